@@ -1,0 +1,28 @@
+PYTHON ?= python3
+# Set it empty to keep a torch that you installed in .venv yourself.
+CONSTRAINTS ?= constraints.txt
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: book test lint notebooks install
+
+book: $(READY)
+	$(BIN)/numeracy book
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+notebooks: $(READY)
+	$(BIN)/jupytext --sync notebooks/*.py
+
+install: $(READY)
+
+$(READY): pyproject.toml $(CONSTRAINTS)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(addprefix -c ,$(CONSTRAINTS)) -e ".[dev]"
+	touch $@

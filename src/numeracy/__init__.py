@@ -1,0 +1,6 @@
+"""How small language models handle numbers. Only the names in `__all__` are public."""
+
+from numeracy.errors import NumeracyError
+from numeracy.fermat.scoring import is_correct
+
+__all__ = ["NumeracyError", "is_correct"]

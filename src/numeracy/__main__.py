@@ -1,0 +1,3 @@
+from numeracy.cli import main
+
+main()

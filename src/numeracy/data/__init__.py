@@ -1,0 +1,1 @@
+"""Pinned sources, and one reader per data set."""

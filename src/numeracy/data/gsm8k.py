@@ -1,0 +1,31 @@
+"""The reader of the model solutions that GSM8K's authors published with their verdicts."""
+
+import json
+from typing import NamedTuple
+
+from numeracy.data.sources import GSM8K
+
+
+class Solution(NamedTuple):
+    problem: int
+    solver: str
+    text: str
+    gold: str
+    published_verdict: bool
+
+
+def read_solutions() -> list[Solution]:
+    file = GSM8K.fetch("grade_school_math/data/example_model_solutions.jsonl")
+    rows = map(json.loads, file.read_text(encoding="utf-8").splitlines())
+    return [
+        Solution(i, solver, it["solution"], final_answer(row["ground_truth"]), it["is_correct"])
+        for i, row in enumerate(rows)
+        for solver, it in row.items()
+        if isinstance(it, dict)
+    ]
+
+
+def final_answer(solution: str) -> str:
+    """What follows the closing `A:`; empty if the solution was cut off before it."""
+    _, marker, answer = solution.rpartition("\nA:")
+    return answer.strip() if marker else ""

@@ -1,0 +1,84 @@
+"""Public files, pinned by commit and checksum: downloaded once, or read from a local copy."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
+
+from numeracy.cache import cache_dir
+from numeracy.errors import NumeracyError
+
+
+@dataclass(frozen=True)
+class Source:
+    """One commit of a GitHub repository. `checksums` maps its paths to their SHA-256."""
+
+    folder: str
+    repository: str
+    commit: str
+    checksums: dict[str, str]
+    host: str = "https://raw.githubusercontent.com"
+
+    @property
+    def checksum(self) -> str:
+        """One SHA-256 for all the pinned files. It needs no data at hand."""
+        listing = "".join(f"{digest}  {path}\n" for path, digest in sorted(self.checksums.items()))
+        return hashlib.sha256(listing.encode()).hexdigest()
+
+    def fetch(self, path: str) -> Path:
+        """The file, checked against its checksum."""
+        copy = os.environ.get("NUMERACY_DATA")
+        return self._from_copy(Path(copy).expanduser(), path) if copy else self._download(path)
+
+    def _from_copy(self, copy: Path, path: str) -> Path:
+        file = copy / self.folder / path
+        if not file.is_file():
+            raise NumeracyError(f"NUMERACY_DATA is set, but {file} is missing. {self._remedy()}")
+        if hashlib.sha256(file.read_bytes()).hexdigest() != self.checksums[path]:
+            raise NumeracyError(
+                f"{file} has the wrong checksum: it was edited, saved with other line endings, "
+                f"or comes from another commit. {self._remedy()}"
+            )
+        return file
+
+    def _download(self, path: str) -> Path:
+        import pooch
+
+        url = f"{self.host}/{self.repository}/{self.commit}/{quote(path)}"
+        target = cache_dir() / "data" / self.folder / path
+        pooch.get_logger().setLevel("WARNING")
+        try:
+            pooch.retrieve(url, self.checksums[path], fname=target.name, path=target.parent)
+        except OSError as error:
+            raise NumeracyError(
+                f"{self.folder}/{path} is missing, and downloading {url} failed "
+                f"({type(error).__name__}). Try again with a network, or use a local copy. "
+                f"{self._remedy()}"
+            ) from error
+        except ValueError as error:
+            raise NumeracyError(
+                f"The download of {url} has the wrong checksum and was discarded. {self._remedy()}"
+            ) from error
+        return target
+
+    def _remedy(self) -> str:
+        return (
+            f"To supply the data, check out https://github.com/{self.repository} at commit "
+            f"{self.commit} as DIR/{self.folder}, and set NUMERACY_DATA=DIR."
+        )
+
+
+def _pinned(folder: str, repository: str, commit: str) -> Source:
+    lines = files(__package__).joinpath("SHA256SUMS").read_text(encoding="utf-8").splitlines()
+    checksums = {
+        path.removeprefix(f"{folder}/"): digest
+        for digest, path in map(str.split, lines)
+        if path.startswith(f"{folder}/")
+    }
+    return Source(folder, repository, commit, checksums)
+
+
+FERMAT = _pinned("fermat", "jasivan/FERMAT", "4310d816be2916ca5953db57fe99268768d43474")
+GSM8K = _pinned("gsm8k", "openai/grade-school-math", "3101c7d5072418e28b9008a6636bde82a006892c")

@@ -1,0 +1,68 @@
+"""FERMAT's views and operations, in the talk's order and under its names."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from numeracy.errors import NumeracyError, unknown
+
+
+class View(NamedTuple):
+    name: str
+    group: str
+    file: str
+    example: str
+
+
+VIEWS = {
+    view.name: view
+    for view in (
+        View("Original", "Same numbers", "Original", "5 and 25"),
+        View("Fixed 1dp", "Same numbers", "Original_as_1dp", "5.0 and 25.0"),
+        View("Fixed 2dp", "Same numbers", "Original_as_2dp", "5.00 and 25.00"),
+        View("Worded", "Same numbers", "Worded", "five and twenty-five"),
+        View("Commuted", "Same numbers", "Commuted", "25 and 5"),
+        View("Original 1dp", "Same digits", "Original_made_1dp", "0.5 and 2.5"),
+        View("Original 2dp", "Same digits", "Original_made_2dp", "0.05 and 0.25"),
+        View("Original 1dp no 0", "Same digits", "Original_made_1dp_without_0", ".5 and 2.5"),
+        View("Original 2dp no 0", "Same digits", "Original_made_2dp_without_0", ".05 and .25"),
+        View("Original 1000+", "Same digits", "1000+_sam", "5000 and 25000"),
+        View("1000+ comma", "Grouping", "1000+_comma", "623,359"),
+        View("1000+ space", "Grouping", "1000+_spac", "623 359"),
+        View("1000+ random", "Integers", "1000+", "623359"),
+        View("Integers 0 to 1000", "Integers", "Integers_0_to_1000", "319 and 26"),
+        View("2 digit", "Integers", "2_digit_integer", "88"),
+        View("3 digit", "Integers", "3_digit_integer", "886"),
+        View("4 digit", "Integers", "4_digit_integer", "2132"),
+        View("1dp random", "Decimals", "1dp_random", "73.9"),
+        View("2dp random", "Decimals", "2dp_random", "9.41"),
+    )
+}
+
+# Each operation, with its number of steps ("hops").
+OPERATIONS = {
+    "a+b": 1,
+    "a-b": 1,
+    "a*b": 1,
+    "a/b": 1,
+    "(a+b)-c": 2,
+    "a*(b+c)": 2,
+    "(a+b)/c": 2,
+    "a*(b-c)": 2,
+    "(a-b)/c": 2,
+}
+
+
+def parse_views(names: str | Iterable[str] | None) -> list[str]:
+    """View names in any letter case, listed or comma-separated, put in the talk's order."""
+    if names is None:
+        return list(VIEWS)
+    by_key = {name.casefold(): name for name in VIEWS}
+    chosen = set()
+    for entry in [names] if isinstance(names, str) else names:
+        for name in filter(None, map(str.strip, str(entry).split(","))):
+            if name.casefold() not in by_key:
+                raise unknown("view", name, VIEWS)
+            chosen.add(by_key[name.casefold()])
+    if not chosen:
+        raise NumeracyError(f"No view was named. Choose from: {', '.join(VIEWS)}.")
+    return [name for name in VIEWS if name in chosen]

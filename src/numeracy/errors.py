@@ -1,0 +1,20 @@
+"""The one exception that means "your input is wrong", as opposed to a bug."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NumeracyError(ValueError):
+    """A problem the user can fix. Its message names the cause, so it needs no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback."""
+        return [f"Error: {self}"]
+
+
+def unknown(what: str, given: object, choices: Iterable[str]) -> NumeracyError:
+    """The error for a name that is not one of `choices`."""
+    names = list(choices)
+    close = get_close_matches(str(given), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return NumeracyError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(names)}.")

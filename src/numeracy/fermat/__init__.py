@@ -1,0 +1,1 @@
+"""The FERMAT method: scoring, samples and the audit."""

@@ -1,0 +1,89 @@
+"""Faults in the released items."""
+
+from collections import Counter
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from itertools import permutations
+from string import ascii_lowercase
+from typing import Any
+
+from numeracy.data.fermat import Item, read_view
+from numeracy.data.views import VIEWS
+from numeracy.fermat.scoring import is_correct
+from numeracy.fermat.stories import STORIES
+from numeracy.numbers.equations import operands, solve
+from numeracy.numbers.reading import find_numbers, parse_number, round_half_up
+
+FLAGS = {
+    "missing_operand": "the equation uses a number that the question lacks",
+    "missing_repeat": "the equation uses a number twice that the question shows once",
+    "swapped_operands": "the equation gives the story's numbers the wrong roles",
+    "stray_number": "a stray number has entered the text",
+    "rounded_gold": "the gold is the equation's value, rounded",
+    "wrong_gold": "the gold is not the equation's value",
+}
+
+
+@lru_cache(maxsize=4096)
+def shown(item: Item) -> tuple[Fraction, ...]:
+    """The numbers in the question, in order."""
+    return tuple(number.value for number in find_numbers(item.question))
+
+
+def flags(item: Item, original: Item) -> list[str]:
+    """The item's faults. `original` is the same problem in the Original view."""
+    found = []
+    needed, present = operands(item.equation), shown(item)
+    value, gold = solve(item.equation), parse_number(item.gold)
+    if not set(needed) <= set(present):
+        found.append("missing_operand")
+    elif Counter(needed) - Counter(present):
+        found.append("missing_repeat")
+    elif len(present) != len(shown(original)):
+        found.append("stray_number")
+    elif value != story_answer(item, original):
+        found.append("swapped_operands")
+    if value != gold.value:
+        close = value is not None and round_half_up(value, gold.places) == gold.value
+        found.append("rounded_gold" if close else "wrong_gold")
+    return found
+
+
+@lru_cache(maxsize=4096)
+def story_formulas(original: Item) -> list[str]:
+    """The problem's formula over the places in its text: `b/a` divides the second by the first.
+
+    There are several if the question shows an operand's value twice.
+    """
+    place_values, needed = (
+        dict(zip(ascii_lowercase, shown(original), strict=False)),
+        operands(original.equation),
+    )
+    return [
+        original.operation.translate(dict(zip(b"abc", places, strict=False)))
+        for places in permutations(place_values, len(needed))
+        if [place_values[place] for place in places] == needed
+    ]
+
+
+def story_answer(item: Item, original: Item) -> Fraction | None:
+    """What the story comes to, if each place in the text keeps the role it has in Original."""
+    formula = STORIES.get(item.id) or story_formulas(original)[0]
+    return solve(formula, dict(zip(ascii_lowercase, shown(item), strict=False)))
+
+
+def audit_rows() -> list[dict[str, Any]]:
+    """Every item's flags, and whether the authors' scorer reads its gold written with commas."""
+    originals = read_view("Original")
+    return [
+        {
+            "index": item.id,
+            "view": view,
+            "operation": item.operation,
+            "flags": flags(item, originals[item.id]),
+            "commas_accepted": is_correct(f"{Decimal(item.gold):,f}", item.gold, "fermat"),
+        }
+        for view in VIEWS
+        for item in read_view(view)
+    ]

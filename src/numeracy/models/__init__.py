@@ -1,0 +1,1 @@
+"""Finding checkpoints and generating from them."""

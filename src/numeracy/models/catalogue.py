@@ -1,0 +1,21 @@
+"""The models of the talk."""
+
+# Each row of the talk's zero-shot tables, in its order, and the checkpoint behind it.
+TALK_MODELS = {
+    "T0": "bigscience/T0_3B",
+    "FLAN XL": "google/flan-t5-xl",
+    "Bhaskara": "allenai/bhaskara",
+    "FLAN large": "google/flan-t5-large",
+    "FLAN base": "google/flan-t5-base",
+    "T5 base": "google-t5/t5-base",
+    "BART base": "facebook/bart-base",
+    "NT5": "nielsr/nt5-small-rc1",
+}
+FLAN_XL = TALK_MODELS["FLAN XL"]
+FLAN_LARGE = TALK_MODELS["FLAN large"]
+FLAN_BASE = TALK_MODELS["FLAN base"]
+FLAN_SMALL = "google/flan-t5-small"
+T5_BASE = TALK_MODELS["T5 base"]
+BART_BASE = TALK_MODELS["BART base"]
+
+SUGGESTED = (FLAN_SMALL, FLAN_BASE, FLAN_LARGE, T5_BASE, BART_BASE)

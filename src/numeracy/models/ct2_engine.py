@@ -1,0 +1,101 @@
+"""Greedy decoding with CTranslate2 on the CPU: the same text as transformers, twice as fast."""
+
+import hashlib
+import math
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import torch
+from filelock import FileLock
+
+from numeracy.cache import cache_dir
+from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.decoding import Decoding
+
+
+class Ct2Engine:
+    name = "ctranslate2"
+    device = "cpu"
+
+    def __init__(self, folder: Path, tokenizer: Any, seq2seq: bool, precision: str) -> None:
+        # Two workers with half a batch each beat one worker with all the threads.
+        self.threads = _threads()
+        self._workers = min(2, self.threads)
+        self._tokenizer = tokenizer
+        torch_threads = torch.get_num_threads()
+        self._model = (ctranslate2.Translator if seq2seq else ctranslate2.Generator)(
+            str(folder),
+            compute_type=precision,
+            inter_threads=self._workers,
+            intra_threads=self.threads // self._workers,
+        )
+        torch.set_num_threads(torch_threads)  # CTranslate2 has just set OpenMP's for itself
+
+    def generate(self, prompts: list[list[int]], decoding: Decoding) -> list[list[int]]:
+        spell = self._tokenizer.convert_ids_to_tokens
+        tokens = [spell(prompt) for prompt in prompts]
+        options = {
+            "beam_size": 1,
+            "max_batch_size": math.ceil(len(prompts) / self._workers),
+            "end_token": list(decoding.stop),
+            "return_end_token": True,
+            "no_repeat_ngram_size": decoding.no_repeat_ngram_size,
+        }
+        if not decoding.seq2seq:
+            results = self._model.generate_batch(
+                tokens, max_length=decoding.steps, include_prompt_in_result=False, **options
+            )
+            return [result.sequences_ids[0] for result in results]
+        forced = spell(list(decoding.start[1:]))
+        results = self._model.translate_batch(
+            tokens,
+            target_prefix=[forced] * len(tokens) if forced else None,
+            max_decoding_length=len(forced) + decoding.steps,
+            min_decoding_length=0,
+            max_input_length=0,
+            **options,
+        )
+        ids = self._tokenizer.convert_tokens_to_ids
+        return [ids(result.hypotheses[0][len(forced) :]) for result in results]
+
+
+def _threads() -> int:
+    """`OMP_NUM_THREADS`, else every core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("OMP_NUM_THREADS") or cores or 1)
+
+
+def converted(
+    checkpoint: Checkpoint, tokenizer: Any, load: Callable[[], Any], check: Callable[[Path], bool]
+) -> Path | None:
+    """The checkpoint in CTranslate2's format, converted once and kept if it passes `check`.
+
+    None if CTranslate2 does not support the model.
+    """
+
+    class Converter(ctranslate2.converters.TransformersConverter):  # type: ignore[misc]
+        def load_model(self, *_: Any, **__: Any) -> Any:
+            return load()
+
+        def load_tokenizer(self, *_: Any, **__: Any) -> Any:
+            return tokenizer
+
+    key = hashlib.sha256(f"{checkpoint.revision} {ctranslate2.__version__}".encode()).hexdigest()
+    folder = cache_dir() / "ctranslate2" / key[:24]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                fresh = Path(scratch) / "model"
+                try:
+                    Converter(str(checkpoint.folder)).convert(str(fresh), quantization="float32")
+                except (ValueError, NotImplementedError, KeyError, AttributeError):
+                    return None  # how the converter refuses an architecture or a variant of one
+                if not check(fresh):
+                    return None
+                fresh.rename(folder)
+    return folder

@@ -1,0 +1,110 @@
+"""From prompts to outputs: chat templates, the choice of engine, and length-sorted batches."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from numeracy.errors import NumeracyError
+from numeracy.models import loading
+from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.ct2_engine import Ct2Engine, converted
+from numeracy.models.decoding import Engine
+from numeracy.models.torch_engine import TorchEngine
+
+_PROBES = (
+    "A shelf holds 12 jars and 7 are sold. How many are left?",
+    "Question: what is 4,306.5 divided by three? Answer:",
+)
+
+
+class Output(NamedTuple):
+    text: str
+    truncated: bool
+
+
+class Generator:
+    """A loaded model that answers prompts greedily."""
+
+    def __init__(self, checkpoint: Checkpoint, max_tokens: int, precision: str = "float32") -> None:
+        self.checkpoint = checkpoint
+        self.config = loading.load_config(checkpoint)
+        self.tokenizer = loading.load_tokenizer(checkpoint)
+        self.decoding = loading.load_decoding(checkpoint, self.config, self.tokenizer, max_tokens)
+        self.engine = self._fastest_engine(precision)
+
+    def describe(self) -> dict[str, Any]:
+        """How it generates, for a run's provenance."""
+        on_gpu = self.engine.device == "cuda"
+        return {
+            "engine": self.engine.name,
+            "device": torch.cuda.get_device_name() if on_gpu else "cpu",
+            "threads": self.engine.threads,
+            "chat_template": bool(self.tokenizer.chat_template),
+            "decoding": asdict(self.decoding),
+        }
+
+    def encode(self, prompt: str) -> list[int]:
+        if not self.tokenizer.chat_template:
+            return list(self.tokenizer(prompt)["input_ids"])
+        chat = [{"role": "user", "content": prompt}]
+        encoded = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
+        return list(encoded["input_ids"])
+
+    def answer(self, prompts: Iterable[str], batch_size: int) -> Iterator[dict[str, Output]]:
+        """The outputs of each batch as it ends. A repeated prompt is answered once."""
+        tokens = {prompt: self.encode(prompt) for prompt in prompts}
+        self._check_length(max(map(len, tokens.values()), default=0))
+        # Longest first, so that a batch too large for memory fails at once. A causal model gets
+        # prompts of one length: with no padding, no position can shift in any architecture.
+        ordered = sorted(tokens, key=lambda prompt: -len(tokens[prompt]))
+        for _, members in groupby(ordered, key=lambda p: self.decoding.seq2seq or len(tokens[p])):
+            group = list(members)
+            for first in range(0, len(group), batch_size):
+                batch = group[first : first + batch_size]
+                results = self.engine.generate([tokens[prompt] for prompt in batch], self.decoding)
+                yield dict(zip(batch, map(self._decode, results), strict=True))
+
+    def _decode(self, tokens: list[int]) -> Output:
+        ended = bool(tokens) and tokens[-1] in self.decoding.stop
+        text = self.tokenizer.decode(tokens[:-1] if ended else tokens, skip_special_tokens=True)
+        return Output(text, truncated=not ended)
+
+    def _check_length(self, longest: int) -> None:
+        room = getattr(self.config, "max_position_embeddings", None)
+        written = len(self.decoding.start) + self.decoding.steps
+        needed = max(longest, written) if self.decoding.seq2seq else longest + written
+        if room is not None and needed > room:
+            raise NumeracyError(
+                f"{self.checkpoint.name!r} has room for {room} tokens, but the longest prompt "
+                f"and its output need {needed}. Lower the token limit."
+            )
+
+    def _fastest_engine(self, precision: str) -> Engine:
+        seq2seq = self.decoding.seq2seq
+        # Each use loads afresh, since the converter takes apart the model that it is given.
+        load = partial(loading.load_weights, self.checkpoint, seq2seq)
+        if precision == "float32" and torch.cuda.is_available():
+            return TorchEngine(load(), "cuda")
+
+        def same_text(folder: Path) -> bool:
+            engines = (
+                TorchEngine(load(), "cpu"),
+                Ct2Engine(folder, self.tokenizer, seq2seq, "float32"),
+            )
+            probe = replace(self.decoding, steps=8)
+            slow, fast = ([e.generate([self.encode(p)], probe) for p in _PROBES] for e in engines)
+            return slow == fast
+
+        if folder := converted(self.checkpoint, self.tokenizer, load, same_text):
+            return Ct2Engine(folder, self.tokenizer, seq2seq, precision)
+        model = load()
+        if precision != "float32":
+            raise NumeracyError(
+                f"{precision} needs CTranslate2, which does not support {self.checkpoint.name!r}."
+            )
+        return TorchEngine(model, "cpu")

@@ -1,0 +1,104 @@
+"""Why some reported figures lie outside the measured intervals."""
+
+from numeracy.data.views import VIEWS
+from numeracy.fermat.prompts import PROMPTS, headline_prompt
+from numeracy.report import markup
+from numeracy.report.chapters.agreement import NOTHING_TO_COMPARE, TELLING_ABOVE, pairs
+from numeracy.report.faults import commuted_denominators
+from numeracy.report.markup import Cell, Html, TableRow
+from numeracy.report.scores import frame, headline_scores, scores_of
+from numeracy.report.stats import is_count
+from numeracy.report.talk import reported_zero_shot, short_name
+from numeracy.runs.evidence import Evidence
+from numeracy.runs.studies import AUDIT
+
+
+def listing(evidence: Evidence) -> Html:
+    views, operations = pairs(evidence, "view"), pairs(evidence, "operation")
+    if not views:
+        return markup.paragraph(NOTHING_TO_COMPARE)
+    sections: dict[str, list[TableRow]] = {}
+    for model in views:
+        scores = headline_scores(evidence)[model]
+        for cell in (cell for cell in views[model] + operations[model] if cell.missed):
+            items = (
+                scores.view(cell.test_set)
+                if cell.test_set in VIEWS
+                else scores.common_items.query("operation == @cell.test_set")
+            )
+            right = items[items["correct_fermat"]]
+            row: list[Cell | str] = [
+                markup.percent(cell.reported),
+                markup.estimate(cell.measured),
+                markup.difference(cell.measured.value - cell.reported),
+                f"{len(items):,}",
+                f"{items['truncated'].mean():.0%}",
+                f"{right['truncated'].sum()} of {len(right)}",
+            ]
+            sections.setdefault(short_name(model), []).append((cell.test_set, row))
+    if not sections:
+        return markup.paragraph(f"Every reported cell above {TELLING_ABOVE:g}% is in its interval.")
+    return markup.table(
+        f"The reported cells above {TELLING_ABOVE:g}% that lie outside the measured interval.",
+        "Test set",
+        ["Reported", "Measured", "Difference", "n", "Outputs cut off", "Right answers cut off"],
+        sections,
+    )
+
+
+def runs_behind(evidence: Evidence) -> Html:
+    problems, commutable = commuted_denominators(frame(evidence.study(AUDIT)))
+    rows: list[TableRow] = []
+    for model in pairs(evidence, "view"):
+        cells = [
+            (figure, commutable if view == "Commuted" else problems)
+            for view, figure in reported_zero_shot(model, "view").items()
+            if figure
+        ]
+        fits = [sum(is_count(figure, runs * n) for figure, n in cells) for runs in (1, 2, 3)]
+        rows.append((short_name(model), [str(len(cells)), *map(str, fits)]))
+    if not rows:
+        return markup.paragraph(NOTHING_TO_COMPARE)
+    return markup.table(
+        "Reported view cells above zero, and how many can be a whole count of right answers.",
+        "Model",
+        ["Cells", "In one run", "In a mean of two runs", "In a mean of three runs"],
+        rows,
+    )
+
+
+def prompts(evidence: Evidence) -> Html:
+    rows: list[TableRow] = []
+    findings = []
+    for model, headline in headline_scores(evidence).items():
+        others = {
+            r.prompt_name: scores_of(evidence, r) for r in evidence.profile.other_prompts(model)
+        }
+        if not others:
+            continue
+        runs = others | {headline_prompt(model): headline}
+        found = {name: s.by_view("fermat")["Original"] for name in PROMPTS if (s := runs[name])}
+        reported = reported_zero_shot(model, "view").get("Original")
+        theirs = "none" if reported is None else markup.percent(reported)
+        cells = [markup.estimate(found[name]) for name in PROMPTS]
+        rows.append((short_name(model), [theirs, *cells, f"{found['none'].n:,}"]))
+        values = [estimate.value for estimate in found.values()]
+        text = f"{short_name(model)} ranges from {min(values):.2f} to {max(values):.2f}."
+        if reported is not None:
+            near = [name for name, estimate in found.items() if estimate.covers(reported)]
+            text += f" The reported {reported:.2f} lies in the interval of {len(near)} prompts"
+            text += f" ({', '.join(near)})." if near else "."
+        findings.append(text)
+    if not rows:
+        return markup.paragraph("Not run: the profile has no other prompts for this model.")
+    wording = "; ".join(
+        f"{name}: \u201c{PROMPTS[name].format(question='Q')}\u201d" for name in PROMPTS
+    )
+    return markup.table(
+        f"Accuracy on Original under each prompt, in percent, by the authors' scorer, with 95% "
+        f"intervals. With Q for the question, the prompts are {wording}.",
+        "Model",
+        ["Reported", *PROMPTS, "n"],
+        rows,
+        groups=["", *["Measured"] * (len(PROMPTS) + 1)],
+    ) + markup.bullets(findings)

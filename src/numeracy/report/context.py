@@ -1,0 +1,50 @@
+"""What every chapter says about where its figures come from."""
+
+from collections.abc import Iterable
+
+from numeracy.report import markup
+from numeracy.report.markup import Html, TableRow
+from numeracy.runs.evidence import Evidence
+from numeracy.runs.store import Run
+
+
+def banner(evidence: Evidence) -> Html:
+    """Which profile the page shows. It also carries the tables' styles."""
+    profile = evidence.profile
+    kind = "banner warning" if profile.name == "smoke" else "banner"
+    text = f"This page shows the {profile.name} profile: {profile.about}."
+    return markup.styles() + markup.paragraph(text, kind)
+
+
+def provenance(evidence: Evidence, experiment: str) -> Html:
+    """The profile's runs of one experiment."""
+    asked = (r for r in evidence.profile.requests() if r.experiment == experiment)
+    runs = sorted(filter(None, map(evidence.run, asked)), key=lambda run: run.manifest["model"])
+    sections: dict[str, list[TableRow]] = {}
+    for run in runs:
+        manifest, sittings = run.manifest, run.manifest["provenance"]
+        minutes = sum(sitting["seconds"] for sitting in sittings) / 60
+        engines = _distinct(f"{s['engine']} on {s['device']}" for s in sittings)
+        sections.setdefault(f"{manifest['model']} at {manifest['revision'][:15]}", []).append(
+            (
+                manifest["method"],
+                [f"{manifest['items']:,}", engines, f"{minutes:.1f}", manifest["finished"][:10]],
+            )
+        )
+    return markup.table(
+        f"The runs behind this page. Decoding is greedy, so there is no seed. {_machines(runs)}",
+        "Method",
+        ["Items", "Engine", "Minutes", "Date"],
+        sections,
+    )
+
+
+def _machines(runs: list[Run]) -> str:
+    sittings = [sitting for run in runs for sitting in run.manifest["provenance"]]
+    hardware = _distinct("{cpu}, {cores} cores".format(**s["hardware"]) for s in sittings)
+    libraries = _distinct(f"{n} {v}" for s in sittings for n, v in s["libraries"].items())
+    return f"Hardware: {hardware}. Software: {libraries}."
+
+
+def _distinct(texts: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(texts))

@@ -1,0 +1,90 @@
+"""A zero-shot run's accuracy by view and by operation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from numeracy.data.views import OPERATIONS, VIEWS
+from numeracy.models.catalogue import TALK_MODELS
+from numeracy.report.stats import Estimate, accuracy
+from numeracy.runs.evidence import Evidence
+from numeracy.runs.store import PREDICTIONS, Run
+from numeracy.runs.zero_shot import ZeroShot
+
+_FRAMES: dict[tuple[Path, int | None], pd.DataFrame] = {}
+
+
+def frame(run: Run) -> pd.DataFrame:
+    """A run's rows. They are read once for as long as their file stays the same."""
+    file = run.folder / PREDICTIONS
+    key = (file, file.stat().st_mtime_ns if file.exists() else None)
+    if key not in _FRAMES:
+        _FRAMES[key] = pd.DataFrame(run.rows())
+    return _FRAMES[key]
+
+
+@dataclass(frozen=True)
+class Scores:
+    run: Run
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        return frame(self.run)
+
+    @property
+    def model(self) -> str:
+        return str(self.run.manifest["model"])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.run.manifest["settings"])
+
+    def view(self, name: str) -> pd.DataFrame:
+        """One view's items, indexed by problem."""
+        return self.items[self.items["view"] == name].set_index("index")
+
+    def by_view(self, scorer: str, clean: bool = False) -> dict[str, Estimate]:
+        """`clean` leaves out the items that the audit flags."""
+        groups = _groups(self.items, "view", clean)
+        return {v: accuracy(groups[v][f"correct_{scorer}"]) for v in VIEWS if v in groups}
+
+    @cached_property
+    def common_items(self) -> pd.DataFrame:
+        """The items of the problems that were asked in every view, so that no view counts more."""
+        asked = [
+            set(group["index"]) for view, group in self.items.groupby("view") if view != "Commuted"
+        ]
+        return (
+            self.items[self.items["index"].isin(set.intersection(*asked))] if asked else self.items
+        )
+
+    def by_operation(self, scorer: str, clean: bool = False) -> dict[str, Estimate]:
+        """Pooled over the run's views."""
+        groups = _groups(self.common_items, "operation", clean)
+        return {
+            name: accuracy(groups[name][f"correct_{scorer}"], groups[name]["index"])
+            for name in OPERATIONS
+            if name in groups
+        }
+
+
+def _groups(items: pd.DataFrame, by: str, clean: bool) -> dict[str, pd.DataFrame]:
+    kept = items[items["flags"].map(len) == 0] if clean else items
+    return {str(name): group for name, group in kept.groupby(by)}
+
+
+def scores_of(evidence: Evidence, request: ZeroShot | None) -> Scores | None:
+    """None if the profile has no such run, or its model could not be had."""
+    run = evidence.run(request) if request else None
+    return Scores(run) if run else None
+
+
+def headline_scores(evidence: Evidence) -> dict[str, Scores]:
+    """The models that ran under the talk's protocol, in the talk's order."""
+    profile = evidence.profile
+    found = {model: scores_of(evidence, profile.headline(model)) for model in profile.models}
+    order = dict.fromkeys([*TALK_MODELS.values(), *found])
+    return {model: scores for model in order if (scores := found.get(model))}

@@ -1,0 +1,66 @@
+"""Accuracies with 95% intervals, in percent."""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import pandas as pd
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    n: int
+
+    def covers(self, figure: float) -> bool:
+        """Whether a figure given to two decimals lies in the interval."""
+        return round(self.low, 2) <= figure <= round(self.high, 2)
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+def accuracy(correct: pd.Series, problems: pd.Series | None = None) -> Estimate:
+    """Wilson's interval.
+
+    Views of one problem are not independent. Given each item's problem, n is first divided by
+    the design effect: the variance with problems as the units, over that with items as the units.
+    """
+    n, share = len(correct), float(correct.mean())
+    size = float(n)
+    if problems is not None and problems.nunique() > 1 and 0 < share < 1:
+        residuals = (correct - share).groupby(problems).sum()
+        effect = float((residuals**2).sum()) / (n * share * (1 - share))
+        size /= max(effect * len(residuals) / (len(residuals) - 1), 1)
+    elif problems is not None:
+        size = problems.nunique()  # no variance to go by, so a problem counts once
+    centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
+    reach = _Z * math.sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
+    return Estimate(100 * share, 100 * max(centre - reach, 0), 100 * min(centre + reach, 1), n)
+
+
+def paired_change(before: pd.Series, after: pd.Series) -> Estimate:
+    """After minus before, on the items that both index, with Agresti and Min's interval."""
+    before, after = before.align(after, join="inner")
+    n, gained, lost = len(before), int((after & ~before).sum()), int((before & ~after).sum())
+    centre = (gained - lost) / (n + 2)
+    reach = _Z * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / (n + 2)) / (n + 2)
+    low, high = max(centre - reach, -1), min(centre + reach, 1)
+    return Estimate(100 * (gained - lost) / n, 100 * low, 100 * high, n)
+
+
+def rank_correlation(first: list[float], second: list[float]) -> float | None:
+    """Spearman's, with ties sharing a rank. None if either side is constant."""
+    from scipy.stats import spearmanr
+
+    if len(set(first)) < 2 or len(set(second)) < 2:
+        return None
+    return float(spearmanr(first, second).statistic)
+
+
+def is_count(figure: float, n: int) -> bool:
+    """Whether a percentage given to two decimals can be a whole count out of n."""
+    return abs(100 * round(figure * n / 100) / n - figure) <= 0.005 + 1e-9

@@ -1,0 +1,1 @@
+"""Profiles, runs and their store."""

@@ -1,0 +1,100 @@
+"""The runs of one profile: read from a store, or computed into it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from numeracy.errors import NumeracyError, unknown
+from numeracy.models.checkpoint import ModelUnavailable, tidy_name
+from numeracy.project import project_root
+from numeracy.runs import provenance
+from numeracy.runs.execute import Request, describe, execute
+from numeracy.runs.profiles import OPTIONAL, Profile, get_profile
+from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
+from numeracy.runs.studies import STUDIES, Study
+
+
+@dataclass
+class Evidence:
+    profile: Profile
+    store: Store
+    computes: bool
+    _unserved: set[str] = field(default_factory=set)
+    _computed: list[Run] = field(default_factory=list)
+
+    @classmethod
+    def open(
+        cls, profile: str, model: str | None = None, rerun: bool = False, store: Path | None = None
+    ) -> "Evidence":
+        """`cpu` is read from results/. All that is computed goes to runs/PROFILE instead."""
+        chosen = get_profile(profile)
+        computes = rerun or profile == "smoke"
+        if store is None:
+            recorded = profile == "cpu" and not rerun
+            store = project_root() / ("results" if recorded else f"runs/{profile}")
+        if model is not None:
+            model = tidy_name(model)
+            if not computes and model not in chosen.models:
+                error = unknown("model", model, chosen.models)
+                raise NumeracyError(f"{error} To run any other model, set rerun to true.")
+            chosen = chosen.only(model)
+        return cls(chosen, Store(store), computes)
+
+    def run(self, request: Request) -> Run | None:
+        """None if the hub does not serve an optional model; `why_not` then has the cause."""
+        for known in self._computed:  # spares the hub a call, or a folder its checksum
+            if known.matches(describe(request)):
+                return known
+        if self.computes and request.model not in self._unserved:
+            try:
+                self._computed.append(execute(request, self.store, self.profile.name))
+                return self._computed[-1]
+            except ModelUnavailable as error:
+                if request.model not in OPTIONAL or len(self.profile.models) == 1:
+                    raise
+                self._unserved.add(request.model)
+                self._keep(_attempt(request.model), [{"cause": error.cause}])
+        run = self.store.find(**describe(request))
+        if run is None and self.store.find(**_attempt(request.model)) is None:
+            raise self._missing(f"{request.experiment} run of {request.model} ({request.method})")
+        return run
+
+    def why_not(self, model: str) -> str:
+        """Why a model has no runs here."""
+        attempt = self.store.find(**_attempt(model))
+        if attempt is None or model not in self.profile.models:
+            return "it is not among the models that were asked for"
+        return f"{attempt.rows()[0]['cause']} on {attempt.manifest['finished'][:10]}"
+
+    def study(self, study: Study) -> Run:
+        run = self.store.find(**study.identity)
+        if run is None and self.computes:
+            run = self._keep(study.identity, study.compute())
+        if run is None:
+            raise self._missing(study.experiment)
+        return run
+
+    def complete(self) -> None:
+        """Make sure of every run and study of the profile."""
+        for study in STUDIES.values():
+            self.study(study)
+        for request in self.profile.requests():
+            self.run(request)
+
+    def _keep(self, identity: dict[str, Any], rows: list[Row]) -> Run:
+        folder = self.store.folder(identity)
+        with working_on(folder):
+            if not is_finished(folder) or Run.open(folder).rows() != rows:
+                made = {"profile": self.profile.name, "finished": provenance.now()}
+                finish(folder, identity | made, rows)
+        return Run.open(folder)
+
+    def _missing(self, what: str) -> NumeracyError:
+        return NumeracyError(
+            f"{self.store.root} holds no {what} for the {self.profile.name} profile. To compute "
+            "it, pass --rerun to numeracy book, or -p rerun true to papermill."
+        )
+
+
+def _attempt(model: str) -> dict[str, Any]:
+    return {"experiment": "not_run", "model": model, "method": "load", "seed": None, "settings": {}}

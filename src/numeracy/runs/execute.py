@@ -1,0 +1,61 @@
+"""Carrying out a request: once, resumably, and without a model if it is already done."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from numeracy.errors import NumeracyError
+from numeracy.models.catalogue import SUGGESTED
+from numeracy.models.checkpoint import locate
+from numeracy.runs import provenance
+from numeracy.runs.answering import BATCH_SIZE, answer_all
+from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
+
+
+class Request(Protocol):
+    @property
+    def experiment(self) -> str: ...
+
+    @property
+    def model(self) -> str: ...
+
+    @property
+    def method(self) -> str: ...
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that determines the outputs, but for the model's revision."""
+
+    def prompts(self) -> dict[str, str]:
+        """Each item's prompt, under a key of the request's choice."""
+
+    def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
+        """What the store keeps, given the output under each key."""
+
+
+def describe(request: Request) -> dict[str, Any]:
+    """The part of a run's identity that is known without the model."""
+    return {
+        "experiment": request.experiment,
+        "model": request.model,
+        "method": request.method,
+        "seed": None,  # greedy decoding draws nothing
+        "settings": request.settings,
+    }
+
+
+def execute(request: Request, store: Store, profile: str, batch_size: int = BATCH_SIZE) -> Run:
+    checkpoint = locate(request.model, SUGGESTED)
+    identity = describe(request) | {"revision": checkpoint.revision}
+    folder = store.folder(identity)
+    if not is_finished(folder):
+        prompts = request.prompts()
+        if not prompts:
+            raise NumeracyError("These views hold none of the problems asked for. Raise the limit.")
+        with working_on(folder) as journal:
+            if not is_finished(folder):
+                outputs, sittings = answer_all(
+                    checkpoint, prompts, request.settings, journal, batch_size
+                )
+                made = {"profile": profile, "finished": provenance.now(), "provenance": sittings}
+                finish(folder, identity | made, request.rows(outputs))
+    return Run.open(folder)

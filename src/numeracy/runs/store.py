@@ -1,0 +1,135 @@
+"""Finished runs on disk. docs/runs.md gives the format."""
+
+import gzip
+import hashlib
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from numeracy.errors import NumeracyError
+from numeracy.runs.journal import Journal
+
+FORMAT = 1
+MANIFEST = "run.json"
+PREDICTIONS = "predictions.jsonl.gz"
+JOURNAL = "journal.jsonl"
+
+_FIELDS = {"experiment", "model", "method", "seed", "settings", "profile", "finished", "items"}
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run: its folder and the contents of its manifest."""
+
+    folder: Path
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        file = folder / MANIFEST
+        try:
+            manifest = json.loads(file.read_bytes())
+            version = manifest["format"]
+            if version == FORMAT and (lacking := _FIELDS - manifest.keys()):
+                raise ValueError(f"it lacks {', '.join(sorted(lacking))}")
+        except (ValueError, KeyError, TypeError) as error:
+            raise _damaged(file, error) from error
+        if version != FORMAT:
+            raise NumeracyError(
+                f"{file} has format {version}, and this release reads format {FORMAT}. "
+                "Upgrade numeracy."
+            )
+        return cls(folder, manifest)
+
+    def matches(self, wanted: Mapping[str, Any]) -> bool:
+        return wanted.items() <= self.manifest.items()
+
+    def rows(self) -> list[Row]:
+        """One row for each item: its raw output, and what was derived from it."""
+        file = self.folder / PREDICTIONS
+        try:
+            rows = [json.loads(line) for line in gzip.decompress(file.read_bytes()).splitlines()]
+        except (OSError, EOFError, ValueError, zlib.error) as error:
+            raise _damaged(file, error) from error
+        if len(rows) != self.manifest["items"]:
+            raise _damaged(file, f"{len(rows)} rows, not {self.manifest['items']}")
+        return rows
+
+    def replace_rows(self, rows: Sequence[Row]) -> None:
+        lines = "".join(json.dumps(row) + "\n" for row in rows)
+        _write(self.folder / PREDICTIONS, gzip.compress(lines.encode(), mtime=0))
+
+
+@dataclass(frozen=True)
+class Store:
+    """A folder of runs, each named by what determines it."""
+
+    root: Path
+
+    def folder(self, identity: Mapping[str, Any]) -> Path:
+        digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+        parts = (Path(identity["model"] or "").name[:60], identity["method"], digest[:12])
+        name = re.sub(r"[^\w.+-]+", "-", "_".join(filter(None, parts)), flags=re.ASCII)
+        return self.root / str(identity["experiment"]) / name.lstrip(".")
+
+    def runs(self) -> list[Run]:
+        """The finished runs, oldest first."""
+        if not self.root.is_dir():
+            raise NumeracyError(f"{self.root} is not a folder of runs.")
+        found = [Run.open(file.parent) for file in sorted(self.root.glob(f"*/*/{MANIFEST}"))]
+        return sorted(found, key=lambda run: run.manifest["finished"])
+
+    def find(self, **wanted: Any) -> Run | None:
+        """The newest finished run whose manifest has these values."""
+        runs = self.runs() if self.root.exists() else []
+        matches = [run for run in runs if run.matches(wanted)]
+        return matches[-1] if matches else None
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / MANIFEST).exists()
+
+
+@contextmanager
+def working_on(folder: Path) -> Iterator[Journal]:
+    """Sole use of a run's folder. A second process waits here for the first."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / "run.lock"):
+            yield Journal(folder / JOURNAL)
+    finally:
+        if is_finished(folder):
+            (folder / JOURNAL).unlink(missing_ok=True)
+            (folder / "run.lock").unlink(missing_ok=True)
+
+
+def finish(folder: Path, manifest: Mapping[str, Any], rows: Sequence[Row]) -> None:
+    """The manifest is written last, since it marks the run as finished."""
+    run = Run(folder, {"format": FORMAT, **manifest, "items": len(rows)})
+    run.replace_rows(rows)
+    _write(folder / MANIFEST, (json.dumps(run.manifest, indent=1) + "\n").encode())
+
+
+def _write(file: Path, content: bytes) -> None:
+    scratch = file.with_name(f"{file.name}.tmp")
+    with scratch.open("wb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
+    scratch.replace(file)
+
+
+def _damaged(file: Path, cause: object) -> NumeracyError:
+    return NumeracyError(
+        f"{file} is damaged ({cause}). Restore it, or delete its folder to compute the run again."
+    )

@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from numeracy import NumeracyError
+from numeracy.data.sources import FERMAT, GSM8K
+from numeracy.models.checkpoint import ModelUnavailable, locate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+if os.environ.get("NUMERACY_DATA"):  # tests change folder
+    os.environ["NUMERACY_DATA"] = str(Path(os.environ["NUMERACY_DATA"]).expanduser().resolve())
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """Skips a test that needs something this machine lacks, but fails it in CI."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def data(lacking):
+    try:
+        for source in (FERMAT, GSM8K):
+            for path in source.checksums:
+                source.fetch(path)
+    except NumeracyError as error:
+        lacking(str(error))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(lacking):
+    def find(name):
+        try:
+            return locate(name)
+        except ModelUnavailable as error:
+            lacking(str(error))
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def flan(checkpoint):
+    return checkpoint("google/flan-t5-small").name
+
+
+@pytest.fixture(scope="session")
+def run(root):
+    """Runs an installed command, as a user would."""
+
+    def call(command, *arguments, cwd=root, **environment):
+        return subprocess.run(
+            [Path(sys.executable).parent / command, *map(str, arguments)],
+            cwd=cwd,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+        )
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def bare(tmp_path_factory):
+    """The environment of a machine with no data set and no model."""
+    empty = str(tmp_path_factory.mktemp("empty"))
+    return {
+        "NUMERACY_DATA": empty,
+        "NUMERACY_CACHE": empty,
+        "HF_HOME": empty,
+        "HF_HUB_OFFLINE": "1",
+    }

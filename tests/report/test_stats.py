@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+from numeracy.report.stats import accuracy, is_count, paired_change, rank_correlation
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=300))
+def test_the_interval_is_wilsons(correct):
+    expected = binomtest(sum(correct), len(correct)).proportion_ci(method="wilson")
+    found = accuracy(pd.Series(correct))
+    assert (found.low / 100, found.high / 100) == pytest.approx(expected, abs=1e-9)
+
+
+def test_repeating_a_problem_does_not_narrow_the_interval():
+    once = pd.Series([True] * 20 + [False] * 180)
+    repeated = once.repeat(19).reset_index()
+    found = accuracy(repeated[0], repeated["index"])
+    assert found[:3] == pytest.approx(accuracy(once)[:3], rel=0.01)
+    assert found.n == 3800
+
+
+def test_the_paired_interval_covers_the_true_change():
+    random = np.random.default_rng(0)
+    covered = 0
+    for _ in range(400):
+        draw = pd.Series(random.random(500))
+        covered += paired_change(draw < 0.05, (draw > 0.02) & (draw < 0.10)).covers(3.0)
+    assert 0.92 < covered / 400 < 0.98
+
+
+def test_pairs_are_matched_by_problem():
+    before = pd.Series([True, False, False], index=[1, 2, 3])
+    found = paired_change(before, pd.Series([True, True], index=[3, 1]))
+    assert (found.value, found.n) == (50, 2)
+
+
+def test_rank_correlation():
+    assert rank_correlation([1, 2, 3], [10, 400, 500]) == pytest.approx(1)
+    assert rank_correlation([1, 2, 3], [0, 0, 0]) is None
+
+
+def test_denominators_are_told_apart():
+    assert is_count(19.64, 611) and not is_count(19.64, 1111)
+    assert is_count(17.82, 1111) and not is_count(17.82, 611)

@@ -1,0 +1,85 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from numeracy import NumeracyError
+from numeracy.report.scores import Scores
+from numeracy.runs.execute import describe
+from numeracy.runs.journal import Journal
+from numeracy.runs.store import Store
+from numeracy.runs.zero_shot import ZeroShot
+
+# A run as the first release wrote it. It must open in every later one, so never regenerate it.
+FORMAT_1 = Path(__file__).parent / "format_1"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Store(shutil.copytree(FORMAT_1, tmp_path / "store")).runs()[0]
+
+
+def test_a_format_1_run_opens_whole(stored):
+    assert stored.manifest["model"] == "google/flan-t5-small"
+    assert stored.manifest["provenance"][0]["engine"] == "ctranslate2"
+    assert len(stored.rows()) == 18
+    assert {view: found.n for view, found in Scores(stored).by_view("strict").items()} == {
+        "Original": 9,
+        "Worded": 9,
+    }
+
+
+def test_a_format_1_run_is_still_found_by_its_settings(stored):
+    request = ZeroShot("google/flan-t5-small", {"Original": 9, "Worded": 9})
+    store = Store(stored.folder.parents[1])
+    identity = describe(request) | {"revision": stored.manifest["revision"]}
+    assert store.folder(identity) == stored.folder
+
+
+def test_a_later_format_is_refused(stored):
+    (stored.folder / "run.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(NumeracyError, match="Upgrade"):
+        Store(stored.folder.parents[1]).runs()
+
+
+@pytest.mark.parametrize("name", ["run.json", "predictions.jsonl.gz"])
+@pytest.mark.parametrize("keep", [0, 100])
+def test_a_damaged_file_is_named(stored, name, keep):
+    file = stored.folder / name
+    file.write_bytes(file.read_bytes()[:keep])
+    with pytest.raises(NumeracyError, match=f"{name} is damaged"):
+        Store(stored.folder.parents[1]).runs()[0].rows()
+
+
+def test_a_journal_cut_at_any_byte_keeps_its_whole_lines(tmp_path):
+    file, entries = tmp_path / "journal", [{"a": "one\n\u2028"}, {"b": "£2"}]
+    for entry in entries:
+        Journal(file).append(entry)
+    content = file.read_bytes()
+    for cut in range(len(content) + 1):
+        file.write_bytes(content[:cut])
+        Journal(file).append({"c": 3})
+        assert Journal(file).entries == [*entries[: content[:cut].count(b"\n")], {"c": 3}]
+
+
+def test_every_setting_has_its_own_run_and_every_variant_its_own_method(tmp_path):
+    requests = [
+        ZeroShot("google/flan-t5-base"),
+        ZeroShot("google/flan-t5-base", {"Original": None}),
+        ZeroShot("google/flan-t5-base", {"Original": 5}),
+        ZeroShot("google/flan-t5-base", prompt="none"),
+        ZeroShot("google/flan-t5-base", max_tokens=96),
+        ZeroShot("google/flan-t5-base", prompt="qa", precision="int8"),
+        ZeroShot("flanagan/gpt", prompt="flan"),
+    ]
+    folders = {
+        Store(tmp_path).folder(describe(request) | {"revision": revision})
+        for request in requests
+        for revision in "ab"
+    }
+    assert len(folders) == 2 * len(requests)
+    assert [request.method for request in requests] == [
+        *["talk"] * 3,
+        *["prompt-none", "tokens-96", "prompt-qa+int8", "prompt-flan"],
+    ]
