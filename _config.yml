@@ -1,0 +1,23 @@
+title: numeracy
+author: The numeracy maintainers
+copyright: "2026"
+
+execute:
+  # `numeracy book` executes the notebooks with papermill first, so that nothing is ever cached.
+  execute_notebooks: "off"
+  stderr_output: remove
+
+parse:
+  # No dollarmath: prices would become formulas, and MathJax would be fetched from a CDN.
+  myst_enable_extensions: [deflist]
+
+sphinx:
+  config:
+    # Jupyter Book's own list, less what is unused. Its Thebe script throws an error on each page.
+    extensions: [jupyter_book, myst_nb, sphinx_book_theme, sphinx_copybutton, sphinx_external_toc]
+    myst_heading_anchors: 2
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code
+    html_theme_options:
+      navbar_persistent: []
+      use_download_button: false

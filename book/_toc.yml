@@ -1,0 +1,17 @@
+format: jb-book
+root: index
+parts:
+  - caption: Chapters
+    chapters:
+      - file: notebooks/why_numeracy
+      - file: notebooks/fermat_zero_shot
+      - file: notebooks/fermat_audit
+      - file: notebooks/fermat_protocol
+  - caption: Manual
+    chapters:
+      - file: docs/evaluating
+      - file: docs/scoring
+      - file: docs/rerunning
+      - file: docs/data
+      - file: docs/runs
+      - file: docs/developing
