@@ -88,6 +88,14 @@ comparison.by_operation(evidence)
 zero_shot.error_kinds(evidence)
 
 # %% [markdown]
+# Copying can be right by luck. If 8 sweets lose 4, a model that merely repeats "4" scores a
+# point. Small numbers coincide far more often than large ones, so some of the fall in accuracy
+# between views is a fall in luck.
+
+# %%
+zero_shot.lucky_copies(evidence)
+
+# %% [markdown]
 # ## Does it match the talk?
 #
 # Most reported cells are near zero, and a broken model would match those too. Two tests are
@@ -122,6 +130,16 @@ misses.runs_behind(evidence)
 
 # %%
 misses.prompts(evidence)
+
+# %% [markdown]
+# ### Is BART only repeating the question?
+#
+# BART was pretrained to restore its input, and untuned it mostly writes the question out again.
+# Its score then depends on where the token limit cuts the question off. The *echo* below uses no
+# model: it repeats each question, cut as BART's tokeniser would cut it.
+
+# %%
+misses.echoes(evidence)
 
 # %% [markdown]
 # ## Where the figures come from

@@ -71,7 +71,11 @@ opening.answers(evidence, "Ranking")
 
 # %% [markdown]
 # ## What follows
-#
+
+# %%
+opening.unmoved(evidence)
+
+# %% [markdown]
 # A wrong answer here is fluent, and nothing in it warns the reader. More data and larger models
 # help, but small models are the ones that most people download and run. The talk's plan is to
 # find out exactly what they get wrong, and then to mend that.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class NumeracyError(ValueError):
@@ -18,3 +19,10 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> NumeracyError:
     close = get_close_matches(str(given), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return NumeracyError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def damaged(file: Path, cause: object) -> NumeracyError:
+    """The error for a file of a stored run that cannot be read."""
+    return NumeracyError(
+        f"{file} is damaged ({cause}). Restore it, or delete its folder to compute the run again."
+    )

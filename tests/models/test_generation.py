@@ -103,6 +103,11 @@ def test_a_model_that_ctranslate2_lacks_runs_in_transformers(saved):
         Generator(locate(str(folder)), 16, "int8")
 
 
+def test_an_encoder_is_refused(checkpoint):
+    with pytest.raises(NumeracyError, match="is an encoder"):
+        Generator(checkpoint("google-bert/bert-base-uncased"), 16)
+
+
 @pytest.fixture
 def tiny(saved):
     return saved(transformers.GPT2LMHeadModel, n_embd=16, n_layer=1, n_head=1, n_positions=48)

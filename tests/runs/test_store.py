@@ -63,6 +63,13 @@ def test_a_journal_cut_at_any_byte_keeps_its_whole_lines(tmp_path):
         assert Journal(file).entries == [*entries[: content[:cut].count(b"\n")], {"c": 3}]
 
 
+def test_a_damaged_journal_is_named_and_kept(tmp_path):
+    (tmp_path / "journal").write_text("{}\nnonsense\n{}\n")
+    with pytest.raises(NumeracyError, match="journal is damaged"):
+        Journal(tmp_path / "journal")
+    assert (tmp_path / "journal").read_text() == "{}\nnonsense\n{}\n"
+
+
 def test_every_setting_has_its_own_run_and_every_variant_its_own_method(tmp_path):
     requests = [
         ZeroShot("google/flan-t5-base"),

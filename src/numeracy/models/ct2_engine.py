@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-import tempfile
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,9 @@ from filelock import FileLock
 from numeracy.cache import cache_dir
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.decoding import Decoding
+
+# How CTranslate2 fails on an architecture, or a variant of one, that it does not know.
+_UNSUPPORTED = (ValueError, RuntimeError, KeyError, AttributeError, TypeError)
 
 
 class Ct2Engine:
@@ -89,13 +92,15 @@ def converted(
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                fresh = Path(scratch) / "model"
-                try:
-                    Converter(str(checkpoint.folder)).convert(str(fresh), quantization="float32")
-                except (ValueError, NotImplementedError, KeyError, AttributeError):
-                    return None  # how the converter refuses an architecture or a variant of one
-                if not check(fresh):
-                    return None
-                fresh.rename(folder)
-    return folder
+            fresh = folder.with_suffix(".partial")
+            try:
+                Converter(str(checkpoint.folder)).convert(
+                    str(fresh), quantization="float32", force=True
+                )
+                if check(fresh):
+                    fresh.rename(folder)
+            except _UNSUPPORTED:
+                return None
+            finally:
+                shutil.rmtree(fresh, ignore_errors=True)
+    return folder if folder.is_dir() else None

@@ -16,7 +16,15 @@ from numeracy.models.decoding import Decoding
 
 def load_config(checkpoint: Checkpoint) -> Any:
     with _loading(checkpoint, "configuration") as where:
-        return transformers.AutoConfig.from_pretrained(**where, trust_remote_code=False)
+        config = transformers.AutoConfig.from_pretrained(**where, trust_remote_code=False)
+    # transformers would load BERT and its kin as causal models, which then write nonsense.
+    writes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
+    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not writes:
+        raise NumeracyError(
+            f"{checkpoint.name!r} is an encoder, and cannot write text. Give a seq2seq or causal "
+            "model."
+        )
+    return config
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:

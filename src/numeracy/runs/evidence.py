@@ -11,7 +11,7 @@ from numeracy.runs import provenance
 from numeracy.runs.execute import Request, describe, execute
 from numeracy.runs.profiles import OPTIONAL, Profile, get_profile
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
-from numeracy.runs.studies import STUDIES, Study
+from numeracy.runs.studies import Study
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Evidence:
 
     def complete(self) -> None:
         """Make sure of every run and study of the profile."""
-        for study in STUDIES.values():
+        for study in self.profile.studies():
             self.study(study)
         for request in self.profile.requests():
             self.run(request)

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from numeracy.errors import damaged
+
 
 class Journal:
     def __init__(self, file: Path) -> None:
@@ -14,7 +16,10 @@ class Journal:
             # What follows the last line end is a write that a kill cut short.
             whole, end, _ = file.read_bytes().rpartition(b"\n")
             os.truncate(file, len(whole) + len(end))
-            self.entries = [json.loads(line) for line in whole.splitlines()]
+            try:
+                self.entries = [json.loads(line) for line in whole.splitlines()]
+            except ValueError as error:
+                raise damaged(file, error) from error
 
     def append(self, entry: dict[str, Any]) -> None:
         with self.file.open("a", encoding="utf-8") as stream:

@@ -17,6 +17,7 @@ from numeracy.models.catalogue import (
 )
 from numeracy.runs.execute import Request
 from numeracy.runs.opening import Opening
+from numeracy.runs.studies import AUDIT, ECHO, SCORER_CHECK, Study
 from numeracy.runs.zero_shot import ZeroShot
 
 LONG_TOKENS = 96
@@ -68,6 +69,9 @@ class Profile:
         yield from filter(None, map(self.long_outputs, self.models))
         for model in self.models:
             yield from self.other_prompts(model)
+
+    def studies(self) -> list[Study]:
+        return [AUDIT, SCORER_CHECK, *([ECHO] if BART_BASE in self.models else [])]
 
     def _limits(self, model: str, views: tuple[str, ...]) -> dict[str, int | None]:
         return {

@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from numeracy.errors import NumeracyError
+from numeracy.errors import NumeracyError, damaged
 from numeracy.runs.journal import Journal
 
 FORMAT = 1
@@ -43,7 +43,7 @@ class Run:
             if version == FORMAT and (lacking := _FIELDS - manifest.keys()):
                 raise ValueError(f"it lacks {', '.join(sorted(lacking))}")
         except (ValueError, KeyError, TypeError) as error:
-            raise _damaged(file, error) from error
+            raise damaged(file, error) from error
         if version != FORMAT:
             raise NumeracyError(
                 f"{file} has format {version}, and this release reads format {FORMAT}. "
@@ -60,9 +60,9 @@ class Run:
         try:
             rows = [json.loads(line) for line in gzip.decompress(file.read_bytes()).splitlines()]
         except (OSError, EOFError, ValueError, zlib.error) as error:
-            raise _damaged(file, error) from error
+            raise damaged(file, error) from error
         if len(rows) != self.manifest["items"]:
-            raise _damaged(file, f"{len(rows)} rows, not {self.manifest['items']}")
+            raise damaged(file, f"{len(rows)} rows, not {self.manifest['items']}")
         return rows
 
     def replace_rows(self, rows: Sequence[Row]) -> None:
@@ -127,9 +127,3 @@ def _write(file: Path, content: bytes) -> None:
         stream.flush()
         os.fsync(stream.fileno())
     scratch.replace(file)
-
-
-def _damaged(file: Path, cause: object) -> NumeracyError:
-    return NumeracyError(
-        f"{file} is damaged ({cause}). Restore it, or delete its folder to compute the run again."
-    )

@@ -7,6 +7,7 @@ from typing import Any
 from numeracy.data.sources import FERMAT, GSM8K, Source
 from numeracy.fermat.audit import audit_rows
 from numeracy.fermat.scorer_check import scorer_check_rows
+from numeracy.runs.echo import echo_rows
 from numeracy.runs.store import Row, Store
 from numeracy.runs.zero_shot import ZeroShot, scored
 
@@ -30,7 +31,8 @@ class Study:
 
 AUDIT = Study("audit", FERMAT, audit_rows)
 SCORER_CHECK = Study("scorer_check", GSM8K, scorer_check_rows)
-STUDIES = {study.experiment: study for study in (AUDIT, SCORER_CHECK)}
+ECHO = Study("echo", FERMAT, echo_rows)
+STUDIES = {study.experiment: study for study in (AUDIT, SCORER_CHECK, ECHO)}
 
 
 def rescore(store: Store) -> int:

@@ -1,7 +1,10 @@
 """Why some reported figures lie outside the measured intervals."""
 
+import pandas as pd
+
 from numeracy.data.views import VIEWS
 from numeracy.fermat.prompts import PROMPTS, headline_prompt
+from numeracy.models.catalogue import BART_BASE
 from numeracy.report import markup
 from numeracy.report.chapters.agreement import NOTHING_TO_COMPARE, TELLING_ABOVE, pairs
 from numeracy.report.faults import commuted_denominators
@@ -9,8 +12,9 @@ from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import frame, headline_scores, scores_of
 from numeracy.report.stats import is_count
 from numeracy.report.talk import reported_zero_shot, short_name
+from numeracy.runs.echo import LIMITS
 from numeracy.runs.evidence import Evidence
-from numeracy.runs.studies import AUDIT
+from numeracy.runs.studies import AUDIT, ECHO
 
 
 def listing(evidence: Evidence) -> Html:
@@ -33,7 +37,7 @@ def listing(evidence: Evidence) -> Html:
                 markup.difference(cell.measured.value - cell.reported),
                 f"{len(items):,}",
                 f"{items['truncated'].mean():.0%}",
-                f"{right['truncated'].sum()} of {len(right)}",
+                f"{right['copied'].sum()} of {len(right)}",
             ]
             sections.setdefault(short_name(model), []).append((cell.test_set, row))
     if not sections:
@@ -41,7 +45,7 @@ def listing(evidence: Evidence) -> Html:
     return markup.table(
         f"The reported cells above {TELLING_ABOVE:g}% that lie outside the measured interval.",
         "Test set",
-        ["Reported", "Measured", "Difference", "n", "Outputs cut off", "Right answers cut off"],
+        ["Reported", "Measured", "Difference", "n", "Outputs cut off", "Right answers copied"],
         sections,
     )
 
@@ -102,3 +106,48 @@ def prompts(evidence: Evidence) -> Html:
         rows,
         groups=["", *["Measured"] * (len(PROMPTS) + 1)],
     ) + markup.bullets(findings)
+
+
+def echoes(evidence: Evidence) -> Html:
+    compared = pairs(evidence, "view").get(BART_BASE)
+    if not compared:
+        return markup.paragraph("Not run: BART base is not among the models here.")
+    compared = compared + pairs(evidence, "operation")[BART_BASE]
+    counts = frame(evidence.study(ECHO))
+    echo = (
+        (100 * counts["right"] / counts["n"]).groupby([counts["limit"], counts["test_set"]]).sum()
+    )
+    reported = pd.Series({cell.test_set: cell.reported for cell in compared})
+    measured = pd.Series({cell.test_set: cell.measured.value for cell in compared})
+    missed = [cell.test_set for cell in compared if cell.missed]
+    lines = {"Reported": reported, "Measured": measured}
+    lines |= {f"Echo, {limit} tokens": echo[limit] for limit in LIMITS}
+    rows: list[TableRow] = [
+        (
+            label,
+            [
+                *(markup.percent(line[name]) for name in missed),
+                *(f"{(line - other).abs().mean():.2f}" for other in (reported, measured)),
+            ],
+        )
+        for label, line in lines.items()
+    ]
+    to_talk, to_ours = (
+        min(LIMITS, key=lambda limit: (echo[limit] - line).abs().mean())
+        for line in (reported, measured)
+    )
+    finding = (
+        f"Our row is closest to an echo of {to_ours} tokens, and the talk's to one of {to_talk}."
+    )
+    if to_talk > to_ours:
+        finding += (
+            " The likely cause of BART's misses is that the talk's run had a longer limit than the "
+            "released code sets. That is an inference: the limits were compared after the fact."
+        )
+    return markup.table(
+        "BART base and the echo on the cells that we miss, in percent, and the mean absolute gap "
+        f"over all {len(compared)} views and operations, in points.",
+        "Row",
+        [*missed, "Gap to reported", "Gap to measured"],
+        rows,
+    ) + markup.paragraph(finding)

@@ -20,6 +20,17 @@ def answers(evidence: Evidence, kind: str) -> Html:
     return markup.table(caption, "No.", ["Prompt", "Right answer", *outputs], rows, kind="prose")
 
 
+def unmoved(evidence: Evidence) -> Html:
+    """How often a change of numbers left the output as it was."""
+    lines = []
+    for name, rows in _outputs(evidence).items():
+        same = [a["output"] == b["output"] for a, b in zip(rows[::2], rows[1::2], strict=True)]
+        lines.append(
+            f"{name} gives both prompts the same output in {sum(same)} of {len(same)} pairs."
+        )
+    return markup.paragraph(" ".join(lines))
+
+
 def _outputs(evidence: Evidence) -> dict[str, list[Row]]:
     runs = {model: evidence.run(Opening(model)) for model in evidence.profile.opening_models}
     return {short_name(model): run.rows() for model, run in runs.items() if run}

@@ -58,3 +58,12 @@ def error_kinds(evidence: Evidence) -> Html:
     meanings = " ".join(f"{kind.capitalize()}: {meaning}." for kind, meaning in KINDS.items())
     caption = f"Measured outputs of all views by the first kind that fits, in percent. {meanings}"
     return markup.table(caption, "Model", [*map(str.capitalize, KINDS), "n"], rows)
+
+
+def lucky_copies(evidence: Evidence) -> Html:
+    lines = []
+    for model, scores in headline_scores(evidence).items():
+        right = scores.items[scores.items["correct_strict"]]
+        lines.append(f"{short_name(model)}: {right['copied'].sum():,} of {len(right):,}.")
+    text = "Right answers, by the strict scorer, that are also a number in the question:"
+    return markup.paragraph(text) + markup.bullets(lines)
