@@ -14,10 +14,12 @@ parse:
 sphinx:
   config:
     # Jupyter Book's own list, less what is unused. Its Thebe script throws an error on each page.
-    extensions: [jupyter_book, myst_nb, sphinx_book_theme, sphinx_copybutton, sphinx_external_toc]
+    extensions:
+      [jupyter_book, myst_nb, sphinx_book_theme, sphinx_comments, sphinx_copybutton, sphinx_external_toc]
     myst_heading_anchors: 2
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_theme_options:
+      home_page_in_toc: true
       navbar_persistent: []
       use_download_button: false

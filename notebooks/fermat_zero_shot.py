@@ -65,8 +65,8 @@ comparison.by_view(evidence)
 
 # %% [markdown]
 # Every view asks the same problems, so a view can be compared with Original problem by problem.
-# The first four below keep the values and change only how they are written. The others draw new
-# numbers.
+# The first four below keep the values and change only their form or order. The others draw new
+# numbers. Part of a fall on Worded can be the scorer, which reads no words.
 
 # %%
 zero_shot.changes(evidence)
@@ -111,7 +111,7 @@ agreement.summary(evidence)
 # The protocol was not changed to bring any of these closer.
 
 # %%
-misses.listing(evidence)
+misses.listing(evidence) + misses.sampling(evidence)
 
 # %% [markdown]
 # ### Is a reported figure one run?

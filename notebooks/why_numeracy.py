@@ -26,7 +26,7 @@
 # by the wording alone gives itself away.
 #
 # The prompts are model-written after the talk's examples, and were fixed before any model saw
-# them. Six outputs illustrate the problem. They do not measure it.
+# them. Six prompts illustrate the problem. They do not measure it.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu or paper

@@ -1,5 +1,6 @@
 """Executing the notebooks with papermill, and compiling them with Jupyter Book."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -75,7 +76,12 @@ def _execute(notebook: Path, target: Path, parameters: dict[str, Any]) -> None:
 def _compile(source: Path) -> None:
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     options = ["--warningiserror", "--keep-going", "--nitpick", "--quiet"]
-    done = subprocess.run([*command, str(source), *options], capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, str(source), *options],
+        env=os.environ | {"NO_COLOR": "1"},
+        capture_output=True,
+        text=True,
+    )
     if done.returncode:
         log = done.stderr.replace(f"{source}/", "").partition("Traceback (most recent")[0].strip()
         raise NumeracyError(f"Jupyter Book failed:\n{log or done.stderr}")

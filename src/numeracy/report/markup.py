@@ -61,10 +61,10 @@ def percent(value: float, below: str = "") -> Cell:
     return Cell(f"{value:.2f}", below, _shade("Greens", 0.55 * min(value / 30, 1) ** 0.5))
 
 
-def estimate(found: Estimate | None) -> Cell:
+def estimate(found: Estimate | None, places: int = 1) -> Cell:
     if found is None:
         return Cell("none")
-    return percent(found.value, f"{found.low:.1f}\N{EN DASH}{found.high:.1f}")
+    return percent(found.value, f"{found.low:.{places}f}\N{EN DASH}{found.high:.{places}f}")
 
 
 def difference(points: float, below: str = "", marked: bool = False) -> Cell:

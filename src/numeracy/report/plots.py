@@ -35,7 +35,7 @@ def reported_against_measured(points: dict[str, list[tuple[float, Estimate]]]) -
 
 def _embed(figure: Figure, caption: str, alt: str) -> Html:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=150)
+    figure.savefig(image, format="png", dpi=150, bbox_inches="tight")
     data = base64.b64encode(image.getvalue()).decode()
     return Html(
         f'<figure class="figures"><figcaption>{escape(caption)}</figcaption>'

@@ -33,7 +33,7 @@ def listing(evidence: Evidence) -> Html:
             right = items[items["correct_fermat"]]
             row: list[Cell | str] = [
                 markup.percent(cell.reported),
-                markup.estimate(cell.measured),
+                markup.estimate(cell.measured, places=2),
                 markup.difference(cell.measured.value - cell.reported),
                 f"{len(items):,}",
                 f"{items['truncated'].mean():.0%}",
@@ -48,6 +48,25 @@ def listing(evidence: Evidence) -> Html:
         ["Reported", "Measured", "Difference", "n", "Outputs cut off", "Right answers copied"],
         sections,
     )
+
+
+def sampling(evidence: Evidence) -> Html:
+    """For a miss that rests on a sample, whether the sample was easier than the rest."""
+    lines = []
+    for model, cells in pairs(evidence, "operation").items():
+        scores = headline_scores(evidence)[model]
+        for cell in (cell for cell in cells if cell.missed):
+            original = scores.view("Original").query("operation == @cell.test_set")[
+                "correct_fermat"
+            ]
+            sampled = original.index.isin(scores.common_items["index"])
+            if not sampled.all():
+                lines.append(
+                    f"{short_name(model)} on {cell.test_set} rests on a sample of {sampled.sum()} "
+                    f"problems. In Original, it scores {100 * original[sampled].mean():.0f}% on "
+                    f"those and {100 * original[~sampled].mean():.0f}% on the other {(~sampled).sum()}."
+                )
+    return markup.paragraph(" ".join(lines) or "No miss by operation rests on a sample.")
 
 
 def runs_behind(evidence: Evidence) -> Html:
@@ -90,7 +109,9 @@ def prompts(evidence: Evidence) -> Html:
         text = f"{short_name(model)} ranges from {min(values):.2f} to {max(values):.2f}."
         if reported is not None:
             near = [name for name, estimate in found.items() if estimate.covers(reported)]
-            text += f" The reported {reported:.2f} lies in the interval of {len(near)} prompts"
+            text += (
+                f" The reported {reported:.2f} lies in {len(near)} of the {len(found)} intervals"
+            )
             text += f" ({', '.join(near)})." if near else "."
         findings.append(text)
     if not rows:
