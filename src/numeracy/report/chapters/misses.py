@@ -63,8 +63,8 @@ def sampling(evidence: Evidence) -> Html:
             if not sampled.all():
                 lines.append(
                     f"{short_name(model)} on {cell.test_set} rests on a sample of {sampled.sum()} "
-                    f"problems. In Original, it scores {100 * original[sampled].mean():.0f}% on "
-                    f"those and {100 * original[~sampled].mean():.0f}% on the other {(~sampled).sum()}."
+                    f"problems. In Original, it scores {original[sampled].mean():.0%} on "
+                    f"those and {original[~sampled].mean():.0%} on the other {(~sampled).sum()}."
                 )
     return markup.paragraph(" ".join(lines) or "No miss by operation rests on a sample.")
 
