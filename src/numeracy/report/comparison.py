@@ -44,8 +44,10 @@ def view_table(caption: str, sections: Mapping[str, Sequence[TableRow]]) -> Html
 def title(scores: Scores) -> str:
     """A model's names, and how its run was reduced."""
     cut = [limit for limit in scores.settings["limits"].values() if limit]
-    reduction = f", a sample of {max(cut)} problems in {len(cut)} of the views" if cut else ""
-    return _names(scores.model) + reduction
+    if not cut:
+        return _names(scores.model)
+    where = "" if len(cut) == len(scores.settings["limits"]) else f" in {len(cut)} of the views"
+    return f"{_names(scores.model)}, a sample of {max(cut)} problems{where}"
 
 
 def _names(model: str) -> str:

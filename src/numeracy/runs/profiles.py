@@ -60,7 +60,8 @@ class Profile:
     def long_outputs(self, model: str) -> ZeroShot | None:
         if model in self.headline_only:
             return None
-        return ZeroShot(model, self._limits(model, self.long_views), max_tokens=LONG_TOKENS)
+        limit = SAMPLE if model in self.sampled else self.limit
+        return ZeroShot(model, dict.fromkeys(self.long_views, limit), max_tokens=LONG_TOKENS)
 
     def requests(self) -> Iterator[Request]:
         """All its runs, the headline ones first."""

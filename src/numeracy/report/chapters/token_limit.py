@@ -27,16 +27,17 @@ def cost(evidence: Evidence) -> Html:
         long = scores_of(evidence, evidence.profile.long_outputs(model))
         if long is None:
             continue
-        sections[short_name(model)] = []
+        sections[title(long)] = []
         for view in long.by_view("fermat"):
-            before, after = short.view(view), long.view(view)
+            before, after = short.view(view).align(long.view(view), join="inner", axis=0)
             cells: list[Cell | str] = [f"{len(after):,}"]
             cells += [f"{items['truncated'].mean():.0%}" for items in (before, after)]
             for column in ("correct_fermat", "correct_strict"):
                 cells += [markup.estimate(accuracy(items[column])) for items in (before, after)]
                 cells.append(markup.change(paired_change(before[column], after[column])))
-            sections[short_name(model)].append((view, cells))
-        was, now = (s.view("Original")["correct_fermat"] for s in (short, long))
+            sections[title(long)].append((view, cells))
+        now = long.view("Original")["correct_fermat"]
+        was = short.view("Original")["correct_fermat"].loc[now.index]
         findings.append(
             f"{short_name(model)} on Original, by the authors' scorer: longer outputs win "
             f"{(now & ~was).sum()} problems and lose {(was & ~now).sum()}. "
