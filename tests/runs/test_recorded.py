@@ -1,0 +1,57 @@
+"""The committed results are complete, and follow from the data and the raw outputs."""
+
+import pytest
+
+from numeracy.report.scores import headline_scores
+from numeracy.report.talk import reported_zero_shot, short_name
+from numeracy.runs.evidence import Evidence
+from numeracy.runs.store import Store
+from numeracy.runs.studies import STUDIES
+from numeracy.runs.zero_shot import scored
+
+
+@pytest.fixture(scope="module")
+def evidence(root):
+    return Evidence.open("cpu", store=root / "results")
+
+
+def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
+    asked = [
+        *map(evidence.run, evidence.profile.requests()),
+        *map(evidence.study, STUDIES.values()),
+    ]
+    stored = [run for run in evidence.store.runs() if run.manifest["experiment"] != "not_run"]
+    assert {run.folder for run in asked if run} == {run.folder for run in stored}
+
+
+def test_the_headline_runs_are_full_size(evidence):
+    sizes = {
+        short_name(model): {view: found.n for view, found in scores.by_view("fermat").items()}
+        for model, scores in headline_scores(evidence).items()
+    }
+    for name in ("FLAN small", "FLAN base", "T5 base", "BART base"):
+        assert sum(sizes[name].values()) == 18 * 1111 + 611
+    assert sizes["FLAN large"]["Original"] == 1111
+    assert len(sizes["FLAN large"]) == 19
+    assert min(sizes["FLAN large"].values()) >= 200
+
+
+def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
+    checkpoint("facebook/bart-base")  # the echo needs its tokeniser
+    for run in Store(root / "results").runs():
+        experiment, rows = run.manifest["experiment"], run.rows()
+        if experiment == "zero_shot":
+            raw = (
+                {key: row[key] for key in ("index", "view", "output", "truncated")} for row in rows
+            )
+            assert scored(raw) == rows, run.folder
+        elif experiment in STUDIES:
+            assert STUDIES[experiment].compute() == rows, run.folder
+
+
+def test_the_readmes_figures_are_the_recorded_ones(root, evidence):
+    readme = (root / "README.md").read_text(encoding="utf-8")
+    for model, scores in headline_scores(evidence).items():
+        found, reported = scores.by_view("fermat"), reported_zero_shot(model, "view")
+        cells = [f"{reported['Original']:.2f}" if reported else "none", str(found["Original"])]
+        assert f"| {short_name(model)} | {' | '.join(cells)} |" in readme
