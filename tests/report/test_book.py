@@ -80,6 +80,12 @@ def test_the_pages_work_offline_in_a_browser(book, lacking, width):
         assert page.title() != "run"
         assert faults == []
 
+        # Row labels have the page's background, so they need its text colour too.
+        page.evaluate("document.documentElement.dataset.theme = 'dark'")
+        colour = "element => getComputedStyle(element).color"
+        label, body = page.locator("th[scope=row]").first, page.locator("body")
+        assert label.evaluate(colour) == body.evaluate(colour)
+
 
 @pytest.fixture
 def small_book(root, tmp_path):
