@@ -22,8 +22,9 @@ def listing(evidence: Evidence) -> Html:
     if not views:
         return markup.paragraph(NOTHING_TO_COMPARE)
     sections: dict[str, list[TableRow]] = {}
+    runs = headline_scores(evidence)
     for model in views:
-        scores = headline_scores(evidence)[model]
+        scores = runs[model]
         for cell in (cell for cell in views[model] + operations[model] if cell.missed):
             items = (
                 scores.view(cell.test_set)
@@ -53,8 +54,9 @@ def listing(evidence: Evidence) -> Html:
 def sampling(evidence: Evidence) -> Html:
     """For a miss that rests on a sample, whether the sample was easier than the rest."""
     lines = []
+    runs = headline_scores(evidence)
     for model, cells in pairs(evidence, "operation").items():
-        scores = headline_scores(evidence)[model]
+        scores = runs[model]
         for cell in (cell for cell in cells if cell.missed):
             original = scores.view("Original").query("operation == @cell.test_set")[
                 "correct_fermat"
@@ -134,10 +136,8 @@ def echoes(evidence: Evidence) -> Html:
     if not compared:
         return markup.paragraph("Not run: BART base is not among the models here.")
     compared = compared + pairs(evidence, "operation")[BART_BASE]
-    counts = frame(evidence.study(ECHO))
-    echo = (
-        (100 * counts["right"] / counts["n"]).groupby([counts["limit"], counts["test_set"]]).sum()
-    )
+    counts = frame(evidence.study(ECHO)).set_index("test_set")
+    echo = {limit: 100 * rows["right"] / rows["n"] for limit, rows in counts.groupby("limit")}
     reported = pd.Series({cell.test_set: cell.reported for cell in compared})
     measured = pd.Series({cell.test_set: cell.measured.value for cell in compared})
     missed = [cell.test_set for cell in compared if cell.missed]
