@@ -7,9 +7,12 @@ parts:
       - file: notebooks/fermat_zero_shot
       - file: notebooks/fermat_audit
       - file: notebooks/fermat_protocol
+      - file: notebooks/your_model
   - caption: Manual
     chapters:
       - file: docs/evaluating
+      - file: docs/problems
+      - file: docs/harness
       - file: docs/scoring
       - file: docs/rerunning
       - file: docs/data

@@ -1,13 +1,15 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from numeracy import NumeracyError
-from numeracy.data.sources import FERMAT, GSM8K
+from numeracy.data.sources import FERMAT, GSM8K, GSM8K_TEST, MAWPS, SVAMP
 from numeracy.models.checkpoint import ModelUnavailable, locate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,7 +33,7 @@ def root():
 @pytest.fixture(scope="session")
 def data(lacking):
     try:
-        for source in (FERMAT, GSM8K):
+        for source in (FERMAT, GSM8K, GSM8K_TEST, MAWPS, SVAMP):
             for path in source.checksums:
                 source.fetch(path)
     except NumeracyError as error:
@@ -80,3 +82,10 @@ def bare(tmp_path_factory):
         "HF_HOME": empty,
         "HF_HUB_OFFLINE": "1",
     }
+
+
+@pytest.fixture
+def browser(lacking):
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or lacking("no chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -34,6 +34,7 @@ def test_evaluate_prints_and_stores(evaluated):
     assert all(name in done.stdout for name in ("Original", "2 digit", "fermat", "strict", "a*b"))
     assert sorted(file.name for file in stored.folder.iterdir()) == [
         "predictions.jsonl.gz",
+        "report.html",
         "run.json",
     ]
     assert len(stored.manifest["revision"]) == 40
@@ -99,6 +100,13 @@ def test_rescore_restores_verdicts_without_a_model(evaluated, run, tmp_path):
         ("book --profile huge", "smoke, cpu, paper"),
         ("results --store nowhere", "not a folder of runs"),
         ("audit", "NUMERACY_DATA"),
+        ("evaluate --model m --problems nowhere.csv", "neither a file nor one of the sets"),
+        ("views svamp --out nowhere.jsonl", "NUMERACY_DATA"),
+        ("views builtin --out docs", "not a file that can be written"),
+        ("export builtin --out nowhere --prompt cot", "none, flan"),
+        ("score README.md", "header with the columns"),
+        ("compare nowhere results", "not a run"),
+        ("compare results results", "evaluations, not one"),
     ],
 )
 def test_mistakes_get_the_choices_and_no_traceback(run, bare, arguments, message):
@@ -115,7 +123,10 @@ def test_results_is_tidy_and_needs_no_data_or_torch(run, bare):
     rows = list(csv.DictReader(io.StringIO(done.stdout)))
     figures = {(r["model"], r["method"], r["test_set"], r["metric"]): r for r in rows}
     assert len(figures) == len(rows)
-    assert {row["test_set"] for row in rows} == {*VIEWS, *OPERATIONS}
+    assert {r["test_set"] for r in rows if r["experiment"] == "zero_shot"} == {*VIEWS, *OPERATIONS}
+    assert (
+        figures["google/flan-t5-base", "talk", "svamp: Original", "accuracy_strict"]["n"] == "200"
+    )
     # Another implementation of the protocol gave these figures.
     for method, value in {
         "talk": 3.69,

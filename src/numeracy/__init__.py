@@ -1,6 +1,7 @@
 """How small language models handle numbers. Only the names in `__all__` are public."""
 
 from numeracy.errors import NumeracyError
+from numeracy.evaluation import Evaluation, evaluate
 from numeracy.fermat.scoring import is_correct
 
-__all__ = ["NumeracyError", "is_correct"]
+__all__ = ["Evaluation", "NumeracyError", "evaluate", "is_correct"]

@@ -1,13 +1,16 @@
 """The command line. Each command imports what it needs, so that --help starts at once."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from numeracy import evaluation
 from numeracy.errors import NumeracyError
-from numeracy.project import project_root
+from numeracy.files import refuse_to_overwrite
+from numeracy.project import checkout, project_root, recorded_runs, workspace
 
 app = typer.Typer(
     help="How small language models handle numbers: the companion to Numbers in the Mist.",
@@ -23,45 +26,140 @@ StoreOption = Annotated[
 ]
 
 
-@app.command(context_settings={"allow_extra_args": True})
+SETS = "fermat, builtin, svamp, mawps or gsm8k"
+ProblemsArgument = Annotated[str, typer.Argument(help=f"A file of word problems, or {SETS}.")]
+ViewsOption = Annotated[
+    list[str] | None, typer.Option(help='Such as: Original "2 digit".  [default: all 19]')
+]
+LimitOption = Annotated[
+    int | None, typer.Option(help="Problems per view, the same in each.  [default: all]")
+]
+SeedOption = Annotated[int, typer.Option(help="The seed of the views that draw new numbers.")]
+OutOption = Annotated[Path, typer.Option(help="The folder of runs to write to.")]
+ReportOption = Annotated[
+    Path | None, typer.Option(help="The HTML report.  [default: report.html in the run's folder]")
+]
+TokensOption = Annotated[int, typer.Option(help="The limit on an output's length.")]
+# --views takes several words, which typer leaves over.
+with_views = app.command(context_settings={"allow_extra_args": True})
+
+
+def _views(context: typer.Context, views: list[str] | None) -> list[str] | None:
+    if context.args and not views:
+        raise NumeracyError(f"Unexpected argument {context.args[0]!r}. Views follow --views.")
+    return [*views, *context.args] if views else None
+
+
+@with_views
 def evaluate(
     context: typer.Context,
     model: Annotated[str, typer.Option(help="A Hugging Face name or folder: seq2seq or causal.")],
-    views: Annotated[
-        list[str] | None, typer.Option(help='Such as: Original "2 digit".  [default: all 19]')
+    problems: Annotated[
+        str | None,
+        typer.Option(help=f"A file, or {SETS}.  [default: fermat if it can be had, else builtin]"),
     ] = None,
-    limit: Annotated[
-        int | None, typer.Option(help="Problems per view, the same in each.  [default: all]")
-    ] = None,
-    out: Annotated[Path, typer.Option(help="The folder of runs to write to.")] = Path(
-        "runs/custom"
-    ),
+    views: ViewsOption = None,
+    limit: LimitOption = None,
+    seed: SeedOption = 0,
+    out: OutOption = evaluation.DEFAULT_OUT,
+    report: ReportOption = None,
     prompt: Annotated[
         str | None,
         typer.Option(help="none, flan, qa, t0 or nt5.  [default: flan for FLAN, else none]"),
     ] = None,
-    max_tokens: Annotated[int, typer.Option(help="The limit on an output's length.")] = 16,
+    max_tokens: TokensOption = 16,
     precision: Annotated[
         str, typer.Option(help="float32, or int8, which is faster but changes many outputs.")
     ] = "float32",
     batch_size: Annotated[int, typer.Option(min=1, help="Lower it if memory runs out.")] = 128,
 ) -> None:
-    """Run a model on FERMAT, store its outputs and print its accuracy. It resumes if killed."""
-    from numeracy.data.views import parse_views
-    from numeracy.models.checkpoint import tidy_name
-    from numeracy.report import terminal
-    from numeracy.report.scores import Scores
-    from numeracy.runs.execute import execute
-    from numeracy.runs.store import Store
-    from numeracy.runs.zero_shot import ZeroShot
-
-    if context.args and not views:
-        raise NumeracyError(f"Unexpected argument {context.args[0]!r}. Views follow --views.")
-    chosen = parse_views([*views, *context.args] if views else None)
-    request = ZeroShot(
-        tidy_name(model), dict.fromkeys(chosen, limit), prompt, max_tokens, precision
+    """Test a model, print its profile and write its report. It resumes if killed."""
+    print(
+        evaluation.evaluate(
+            model,
+            problems,
+            views=_views(context, views),
+            limit=limit,
+            seed=seed,
+            prompt=prompt,
+            max_tokens=max_tokens,
+            precision=precision,
+            batch_size=batch_size,
+            out=out,
+            report=report,
+        )
     )
-    print(terminal.evaluation(Scores(execute(request, Store(out), "custom", batch_size))))
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="Rows of id, view and output.")],
+    problems: Annotated[
+        str | None,
+        typer.Option(help=f"What they answer: a file, or {SETS}.  [default: told from the rows]"),
+    ] = None,
+    seed: SeedOption = 0,
+    name: Annotated[str | None, typer.Option(help="The model's.  [default: the file's]")] = None,
+    out: OutOption = evaluation.DEFAULT_OUT,
+    report: ReportOption = None,
+) -> None:
+    """Print the profile of outputs that were made elsewhere, and write its report."""
+    from numeracy.runs.external import score_file
+    from numeracy.runs.store import Store
+
+    refuse_to_overwrite(report, file, problems)
+    print(evaluation.reported(score_file(file, problems, seed, name, Store(out)), report))
+
+
+@app.command()
+def compare(
+    run_a: Annotated[Path, typer.Argument(help="A run's folder.")],
+    run_b: Annotated[Path, typer.Argument(help="Another, on the same problems.")],
+    scorer: Annotated[str, typer.Option(help="strict or fermat.")] = "strict",
+) -> None:
+    """Print the paired differences of two runs, B minus A, with 95% intervals."""
+    from numeracy.report import terminal
+    from numeracy.report.pairing import Pairs, open_evaluation
+
+    print(terminal.comparison(Pairs.of(open_evaluation(run_a), open_evaluation(run_b)), scorer))
+
+
+@with_views
+def views(
+    context: typer.Context,
+    problems: ProblemsArgument,
+    out: Annotated[Path, typer.Option(help="The JSON lines file to write.")],
+    seed: SeedOption = 0,
+    views: ViewsOption = None,
+    limit: LimitOption = None,
+) -> None:
+    """Turn word problems into the 19 views, and say what had to be skipped."""
+    from numeracy.export.views_file import Tally, as_row, write_lines
+
+    refuse_to_overwrite(out, problems)
+    tally = Tally.of(problems, seed, _views(context, views), limit)
+    write_lines(out, map(as_row, tally.items()))
+    print(tally.summary(out))
+
+
+@with_views
+def export(
+    context: typer.Context,
+    problems: ProblemsArgument,
+    out: Annotated[Path, typer.Option(help="The folder to write, for lm_eval's --include_path.")],
+    seed: SeedOption = 0,
+    views: ViewsOption = None,
+    limit: LimitOption = None,
+    prompt: Annotated[str, typer.Option(help="none, flan, qa, t0 or nt5.")] = "none",
+    max_tokens: TokensOption = 16,
+) -> None:
+    """Write the views as the lm-evaluation-harness task `numeracy`."""
+    from numeracy.export.harness import write_task
+    from numeracy.export.views_file import Tally
+
+    tally = Tally.of(problems, seed, _views(context, views), limit)
+    write_task(out, tally.items(), prompt, max_tokens)
+    print(tally.summary(out))
 
 
 @app.command()
@@ -70,7 +168,7 @@ def results(store: StoreOption = None) -> None:
     from numeracy.report.tidy import write_csv
     from numeracy.runs.store import Store
 
-    write_csv(Store(store or project_root() / "results"), sys.stdout)
+    write_csv(Store(store or recorded_runs()), sys.stdout)
 
 
 @app.command()
@@ -86,7 +184,7 @@ def audit(store: StoreOption = None) -> None:
 
     runs = [
         Scores(run)
-        for run in Store(store or project_root() / "results").runs()
+        for run in Store(store or recorded_runs()).runs()
         if run.manifest["method"] == "talk"
         and len(run.manifest["settings"]["limits"]) == len(VIEWS)
     ]
@@ -115,19 +213,22 @@ def book(
     evidence = Evidence.open(profile, rerun=rerun, store=store)
     evidence.complete()
     parameters = {"profile": profile, "store": str(evidence.store.root.resolve())}
-    print(f"The book is at {build(root, parameters, out or root / '_build')}")
+    print(f"The book is at {build(root, parameters, out or workspace() / '_build')}")
 
 
 @app.command()
 def rescore(store: StoreOption = None) -> None:
-    """Derive stored verdicts again from the raw outputs. It needs the data but no model."""
+    """Derive stored verdicts again from the raw outputs. It needs the data but no weights."""
     from numeracy.runs import studies
     from numeracy.runs.store import Store
 
-    print(f"Runs changed: {studies.rescore(Store(store or project_root() / 'results'))}")
+    if store is None and checkout() is None:
+        raise NumeracyError("The installed runs are not changed. Name your own with --store.")
+    print(f"Runs changed: {studies.rescore(Store(store or recorded_runs()))}")
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"
     try:
         app()
     except (NumeracyError, OSError) as error:

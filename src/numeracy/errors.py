@@ -26,3 +26,9 @@ def damaged(file: Path, cause: object) -> NumeracyError:
     return NumeracyError(
         f"{file} is damaged ({cause}). Restore it, or delete its folder to compute the run again."
     )
+
+
+def check_count(name: str, value: object, most: int | None = None) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= (most or value):
+        span = f"from 1 to {most}" if most else "of 1 or more"
+        raise NumeracyError(f"{name} must be a whole number {span}, not {value!r}.")

@@ -1,18 +1,28 @@
-"""Finding the checkout that holds the notebooks and the recorded runs."""
+"""Where the book's sources and the recorded runs are read, and where new work is written."""
 
 from pathlib import Path
 
-from numeracy.errors import NumeracyError
+_BUNDLED = Path(__file__).parent / "bundled"
+
+
+def checkout() -> Path | None:
+    """The checkout around the working folder, else the one that this package is installed from."""
+    for folder in (Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]):
+        marks = (folder / "_config.yml", folder / "notebooks" / "fermat_zero_shot.py")
+        if folder != _BUNDLED and all(mark.is_file() for mark in marks):
+            return folder
+    return None
 
 
 def project_root() -> Path:
-    """The checkout around the working folder, else the one that this package is installed from."""
-    for folder in (Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]):
-        if (folder / "_config.yml").is_file() and (
-            folder / "notebooks" / "fermat_zero_shot.py"
-        ).is_file():
-            return folder
-    raise NumeracyError(
-        "The notebooks and recorded runs are not part of the installed package. Run this "
-        "command inside a checkout of numeracy."
-    )
+    """To read from: a checkout, else the copy inside the installed package."""
+    return checkout() or _BUNDLED
+
+
+def recorded_runs() -> Path:
+    return project_root() / "results"
+
+
+def workspace() -> Path:
+    """To write to: a checkout, else the working folder. Never the installed package."""
+    return checkout() or Path.cwd()

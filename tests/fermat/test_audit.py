@@ -3,10 +3,10 @@ from fractions import Fraction
 
 import pytest
 
-from numeracy.data.fermat import Item, read_view
+from numeracy.data.fermat import read_view
+from numeracy.data.views import Item
 from numeracy.fermat.audit import audit_rows, flags, story_answer, story_formulas
 from numeracy.fermat.stories import STORIES
-from numeracy.fermat.verdicts import verdicts
 from numeracy.numbers.equations import solve
 
 ORIGINAL = Item(-1, "Original", "a/b", "4 owls share 12 mice in 2 barns.", "(12/4)", "3.0")
@@ -26,24 +26,6 @@ ORIGINAL = Item(-1, "Original", "a/b", "4 owls share 12 mice in 2 barns.", "(12/
 )
 def test_each_fault_is_found(question, equation, gold, expected):
     assert flags(Item(-1, "2 digit", "a/b", question, equation, gold), ORIGINAL) == expected
-
-
-@pytest.mark.parametrize(
-    ("output", "kind", "error"),
-    [
-        ("three", "correct", 0),
-        ("mice", "no number", None),
-        ("12", "copied", 3),
-        ("48", "wrong operation", 15),
-        ("300", "wrong scale", 99),
-        ("3.01", "near miss", 0.0033),
-        ("7", "other", 1.3),
-        ("9" * 400, "other", 1e99),
-    ],
-)
-def test_each_kind_of_output(output, kind, error):
-    found = verdicts(ORIGINAL, ORIGINAL, output)
-    assert (found["kind"], found["relative_error"]) == (kind, error)
 
 
 def test_the_known_faults_of_the_release(data):

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from numeracy.data.views import OPERATIONS, VIEWS
-from numeracy.fermat.sample import select, spread
+from numeracy.fermat.sample import spread
+from numeracy.fermat.sets import Fermat
 
 
 @given(st.lists(st.sampled_from("abcd"), min_size=1, max_size=80), st.integers(1, 80))
@@ -18,7 +19,7 @@ def test_every_prefix_is_in_proportion(operations, limit):
 
 
 def test_a_limit_takes_the_same_problems_in_every_view(data):
-    items = select(dict.fromkeys(VIEWS, 18))
+    items = list(Fermat().select(dict.fromkeys(VIEWS, 18)))
     problems = {view: {item.id for item in items if item.view == view} for view in VIEWS}
     assert problems.pop("Commuted") < problems["Original"]
     assert all(chosen == problems["Original"] for chosen in problems.values())

@@ -1,10 +1,8 @@
-import os
 import shutil
 
 import jupytext
 import nbformat
 import pytest
-from playwright.sync_api import sync_playwright
 
 from numeracy import NumeracyError
 from numeracy.report.book import build, check_pair
@@ -32,10 +30,14 @@ def checkout(root, target):
 
 @pytest.fixture(scope="module")
 def book(root, run, bare, tmp_path_factory):
-    """Built with no data and no model, over an earlier build, after two results have changed."""
+    """Built with no data and no model, over an earlier build, after two results have changed.
+
+    Like a store of the first release, it lacks an experiment.
+    """
     copy = checkout(root, tmp_path_factory.mktemp("checkout"))
     (copy / "_build/html").mkdir(parents=True)
     (copy / "_build/html/stale.html").touch()
+    shutil.rmtree(copy / "results/coverage")
     store = Store(copy / "results")
     scores = store.find(model="google/flan-t5-base", method="talk")
     scores.replace_rows([row | {"correct_fermat": row["index"] < 777} for row in scores.rows()])
@@ -50,6 +52,7 @@ def test_a_changed_result_reaches_the_page(book):
     page = (book / "notebooks/fermat_zero_shot.html").read_text(encoding="utf-8")
     assert f">{100 * 777 / 1111:.2f}<" in page
     assert "Not run: the model hub" in page
+    assert "lacks the experiment" in (book / "notebooks/your_model.html").read_text("utf-8")
     assert not (book / "stale.html").exists()
 
 
@@ -60,31 +63,28 @@ def test_no_page_names_the_folder_that_it_was_built_in(book):
 
 
 @pytest.mark.parametrize("width", [1280, 390])
-def test_the_pages_work_offline_in_a_browser(book, lacking, width):
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or lacking("no chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("requestfailed", lambda request: faults.append(request.url))
-        for file in [
-            book / "index.html",
-            *book.glob("docs/*.html"),
-            *book.glob("notebooks/*.html"),
-        ]:
-            page.goto(file.as_uri())
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, file.name
-        page.goto((book / "notebooks/why_numeracy.html").as_uri())
-        assert page.locator("td.quoted", has_text=SCRIPT).count() == 6
-        assert page.title() != "run"
-        assert faults == []
+def test_the_pages_work_offline_in_a_browser(book, browser, width):
+    page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("requestfailed", lambda request: faults.append(request.url))
+    for file in [
+        book / "index.html",
+        *book.glob("docs/*.html"),
+        *book.glob("notebooks/*.html"),
+    ]:
+        page.goto(file.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, file.name
+    page.goto((book / "notebooks/why_numeracy.html").as_uri())
+    assert page.locator("td.quoted", has_text=SCRIPT).count() == 6
+    assert page.title() != "run"
+    assert faults == []
 
-        # Row labels have the page's background, so they need its text colour too.
-        page.evaluate("document.documentElement.dataset.theme = 'dark'")
-        colour = "element => getComputedStyle(element).color"
-        label, body = page.locator("th[scope=row]").first, page.locator("body")
-        assert label.evaluate(colour) == body.evaluate(colour)
+    # Row labels have the page's background, so they need its text colour too.
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
+    colour = "element => getComputedStyle(element).color"
+    label, body = page.locator("th[scope=row]").first, page.locator("body")
+    assert label.evaluate(colour) == body.evaluate(colour)
 
 
 @pytest.fixture

@@ -5,7 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from numeracy.report.stats import accuracy, is_count, paired_change, rank_correlation
+from numeracy.report.stats import (
+    accuracy,
+    balanced_accuracy,
+    is_count,
+    paired_change,
+    rank_correlation,
+    unpaired_change,
+)
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=300))
@@ -46,3 +53,16 @@ def test_rank_correlation():
 def test_denominators_are_told_apart():
     assert is_count(19.64, 611) and not is_count(19.64, 1111)
     assert is_count(17.82, 1111) and not is_count(17.82, 611)
+
+
+def test_balanced_accuracy_weights_groups_equally():
+    correct, groups = pd.Series([True] * 90 + [False] * 10), pd.Series(["a"] * 90 + ["b"] * 10)
+    found = balanced_accuracy(correct, groups)
+    assert found[:3] == pytest.approx(accuracy(pd.Series([True, False] * 18))[:3])
+
+
+def test_unpaired_change_gives_newcombes_worked_example():
+    after, before = (
+        accuracy(pd.Series([True] * k + [False] * (n - k))) for k, n in [(56, 70), (48, 80)]
+    )
+    assert unpaired_change(before, after)[:3] == pytest.approx((20, 5.24, 33.39), abs=0.01)

@@ -5,9 +5,9 @@ import pytest
 from numeracy.report.scores import headline_scores
 from numeracy.report.talk import reported_zero_shot, short_name
 from numeracy.runs.evidence import Evidence
+from numeracy.runs.sheet import EVALUATIONS, items_behind, scored
 from numeracy.runs.store import Store
 from numeracy.runs.studies import STUDIES
-from numeracy.runs.zero_shot import scored
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def evidence(root):
 def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
     asked = [
         *map(evidence.run, evidence.profile.requests()),
-        *map(evidence.study, STUDIES.values()),
+        *map(evidence.study, STUDIES),
     ]
     stored = [run for run in evidence.store.runs() if run.manifest["experiment"] != "not_run"]
     assert {run.folder for run in asked if run} == {run.folder for run in stored}
@@ -40,13 +40,18 @@ def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
     checkpoint("facebook/bart-base")  # the echo needs its tokeniser
     for run in Store(root / "results").runs():
         experiment, rows = run.manifest["experiment"], run.rows()
-        if experiment == "zero_shot":
+        if experiment in EVALUATIONS:
             raw = (
                 {key: row[key] for key in ("index", "view", "output", "truncated")} for row in rows
             )
-            assert scored(raw) == rows, run.folder
-        elif experiment in STUDIES:
-            assert STUDIES[experiment].compute() == rows, run.folder
+            assert scored(experiment, raw, items_behind(run, rows)) == rows, run.folder
+    for study in STUDIES:
+        assert study.compute() == Store(root / "results").find(**study.identity).rows()
+
+
+def test_no_recorded_run_holds_a_question_or_its_answer(evidence):
+    for run in evidence.store.runs():
+        assert not {"question", "equation", "answer"} & run.rows()[0].keys()
 
 
 def test_the_readmes_figures_are_the_recorded_ones(root, evidence):

@@ -2,27 +2,19 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from numeracy.data.sources import FERMAT
-from numeracy.data.views import VIEWS
+from numeracy.data.views import VIEWS, Item
 
 PLACEHOLDER = "Not commutable"
 
 
-class Item(NamedTuple):
-    """One problem in one view. The question keeps its spaces, as the authors' models saw it."""
-
-    id: int
-    view: str
-    operation: str
-    question: str
-    equation: str
-    gold: str
-
-
 def read_view(view: str) -> list[Item]:
-    """A view's items in index order, without Commuted's placeholder rows."""
+    """A view's items in index order, without Commuted's placeholder rows.
+
+    A question keeps its spaces, as the authors' models saw it.
+    """
     questions = _by_index(f"test_sets/questions/{VIEWS[view].file}.q")
     answers = _by_index(f"test_sets/answers/{VIEWS[view].file}.a")
     operation = operations()

@@ -11,6 +11,10 @@ from numeracy.cache import cache_dir
 from numeracy.errors import NumeracyError
 
 
+class DataUnavailable(NumeracyError):
+    """A file is not at hand and cannot be downloaded."""
+
+
 @dataclass(frozen=True)
 class Source:
     """One commit of a GitHub repository. `checksums` maps its paths to their SHA-256."""
@@ -35,7 +39,7 @@ class Source:
     def _from_copy(self, copy: Path, path: str) -> Path:
         file = copy / self.folder / path
         if not file.is_file():
-            raise NumeracyError(f"NUMERACY_DATA is set, but {file} is missing. {self._remedy()}")
+            raise DataUnavailable(f"NUMERACY_DATA is set, but {file} is missing. {self._remedy()}")
         if hashlib.sha256(file.read_bytes()).hexdigest() != self.checksums[path]:
             raise NumeracyError(
                 f"{file} has the wrong checksum: it was edited, saved with other line endings, "
@@ -52,7 +56,7 @@ class Source:
         try:
             pooch.retrieve(url, self.checksums[path], fname=target.name, path=target.parent)
         except OSError as error:
-            raise NumeracyError(
+            raise DataUnavailable(
                 f"{self.folder}/{path} is missing, and downloading {url} failed "
                 f"({type(error).__name__}). Try again with a network, or use a local copy. "
                 f"{self._remedy()}"
@@ -70,15 +74,24 @@ class Source:
         )
 
 
-def _pinned(folder: str, repository: str, commit: str) -> Source:
+def _pinned(folder: str, repository: str, commit: str, start: str) -> Source:
+    """The files whose paths have this start. Runs are named by a source's checksum, so a new
+    file of a known repository needs a source of its own."""
     lines = files(__package__).joinpath("SHA256SUMS").read_text(encoding="utf-8").splitlines()
     checksums = {
         path.removeprefix(f"{folder}/"): digest
         for digest, path in map(str.split, lines)
-        if path.startswith(f"{folder}/")
+        if path.startswith(f"{folder}/{start}")
     }
     return Source(folder, repository, commit, checksums)
 
 
-FERMAT = _pinned("fermat", "jasivan/FERMAT", "4310d816be2916ca5953db57fe99268768d43474")
-GSM8K = _pinned("gsm8k", "openai/grade-school-math", "3101c7d5072418e28b9008a6636bde82a006892c")
+_FERMAT = ("fermat", "jasivan/FERMAT", "4310d816be2916ca5953db57fe99268768d43474")
+_GSM8K = ("gsm8k", "openai/grade-school-math", "3101c7d5072418e28b9008a6636bde82a006892c")
+_SVAMP = ("svamp", "arkilpatel/SVAMP", "689d7ccac74b9983a2ac7cc3b264f441b99e7c53")
+
+FERMAT = _pinned(*_FERMAT, "test_sets/")
+GSM8K = _pinned(*_GSM8K, "grade_school_math/data/example_model_solutions")
+GSM8K_TEST = _pinned(*_GSM8K, "grade_school_math/data/test")
+SVAMP = _pinned(*_SVAMP, "SVAMP.json")
+MAWPS = _pinned(*_SVAMP, "data/cv_mawps/")

@@ -13,6 +13,17 @@ class View(NamedTuple):
     example: str
 
 
+class Item(NamedTuple):
+    """One problem in one view. FERMAT's ids are numbers, and all others are text."""
+
+    id: int | str
+    view: str
+    operation: str
+    question: str
+    equation: str
+    gold: str
+
+
 VIEWS = {
     view.name: view
     for view in (
@@ -52,17 +63,28 @@ OPERATIONS = {
 }
 
 
+def _key(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+_BY_KEY = {_key(name): name for name in VIEWS}
+
+
+def parse_view(name: str) -> str:
+    if _key(name) not in _BY_KEY:
+        raise unknown("view", name[:40], VIEWS)
+    return _BY_KEY[_key(name)]
+
+
 def parse_views(names: str | Iterable[str] | None) -> list[str]:
     """View names in any letter case, listed or comma-separated, put in the talk's order."""
     if names is None:
         return list(VIEWS)
-    by_key = {name.casefold(): name for name in VIEWS}
-    chosen = set()
-    for entry in [names] if isinstance(names, str) else names:
-        for name in filter(None, map(str.strip, str(entry).split(","))):
-            if name.casefold() not in by_key:
-                raise unknown("view", name, VIEWS)
-            chosen.add(by_key[name.casefold()])
+    chosen = {
+        parse_view(name)
+        for entry in ([names] if isinstance(names, str) else names)
+        for name in filter(None, map(str.strip, str(entry).split(",")))
+    }
     if not chosen:
         raise NumeracyError(f"No view was named. Choose from: {', '.join(VIEWS)}.")
     return [name for name in VIEWS if name in chosen]

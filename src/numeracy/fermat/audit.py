@@ -8,13 +8,15 @@ from itertools import permutations
 from string import ascii_lowercase
 from typing import Any
 
-from numeracy.data.fermat import Item, read_view
-from numeracy.data.views import VIEWS
+from numeracy.data.fermat import read_view
+from numeracy.data.views import VIEWS, Item
 from numeracy.fermat.scoring import is_correct
 from numeracy.fermat.stories import STORIES
 from numeracy.numbers.equations import operands, solve
 from numeracy.numbers.reading import find_numbers, parse_number, round_half_up
 
+# Room for all of FERMAT in a cache, since one run after another asks about the same items.
+ALL_ITEMS = 32768
 FLAGS = {
     "missing_operand": "the equation uses a number that the question lacks",
     "missing_repeat": "the equation uses a number twice that the question shows once",
@@ -25,7 +27,7 @@ FLAGS = {
 }
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=ALL_ITEMS)
 def shown(item: Item) -> tuple[Fraction, ...]:
     """The numbers in the question, in order."""
     return tuple(number.value for number in find_numbers(item.question))
@@ -33,6 +35,11 @@ def shown(item: Item) -> tuple[Fraction, ...]:
 
 def flags(item: Item, original: Item) -> list[str]:
     """The item's faults. `original` is the same problem in the Original view."""
+    return list(_flags(item, original))
+
+
+@lru_cache(maxsize=ALL_ITEMS)
+def _flags(item: Item, original: Item) -> list[str]:
     found = []
     needed, present = operands(item.equation), shown(item)
     value, gold = solve(item.equation), parse_number(item.gold)
@@ -69,7 +76,7 @@ def story_formulas(original: Item) -> list[str]:
 
 def story_answer(item: Item, original: Item) -> Fraction | None:
     """What the story comes to, if each place in the text keeps the role it has in Original."""
-    formula = STORIES.get(item.id) or story_formulas(original)[0]
+    formula = STORIES.get(int(item.id)) or story_formulas(original)[0]
     return solve(formula, dict(zip(ascii_lowercase, shown(item), strict=False)))
 
 
@@ -81,7 +88,7 @@ def audit_rows() -> list[dict[str, Any]]:
             "index": item.id,
             "view": view,
             "operation": item.operation,
-            "flags": flags(item, originals[item.id]),
+            "flags": flags(item, originals[int(item.id)]),
             "commas_accepted": is_correct(f"{Decimal(item.gold):,f}", item.gold, "fermat"),
         }
         for view in VIEWS

@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import TypeVar
 
-from numeracy.data.fermat import Item, operations, read_view
+Id = TypeVar("Id", int, str)
 
 
-def spread(operation_of: Mapping[int, str]) -> list[int]:
+def spread(operation_of: Mapping[Id, str]) -> list[Id]:
     """Problems in an order whose every prefix holds the operations in proportion.
 
     The first few cover every operation. Inside an operation a hash sets the order, since
@@ -23,13 +24,3 @@ def spread(operation_of: Mapping[int, str]) -> list[int]:
         for rank, problem in enumerate(group)
     }
     return sorted(place, key=lambda problem: (place[problem], problem))
-
-
-def select(limits: Mapping[str, int | None]) -> list[Item]:
-    """The items of each view's first `limit` problems; all of them where it is None."""
-    order = spread(operations())
-    items: list[Item] = []
-    for view, limit in limits.items():
-        chosen = set(order[:limit])
-        items += [item for item in read_view(view) if item.id in chosen]
-    return items

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from numeracy.errors import NumeracyError, unknown
 from numeracy.numbers.reading import Number, find_numbers, parse_number, round_half_up
+from numeracy.numbers.writing import decimal_places
 
 
+@lru_cache(maxsize=64)  # each output is read for its verdict, and then for its kind
 def last_number(output: str) -> Number | None:
     numbers = find_numbers(output)
     return numbers[-1] if numbers else None
@@ -22,8 +25,9 @@ def _strict(output: str, gold: Number) -> bool:
     answer = last_number(output)
     if answer is None:
         return False
-    if gold.places >= 5 and answer.places >= 2:
-        places = min(gold.places, answer.places)
+    endless = decimal_places(gold.value) is None  # such as 10/3
+    if (endless or gold.places >= 5) and answer.places >= 2:
+        places = answer.places if endless else min(gold.places, answer.places)
         return round_half_up(answer.value, places) == round_half_up(gold.value, places)
     return answer.value == gold.value
 

@@ -1,43 +1,59 @@
 """All that is derived from an item and its output, so that the book needs no data set."""
 
+from collections.abc import Iterator
 from fractions import Fraction
-from itertools import permutations
+from functools import lru_cache
+from itertools import permutations, zip_longest
 from typing import Any
 
-from numeracy.data.fermat import Item
-from numeracy.data.views import OPERATIONS
-from numeracy.fermat.audit import flags, shown
+from numeracy.data.views import OPERATIONS, Item
+from numeracy.fermat.audit import ALL_ITEMS, shown
 from numeracy.fermat.scoring import SCORERS, is_correct, last_number
-from numeracy.numbers.equations import operands, solve
-from numeracy.numbers.reading import parse_number
+from numeracy.numbers.equations import OPERATORS, Equation, operands, parse, solve
+from numeracy.numbers.reading import parse_number, round_half_up
+from numeracy.numbers.writing import plain
 
-# An output has the first kind that fits.
+# An output has the first kind that fits. A row's `kind` says what its last number is, so it is
+# never "cut off": that is read from `truncated`.
 KINDS = {
     "correct": "right, by the strict scorer",
+    "cut off": "reached the token limit, so its last number may not be its answer",
     "no number": "holds no number",
     "copied": "ends on a number from the question",
-    "wrong operation": "another of the nine operations on the right operands",
-    "wrong scale": "off by a power of ten, up to a million",
+    "wrong operation": "another operation on the right numbers",
+    "wrong scale": "the right digits, off by a power of ten up to a million",
     "near miss": "within 1% of the gold",
     "other": "none of these",
 }
 _POWERS_OF_TEN = {Fraction(10) ** power for power in range(-6, 7)}
-_LARGEST_ERROR = Fraction(10**99)
+_LARGEST = Fraction(10**99)
 
 
-def verdicts(item: Item, original: Item, output: str) -> dict[str, Any]:
-    """`original` is the same problem in the Original view."""
+def verdicts(item: Item, output: str) -> dict[str, Any]:
     right = {f"correct_{scorer}": is_correct(output, item.gold, scorer) for scorer in SCORERS}
     number, gold = last_number(output), parse_number(item.gold).value
     answer = None if number is None else number.value
-    error = None if answer is None or not gold else min(abs(answer / gold - 1), _LARGEST_ERROR)
+    error = None if answer is None or not gold else min(abs(answer / gold - 1), _LARGEST)
     return right | {
+        "operation": item.operation,
         "kind": "correct" if right["correct_strict"] else _kind(item, answer, gold),
         "copied": answer in shown(item),
         # Two digits say how far off it was without giving the gold away.
         "relative_error": None if error is None else float(f"{float(error):.2g}"),
-        "flags": flags(item, original),
+        "digit_match": 1.0 if right["correct_strict"] else round(digit_match(answer, gold), 2),
     }
+
+
+def digit_match(answer: Fraction | None, gold: Fraction) -> float:
+    """The share of places that hold the same digit, out of those that either number fills."""
+    if answer is None or max(abs(answer), abs(gold)) > _LARGEST or answer * gold < 0:
+        return 0.0
+    ours, theirs = (plain(round_half_up(abs(n), 6)).partition(".") for n in (answer, gold))
+    places = [
+        *zip_longest(ours[0].lstrip("0")[::-1], theirs[0].lstrip("0")[::-1]),
+        *zip_longest(ours[2], theirs[2]),
+    ]
+    return sum(a == b for a, b in places) / len(places) if places else 0.0
 
 
 def _kind(item: Item, answer: Fraction | None, gold: Fraction) -> str:
@@ -45,11 +61,30 @@ def _kind(item: Item, answer: Fraction | None, gold: Fraction) -> str:
         return "no number"
     if answer in shown(item):
         return "copied"
-    given = operands(item.equation)
-    for operation, hops in OPERATIONS.items():
-        for order in permutations(given, hops + 1):
-            if solve(operation, dict(zip("abc", order, strict=False))) == answer:
-                return "wrong operation"
+    if answer in _other_results(item.equation):
+        return "wrong operation"
     if gold and answer / gold in _POWERS_OF_TEN:
         return "wrong scale"
     return "near miss" if abs(answer - gold) <= abs(gold) / 100 else "other"
+
+
+@lru_cache(maxsize=ALL_ITEMS)
+def _other_results(equation: str) -> set[Fraction | None]:
+    """Those of the equation with one sign changed, and of the talk's nine operations.
+
+    Among many numbers some operation would fit by chance, so the nine are tried on three at most.
+    """
+    results = set(map(solve, _one_sign_changed(parse(equation))))
+    if len(given := operands(equation)) <= 3:
+        for operation, hops in OPERATIONS.items():
+            for order in permutations(given, hops + 1):
+                results.add(solve(operation, dict(zip("abc", order, strict=False))))
+    return results
+
+
+def _one_sign_changed(tree: Equation) -> Iterator[Equation]:
+    if isinstance(tree, tuple) and len(tree) == 3:
+        sign, left, right = tree
+        yield from ((other, left, right) for other in OPERATORS if other != sign)
+        yield from ((sign, changed, right) for changed in _one_sign_changed(left))
+        yield from ((sign, left, changed) for changed in _one_sign_changed(right))

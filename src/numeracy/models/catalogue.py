@@ -15,6 +15,7 @@ FLAN_XL = TALK_MODELS["FLAN XL"]
 FLAN_LARGE = TALK_MODELS["FLAN large"]
 FLAN_BASE = TALK_MODELS["FLAN base"]
 FLAN_SMALL = "google/flan-t5-small"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 T5_BASE = TALK_MODELS["T5 base"]
 BART_BASE = TALK_MODELS["BART base"]
 

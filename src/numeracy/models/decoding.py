@@ -23,9 +23,10 @@ class Engine(Protocol):
     name: str
     device: str
     threads: int
+    mixes_lengths: bool
 
     def generate(self, prompts: list[list[int]], decoding: Decoding) -> list[list[int]]:
         """Each prompt's new tokens, with the stop token if one came.
 
-        A causal model's prompts must be of one length.
+        A causal model's prompts must be of one length, unless the engine `mixes_lengths`.
         """

@@ -59,10 +59,11 @@ class Generator:
         """The outputs of each batch as it ends. A repeated prompt is answered once."""
         tokens = {prompt: self.encode(prompt) for prompt in prompts}
         self._check_length(max(map(len, tokens.values()), default=0))
-        # Longest first, so that a batch too large for memory fails at once. A causal model gets
-        # prompts of one length: with no padding, no position can shift in any architecture.
+        # Longest first, so that a batch too large for memory fails at once. A causal model is
+        # never padded, so that no position can shift in any architecture.
         ordered = sorted(tokens, key=lambda prompt: -len(tokens[prompt]))
-        for _, members in groupby(ordered, key=lambda p: self.decoding.seq2seq or len(tokens[p])):
+        mixed = self.decoding.seq2seq or self.engine.mixes_lengths
+        for _, members in groupby(ordered, key=lambda prompt: mixed or len(tokens[prompt])):
             group = list(members)
             for first in range(0, len(group), batch_size):
                 batch = group[first : first + batch_size]

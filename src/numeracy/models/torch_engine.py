@@ -13,6 +13,7 @@ from numeracy.models.decoding import Decoding
 
 class TorchEngine:
     name = "transformers"
+    mixes_lengths = False
 
     def __init__(self, model: Any, device: str) -> None:
         self.model = model.to(device)

@@ -1,1 +1,1 @@
-"""Finding and reading numbers, and exact equations."""
+"""Finding, reading and writing numbers, and exact equations."""

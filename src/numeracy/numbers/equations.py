@@ -1,47 +1,146 @@
 """Exact arithmetic on infix equations, which are parsed and never executed."""
 
-import ast
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 
 from numeracy.errors import NumeracyError
+from numeracy.numbers.writing import plain
 
-MOST_CHARACTERS = 200
+MOST_CHARACTERS = 500
+MOST_DIGITS = 30
+MOST_BRACKETS = 20
 
-_OPERATORS: dict[type, Callable[[Fraction, Fraction], Fraction]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
+# A number, a name, (operator, left, right), or ("-", operand).
+Equation = Fraction | str | tuple[str, "Equation", "Equation"] | tuple[str, "Equation"]
+Leaf = Fraction | str
+
+OPERATORS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
 }
+_TYPESET = str.maketrans("\u00d7\u00f7\u2212\u2013", "*/--")
+_NUMBER = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+"
+_TOKEN = re.compile(rf"(?P<number>{_NUMBER})|(?P<name>[a-z]\w*)|\*\*|//|\S")
+
+
+def parse(text: str, names: bool = False) -> Equation:
+    """The tree of `(12+3)*4`. With `names`, that of `(a+b)*c` too."""
+    if len(text) > MOST_CHARACTERS:
+        raise NumeracyError(f"An equation may have at most {MOST_CHARACTERS} characters.")
+    tokens = list(_TOKEN.finditer(text.translate(_TYPESET)))[::-1]
+
+    def refusal(cause: str) -> NumeracyError:
+        return NumeracyError(
+            f"The equation {text[:60]!r} {cause}. It may hold plain numbers, brackets and + - * /."
+        )
+
+    def chain(operators: tuple[str, str], part: Callable[[], Equation]) -> Equation:
+        tree = part()
+        while tokens and tokens[-1][0] in operators:
+            tree = (tokens.pop()[0], tree, part())
+        return tree
+
+    def expression(depth: int) -> Equation:
+        return chain(("+", "-"), lambda: chain(("*", "/"), lambda: operand(depth)))
+
+    def operand(depth: int) -> Equation:
+        if depth > MOST_BRACKETS:
+            raise refusal(f"is nested more than {MOST_BRACKETS} deep")
+        if not tokens:
+            raise refusal("ends too soon")
+        token = tokens.pop()
+        if token["number"]:
+            if len(token[0]) > MOST_DIGITS:
+                raise refusal(f"has a number of more than {MOST_DIGITS} characters")
+            return Fraction(token[0].replace(",", ""))
+        if token["name"] and names:
+            return token[0]
+        if token[0] in ("+", "-"):
+            return operand(depth + 1) if token[0] == "+" else ("-", operand(depth + 1))
+        if token[0] != "(":
+            raise refusal(f"has an unexpected {token[0][:20]!r}")
+        tree = expression(depth + 1)
+        if not tokens:
+            raise refusal("lacks a closing bracket")
+        if (closing := tokens.pop()[0]) != ")":
+            raise refusal(f"has an unexpected {closing[:20]!r}")
+        return tree
+
+    tree = expression(0)
+    if tokens:
+        raise refusal(f"has an unexpected {tokens[-1][0][:20]!r}")
+    return tree
+
+
+def evaluate(tree: Equation, values: Mapping[str, Fraction]) -> Fraction:
+    """Raises ZeroDivisionError if the equation divides by zero."""
+    if not isinstance(tree, tuple):
+        return values[tree] if isinstance(tree, str) else tree
+    if len(tree) == 2:
+        return -evaluate(tree[1], values)
+    return OPERATORS[tree[0]](evaluate(tree[1], values), evaluate(tree[2], values))
+
+
+def solve(equation: Equation, values: Mapping[str, Fraction] | None = None) -> Fraction | None:
+    """The value of a tree or a text. None if it divides by zero."""
+    tree = _parsed(equation, bool(values)) if isinstance(equation, str) else equation
+    try:
+        return evaluate(tree, values or {})
+    except ZeroDivisionError:
+        return None
+
+
+_parsed = lru_cache(maxsize=4096)(parse)
 
 
 def operands(equation: str) -> list[Fraction]:
     """The equation's numbers, from left to right."""
-    return [Fraction(number) for number in re.findall(r"\d*\.?\d+", equation)]
+    return [leaf for leaf in leaves(_parsed(equation, False)) if isinstance(leaf, Fraction)]
 
 
-def solve(equation: str, names: Mapping[str, Fraction] | None = None) -> Fraction | None:
-    """The value of `(12+3)*4`, or of `(a+b)*c` given `names`. None if it divides by zero."""
-    if len(equation) > MOST_CHARACTERS:
-        raise NumeracyError(f"An equation may have at most {MOST_CHARACTERS} characters.")
-    refusal = f"{equation!r} is not an equation of plain numbers, brackets and + - * /."
+def leaves(tree: Equation) -> list[Leaf]:
+    if not isinstance(tree, tuple):
+        return [tree]
+    return [leaf for branch in tree[1:] for leaf in leaves(branch)]
 
-    def value(node: ast.expr) -> Fraction:
-        if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
-            return _OPERATORS[type(node.op)](value(node.left), value(node.right))
-        if isinstance(node, ast.Name) and names and node.id in names:
-            return names[node.id]
-        written = equation[node.col_offset : node.end_col_offset]
-        if isinstance(node, ast.Constant) and re.fullmatch(r"[\d.]+", written):
-            return Fraction(written)
-        raise NumeracyError(refusal)
 
-    try:
-        return value(ast.parse(equation, mode="eval").body)
-    except SyntaxError as error:
-        raise NumeracyError(refusal) from error
-    except ZeroDivisionError:
-        return None
+def steps(tree: Equation) -> Iterator[tuple[str, Equation, Equation]]:
+    """Each operation on two values, after the operations that it needs."""
+    if isinstance(tree, tuple):
+        for branch in tree[1:]:
+            yield from steps(branch)
+        if len(tree) == 3:
+            yield tree
+
+
+def substitute(tree: Equation, replace: Callable[[Leaf], Equation]) -> Equation:
+    """The tree with each leaf replaced, from left to right."""
+    if not isinstance(tree, tuple):
+        return replace(tree)
+    if len(tree) == 2:
+        return (tree[0], substitute(tree[1], replace))
+    return (tree[0], substitute(tree[1], replace), substitute(tree[2], replace))
+
+
+def show(tree: Equation) -> str:
+    """The text that parses to this tree, with no needless brackets."""
+    if not isinstance(tree, tuple):
+        return tree if isinstance(tree, str) else plain(tree)
+    if len(tree) == 2:
+        return f"(-{_bracketed(tree[1], 3)})"
+    return _bracketed(tree[1], _rank(tree)) + tree[0] + _bracketed(tree[2], _rank(tree) + 1)
+
+
+def _rank(tree: Equation) -> int:
+    if isinstance(tree, tuple) and len(tree) == 3:
+        return 1 if tree[0] in "+-" else 2
+    return 3
+
+
+def _bracketed(tree: Equation, least: int) -> str:
+    return show(tree) if _rank(tree) >= least else f"({show(tree)})"

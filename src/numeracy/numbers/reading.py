@@ -4,6 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from numeracy.errors import NumeracyError
@@ -55,6 +56,7 @@ def find_numbers(text: str) -> list[Number]:
     return [number for match in _NUMBER.finditer(_plain(text)) for number in _read(match)]
 
 
+@lru_cache(maxsize=32768)
 def parse_number(text: str) -> Number:
     """The value of a text that is one number and nothing else."""
     match = _NUMBER.fullmatch(_plain(text.strip()))

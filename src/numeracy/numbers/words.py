@@ -33,6 +33,11 @@ _RUN = re.compile(
 )
 
 
+def cardinals(text: str) -> list[tuple[int, int]]:
+    """Where each run of number words starts and ends."""
+    return [match.span() for match in _RUN.finditer(text) if match["run"]]
+
+
 def spell_in_digits(text: str) -> str:
     """Cardinals become fenced digits. Ordinals, and "one" as a pronoun, stay words."""
 

@@ -22,9 +22,9 @@ def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         source = Path(scratch).resolve() / "source"
-        shutil.copytree(root / "book", source)
-        shutil.copytree(root / "docs", source / "docs")
-        shutil.copy(root / "_config.yml", source)
+        _copy(root / "book", source)
+        _copy(root / "docs", source / "docs")
+        shutil.copyfile(root / "_config.yml", source / "_config.yml")
         (source / "notebooks").mkdir()
         for notebook in notebooks:
             print(f"Executing {notebook.name}", file=sys.stderr)
@@ -51,6 +51,14 @@ def check_pair(script: Path) -> Path:
             "the older of the two."
         )
     return twin
+
+
+def _copy(folder: Path, target: Path) -> None:
+    """Without its permissions, since an installed package may be read-only."""
+    for file in filter(Path.is_file, folder.rglob("*")):
+        copy = target / file.relative_to(folder)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
 
 
 def _execute(notebook: Path, target: Path, parameters: dict[str, Any]) -> None:

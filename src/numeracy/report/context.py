@@ -1,11 +1,15 @@
 """What every chapter says about where its figures come from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from numeracy.report import markup
 from numeracy.report.markup import Html, TableRow
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.store import Run
+
+Section = Callable[[Evidence], Html]
+
+_NOT_RUN = markup.paragraph("Not run: this folder of runs lacks the experiment. A rerun adds it.")
 
 
 def banner(evidence: Evidence) -> Html:
@@ -16,8 +20,19 @@ def banner(evidence: Evidence) -> Html:
     return markup.styles() + markup.paragraph(text, kind)
 
 
+def needs(experiment: str) -> Callable[[Section], Section]:
+    """Makes a section say "not run" where the folder of runs lacks its experiment."""
+
+    def guard(section: Section) -> Section:
+        return lambda evidence: section(evidence) if evidence.has(experiment) else _NOT_RUN
+
+    return guard
+
+
 def provenance(evidence: Evidence, experiment: str) -> Html:
     """The profile's runs of one experiment."""
+    if not evidence.has(experiment):
+        return _NOT_RUN
     asked = (r for r in evidence.profile.requests() if r.experiment == experiment)
     runs = sorted(filter(None, map(evidence.run, asked)), key=lambda run: run.manifest["model"])
     sections: dict[str, list[TableRow]] = {}
@@ -27,12 +42,12 @@ def provenance(evidence: Evidence, experiment: str) -> Html:
         engines = _distinct(f"{s['engine']} on {s['device']}" for s in sittings)
         sections.setdefault(f"{manifest['model']} at {manifest['revision'][:15]}", []).append(
             (
-                manifest["method"],
+                ", ".join(filter(None, (manifest["method"], manifest["settings"].get("problems")))),
                 [f"{manifest['items']:,}", engines, f"{minutes:.1f}", manifest["finished"][:10]],
             )
         )
     return markup.table(
-        f"The runs behind this page. Decoding is greedy, so there is no seed. {_machines(runs)}",
+        f"The runs behind this page. Decoding is greedy, so it has no seed. {_machines(runs)}",
         "Method",
         ["Items", "Engine", "Minutes", "Date"],
         sections,

@@ -56,15 +56,19 @@ def bullets(lines: Iterable[str]) -> Html:
     return Html(f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>")
 
 
-def percent(value: float, below: str = "") -> Cell:
-    """Shaded on one scale for all tables, stretched near zero where most figures lie."""
-    return Cell(f"{value:.2f}", below, _shade("Greens", 0.55 * min(value / 30, 1) ** 0.5))
+def heading(text: str, level: int = 2) -> Html:
+    return Html(f"<h{level}>{escape(text)}</h{level}>")
 
 
-def estimate(found: Estimate | None, places: int = 1) -> Cell:
+def percent(value: float, below: str = "", top: float = 30, places: int = 2) -> Cell:
+    """Shaded up to `top`, on a scale that is stretched near zero, where most figures lie."""
+    return Cell(f"{value:.{places}f}", below, _shade("Greens", 0.55 * min(value / top, 1) ** 0.5))
+
+
+def estimate(found: Estimate | None, places: int = 1, top: float = 30) -> Cell:
     if found is None:
         return Cell("none")
-    return percent(found.value, f"{found.low:.{places}f}\N{EN DASH}{found.high:.{places}f}")
+    return percent(found.value, f"{found.low:.{places}f}\N{EN DASH}{found.high:.{places}f}", top)
 
 
 def difference(points: float, below: str = "", marked: bool = False) -> Cell:

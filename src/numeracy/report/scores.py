@@ -1,5 +1,6 @@
-"""A zero-shot run's accuracy by view and by operation."""
+"""An evaluation's accuracy by view and by operation."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from numeracy.data.views import OPERATIONS, VIEWS
+from numeracy.fermat.operations import LONG
+from numeracy.fermat.sets import TITLES, Fermat
 from numeracy.models.catalogue import TALK_MODELS
 from numeracy.report.stats import Estimate, accuracy
 from numeracy.runs.evidence import Evidence
@@ -42,6 +45,27 @@ class Scores:
     def settings(self) -> dict[str, Any]:
         return dict(self.run.manifest["settings"])
 
+    @property
+    def problems(self) -> str:
+        """The name of the set that was asked."""
+        return str(self.settings.get("problems", Fermat.name))
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} on {TITLES.get(self.problems, self.problems)}"
+
+    @property
+    def protocol(self) -> str:
+        settings = self.settings
+        prompt = f"prompt {settings['prompt']!r}" if settings["prompt"] else "outputs from a file"
+        if "max_tokens" in settings:
+            prompt += f", {settings['max_tokens']} tokens, greedy, {settings['precision']}"
+        seed = f", views of seed {settings['views_seed']}" if "views_seed" in settings else ""
+        return f"method {self.run.manifest['method']}: {prompt}{seed}"
+
+    def overall(self, scorer: str) -> Estimate:
+        return accuracy(self.common_items[f"correct_{scorer}"], self.common_items["index"])
+
     def view(self, name: str) -> pd.DataFrame:
         """One view's items, indexed by problem."""
         return self.items[self.items["view"] == name].set_index("index")
@@ -54,19 +78,19 @@ class Scores:
     @cached_property
     def common_items(self) -> pd.DataFrame:
         """The items of the problems that were asked in every view, so that no view counts more."""
-        asked = [
-            set(group["index"]) for view, group in self.items.groupby("view") if view != "Commuted"
-        ]
-        return (
-            self.items[self.items["index"].isin(set.intersection(*asked))] if asked else self.items
-        )
+        limits = self.settings["limits"]
+        least = min(limits.values(), key=lambda limit: limit or math.inf)
+        if set(limits.values()) == {least}:
+            return self.items
+        fewest = self.items["view"].map(limits) == least
+        return self.items[self.items["index"].isin(self.items["index"][fewest])]
 
     def by_operation(self, scorer: str, clean: bool = False) -> dict[str, Estimate]:
         """Pooled over the run's views."""
         groups = _groups(self.common_items, "operation", clean)
         return {
             name: accuracy(groups[name][f"correct_{scorer}"], groups[name]["index"])
-            for name in OPERATIONS
+            for name in dict.fromkeys([*OPERATIONS, *sorted(groups.keys() - {LONG}), LONG])
             if name in groups
         }
 

@@ -1,12 +1,14 @@
-"""Accuracies with 95% intervals, in percent."""
+"""Figures with 95% intervals, in percent."""
 
 import math
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 _Z = NormalDist().inv_cdf(0.975)
+RESAMPLES = 2000
 
 
 class Estimate(NamedTuple):
@@ -37,6 +39,17 @@ def accuracy(correct: pd.Series, problems: pd.Series | None = None) -> Estimate:
         size /= max(effect * len(residuals) / (len(residuals) - 1), 1)
     elif problems is not None:
         size = problems.nunique()  # no variance to go by, so a problem counts once
+    return _wilson(share, size, n)
+
+
+def balanced_accuracy(correct: pd.Series, groups: pd.Series) -> Estimate:
+    """The mean of the groups' accuracies, with Wilson's interval at Kish's effective n."""
+    grouped = correct.groupby(groups)
+    size = grouped.ngroups**2 / float((1 / grouped.size()).sum())
+    return _wilson(float(grouped.mean().mean()), size, len(correct))
+
+
+def _wilson(share: float, size: float, n: int) -> Estimate:
     centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * math.sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
     return Estimate(100 * share, 100 * max(centre - reach, 0), 100 * min(centre + reach, 1), n)
@@ -50,6 +63,26 @@ def paired_change(before: pd.Series, after: pd.Series) -> Estimate:
     reach = _Z * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / (n + 2)) / (n + 2)
     low, high = max(centre - reach, -1), min(centre + reach, 1)
     return Estimate(100 * (gained - lost) / n, 100 * low, 100 * high, n)
+
+
+def unpaired_change(before: Estimate, after: Estimate) -> Estimate:
+    """After minus before, on different problems, with Newcombe's interval."""
+    change = after.value - before.value
+    below = math.hypot(after.value - after.low, before.high - before.value)
+    above = math.hypot(after.high - after.value, before.value - before.low)
+    return Estimate(change, change - below, change + above, before.n + after.n)
+
+
+def resampled_mean(shares: pd.Series, problems: pd.Series) -> Estimate:
+    """A percentile bootstrap that draws whole problems, since their views are not independent."""
+    grouped = shares.astype(float).groupby(problems.to_numpy())
+    sums, counts = grouped.sum().to_numpy(), grouped.size().to_numpy()
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
+    low, high = np.quantile([sums[d].sum() / counts[d].sum() for d in draws], [0.025, 0.975])
+    if len(sums) == 1:  # one problem tells nothing of how problems vary
+        low, high = -1.0, 1.0
+    return Estimate(100 * float(shares.mean()), 100 * float(low), 100 * float(high), len(shares))
 
 
 def rank_correlation(first: list[float], second: list[float]) -> float | None:

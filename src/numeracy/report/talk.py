@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from numeracy.models.catalogue import TALK_MODELS
+from numeracy.models.catalogue import FLAN_SMALL, SMOL, TALK_MODELS
 
 _ROW_NAMES = {model: name for name, model in TALK_MODELS.items()}
 
@@ -25,4 +25,4 @@ def reported_zero_shot(model: str, by: str) -> dict[str, float]:
 
 def short_name(model: str) -> str:
     """The talk's name for a model, or one in its style."""
-    return _ROW_NAMES.get(model) or {"google/flan-t5-small": "FLAN small"}.get(model, model)
+    return _ROW_NAMES.get(model) or {FLAN_SMALL: "FLAN small", SMOL: "SmolLM2"}.get(model, model)

@@ -4,32 +4,65 @@ import pandas as pd
 
 from numeracy.fermat.audit import FLAGS
 from numeracy.fermat.scoring import SCORERS
+from numeracy.report import graded
 from numeracy.report.faults import commuted_denominators, flag_counts
+from numeracy.report.pairing import Change, Pairs
 from numeracy.report.scores import Scores
 from numeracy.report.stats import Estimate
 from numeracy.report.talk import short_name
 
 
 def evaluation(scores: Scores) -> str:
-    settings = scores.settings
     views = _accuracies({scorer: scores.by_view(scorer) for scorer in SCORERS})
-    views["cut off"] = scores.items.groupby("view")["truncated"].sum()
+    if scores.items["truncated"].notna().any():
+        views["cut off"] = scores.items["truncated"].eq(True).groupby(scores.items["view"]).sum()
     operations = _accuracies({scorer: scores.by_operation(scorer) for scorer in SCORERS})
+    measures, shares = graded.measures(scores), graded.kind_shares(scores)
+    return "\n".join(
+        [
+            f"{scores.title}, {scores.protocol}",
+            "Measured accuracy in percent (95% interval), by the authors' scorer and ours.",
+            f"\n{views.to_string()}\n",
+            f"By operation, over these views:\n{operations.to_string()}\n",
+            "Over these views, in percent:",
+            *(f"  {name}: {_figure(found)}" for name, found in measures.items()),
+            "\nOutputs by kind, in percent:",
+            *(
+                f"  {skill}: " + ", ".join(f"{kind} {shares[kind]:.1f}" for kind in kinds)
+                for skill, kinds in graded.SKILLS.items()
+            ),
+            "",
+            *graded.cautions(scores),
+            f"Stored in {scores.run.folder}",
+        ]
+    )
+
+
+def comparison(pairs: Pairs, scorer: str) -> str:
+    def table(changes: dict[str, Change]) -> str:
+        rows = {
+            name: [change.n, f"{a:.2f}", f"{b:.2f}", f"{change}{' ' if change.covers(0) else '*'}"]
+            for name, (a, b, change) in changes.items()
+        }
+        return pd.DataFrame(rows, index=["n", "A", "B", "B - A"]).T.to_string()
+
     lines = [
-        f"{scores.model}, method {scores.run.manifest['method']}: prompt {settings['prompt']!r}, "
-        f"{settings['max_tokens']} tokens, greedy, {settings['precision']}",
-        "Measured accuracy in percent (95% interval), by the authors' scorer and the strict one.",
-        f"\n{views.to_string()}\n",
-        f"By operation, over these views:\n{operations.to_string()}\n",
+        f"A: {pairs.a.title}, {pairs.a.protocol}",
+        f"B: {pairs.b.title}, {pairs.b.protocol}",
+        f"Measured on the {len(pairs.rows):,} items of {pairs.rows['index'].nunique():,} problems "
+        f"that both answered, in percent, by the {scorer} scorer.",
+        "The 95% intervals take problems as the units. A star marks one that leaves out zero, with "
+        "no correction for the number of rows.",
+        *(f"\n{table(part)}" for part in pairs.changes(scorer)),
     ]
-    if settings["precision"] != "float32":
-        lines.append(
-            f"{settings['precision']} changes many outputs: this is not the talk's protocol."
-        )
-    if scores.items["truncated"].mean() > 0.25:
-        cut = scores.items["truncated"].mean()
-        lines.append(f"{cut:.0%} of the outputs reached the token limit; --max-tokens raises it.")
-    return "\n".join([*lines, f"Stored in {scores.run.folder}"])
+    for name, scores in (("A", pairs.a), ("B", pairs.b)):
+        if unpaired := len(scores.items) - len(pairs.rows):
+            lines.append(f"{unpaired:,} items of {name} are left out: the other did not ask them.")
+    return "\n".join(lines)
+
+
+def _figure(found: Estimate | float | None) -> str:
+    return "none" if found is None else f"{found:.4g}" if isinstance(found, float) else str(found)
 
 
 def audit(items: pd.DataFrame, runs: list[Scores]) -> str:

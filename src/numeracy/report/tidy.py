@@ -8,24 +8,31 @@ from numeracy.data.views import VIEWS
 from numeracy.errors import NumeracyError
 from numeracy.fermat.scoring import SCORERS
 from numeracy.report.scores import Scores
+from numeracy.runs.sheet import EVALUATIONS, ON_FERMAT
 from numeracy.runs.store import Store
-from numeracy.runs.zero_shot import ZeroShot
 
 _OF_THE_RUN = ("experiment", "profile", "model", "method", "seed")
 COLUMNS = (*_OF_THE_RUN, "test_set", "n", "metric", "value")
 
 
 def figures(store: Store) -> Iterator[list[Any]]:
-    runs = [run for run in store.runs() if run.manifest["experiment"] == ZeroShot.experiment]
+    runs = [run for run in store.runs() if run.manifest["experiment"] in EVALUATIONS]
     for run in sorted(runs, key=lambda run: (run.manifest["model"], run.manifest["method"])):
         scores = Scores(run)
+        # A bare view or operation is always FERMAT's.
+        prefix = "" if run.manifest["experiment"] == ON_FERMAT else f"{scores.problems}: "
         for scorer in SCORERS:
             estimates = scores.by_view(scorer)
             # An operation's figure is over all views, so a run of fewer views has none.
             if scores.settings["limits"].keys() == VIEWS.keys():
                 estimates |= scores.by_operation(scorer)
             for test_set, estimate in estimates.items():
-                figure = [test_set, estimate.n, f"accuracy_{scorer}", round(estimate.value, 4)]
+                figure = [
+                    prefix + test_set,
+                    estimate.n,
+                    f"accuracy_{scorer}",
+                    round(estimate.value, 4),
+                ]
                 yield [run.manifest[column] for column in _OF_THE_RUN] + figure
 
 

@@ -2,25 +2,48 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.runs import provenance
 from numeracy.runs.journal import Journal
+from numeracy.runs.store import Row
 
 BATCH_SIZE = 128
 
+# Each batch maps a prompt to its `output` and whether that was `truncated`.
+Batches = Iterator[dict[str, Row]]
+
+
+class Answerer(NamedTuple):
+    """`start` takes the prompts, and gives its own provenance and their batches."""
+
+    name: str
+    revision: str
+    start: Callable[[list[str]], tuple[dict[str, Any], Batches]]
+
+
+def checkpoint_answerer(
+    checkpoint: Checkpoint, settings: Mapping[str, Any], batch_size: int
+) -> Answerer:
+    def start(prompts: list[str]) -> tuple[dict[str, Any], Batches]:
+        from numeracy.models.generation import Generator
+
+        generator = Generator(checkpoint, settings["max_tokens"], settings["precision"])
+        return generator.describe() | {"batch_size": batch_size}, (
+            {prompt: {"output": o.text, "truncated": o.truncated} for prompt, o in batch.items()}
+            for batch in generator.answer(prompts, batch_size)
+        )
+
+    return Answerer(checkpoint.name, checkpoint.revision, start)
+
 
 def answer_all(
-    checkpoint: Checkpoint,
-    prompts: Mapping[str, str],
-    settings: Mapping[str, Any],
-    journal: Journal,
-    batch_size: int,
-) -> tuple[dict[str, dict[str, Any]], list[dict[str, Any]]]:
+    answerer: Answerer, prompts: Mapping[str, str], journal: Journal
+) -> tuple[dict[str, Row], list[dict[str, Any]]]:
     """The output under each key of `prompts`, and the provenance of each sitting that made some."""
     done = {key for entry in journal.entries for key in entry.get("outputs", ())}
     waiting = defaultdict(list)
@@ -28,19 +51,12 @@ def answer_all(
         if key not in done:
             waiting[prompt].append(key)
     if waiting:
-        from numeracy.models.generation import Generator
-
-        generator = Generator(checkpoint, settings["max_tokens"], settings["precision"])
-        sitting = provenance.environment() | generator.describe() | {"batch_size": batch_size}
-        journal.append({"sitting": sitting})
-        with tqdm(desc=checkpoint.name, total=len(prompts), initial=len(done), unit="q") as bar:
+        how, batches = answerer.start(list(waiting))
+        journal.append({"sitting": provenance.environment() | how})
+        with tqdm(desc=answerer.name, total=len(prompts), initial=len(done), unit="q") as bar:
             clock = time.monotonic()
-            for batch in generator.answer(waiting, batch_size):
-                outputs = {
-                    key: {"output": output.text, "truncated": output.truncated}
-                    for prompt, output in batch.items()
-                    for key in waiting[prompt]
-                }
+            for batch in batches:
+                outputs = {key: row for prompt, row in batch.items() for key in waiting[prompt]}
                 journal.append({"outputs": outputs, "seconds": time.monotonic() - clock})
                 clock = time.monotonic()
                 bar.update(len(outputs))

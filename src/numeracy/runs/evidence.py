@@ -6,12 +6,14 @@ from typing import Any
 
 from numeracy.errors import NumeracyError, unknown
 from numeracy.models.checkpoint import ModelUnavailable, tidy_name
-from numeracy.project import project_root
+from numeracy.project import recorded_runs, workspace
 from numeracy.runs import provenance
 from numeracy.runs.execute import Request, describe, execute
 from numeracy.runs.profiles import OPTIONAL, Profile, get_profile
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 from numeracy.runs.studies import Study
+
+_IN_EVERY_STORE = ("zero_shot", "opening", "audit", "scorer_check", "echo")
 
 
 @dataclass
@@ -31,11 +33,12 @@ class Evidence:
         computes = rerun or profile == "smoke"
         if store is None:
             recorded = profile == "cpu" and not rerun
-            store = project_root() / ("results" if recorded else f"runs/{profile}")
+            store = recorded_runs() if recorded else workspace() / "runs" / profile
         if model is not None:
             model = tidy_name(model)
-            if not computes and model not in chosen.models:
-                error = unknown("model", model, chosen.models)
+            known = dict.fromkeys([*chosen.models, *chosen.own_models])
+            if not computes and model not in known:
+                error = unknown("model", model, known)
                 raise NumeracyError(f"{error} To run any other model, set rerun to true.")
             chosen = chosen.only(model)
         return cls(chosen, Store(store), computes)
@@ -77,9 +80,19 @@ class Evidence:
     def complete(self) -> None:
         """Make sure of every run and study of the profile."""
         for study in self.profile.studies():
-            self.study(study)
+            if self.has(study.experiment):
+                self.study(study)
         for request in self.profile.requests():
-            self.run(request)
+            if self.has(request.experiment):
+                self.run(request)
+
+    def has(self, experiment: str) -> bool:
+        """False if the store was made without this experiment, as an earlier release's may be."""
+        return (
+            self.computes
+            or experiment in _IN_EVERY_STORE
+            or self.store.find(experiment=experiment) is not None
+        )
 
     def _keep(self, identity: dict[str, Any], rows: list[Row]) -> Run:
         folder = self.store.folder(identity)

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from numeracy.errors import NumeracyError
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import locate
 from numeracy.runs import provenance
-from numeracy.runs.answering import BATCH_SIZE, answer_all
+from numeracy.runs.answering import BATCH_SIZE, Answerer, answer_all, checkpoint_answerer
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 
 
@@ -31,6 +30,9 @@ class Request(Protocol):
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
         """What the store keeps, given the output under each key."""
 
+    def notes(self) -> dict[str, Any]:
+        """What else its manifest should say."""
+
 
 def describe(request: Request) -> dict[str, Any]:
     """The part of a run's identity that is known without the model."""
@@ -44,18 +46,20 @@ def describe(request: Request) -> dict[str, Any]:
 
 
 def execute(request: Request, store: Store, profile: str, batch_size: int = BATCH_SIZE) -> Run:
+    """With the Hugging Face model that the request names."""
     checkpoint = locate(request.model, SUGGESTED)
-    identity = describe(request) | {"revision": checkpoint.revision}
+    answerer = checkpoint_answerer(checkpoint, request.settings, batch_size)
+    return execute_with(answerer, request, store, profile)
+
+
+def execute_with(answerer: Answerer, request: Request, store: Store, profile: str) -> Run:
+    identity = describe(request) | {"revision": answerer.revision}
     folder = store.folder(identity)
     if not is_finished(folder):
         prompts = request.prompts()
-        if not prompts:
-            raise NumeracyError("These views hold none of the problems asked for. Raise the limit.")
         with working_on(folder) as journal:
             if not is_finished(folder):
-                outputs, sittings = answer_all(
-                    checkpoint, prompts, request.settings, journal, batch_size
-                )
+                outputs, sittings = answer_all(answerer, prompts, journal)
                 made = {"profile": profile, "finished": provenance.now(), "provenance": sittings}
-                finish(folder, identity | made, request.rows(outputs))
+                finish(folder, identity | made | request.notes(), request.rows(outputs))
     return Run.open(folder)

@@ -58,3 +58,6 @@ class Opening:
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
         return [{"index": index, **outputs[str(index)]} for index in range(len(EXAMPLES))]
+
+    def notes(self) -> dict[str, Any]:
+        return {}

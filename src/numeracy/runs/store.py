@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import json
-import os
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from typing import Any
 from filelock import FileLock
 
 from numeracy.errors import NumeracyError, damaged
+from numeracy.files import replacing
 from numeracy.runs.journal import Journal
 
 FORMAT = 1
@@ -121,9 +121,5 @@ def finish(folder: Path, manifest: Mapping[str, Any], rows: Sequence[Row]) -> No
 
 
 def _write(file: Path, content: bytes) -> None:
-    scratch = file.with_name(f"{file.name}.tmp")
-    with scratch.open("wb") as stream:
+    with replacing(file) as stream:
         stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    scratch.replace(file)

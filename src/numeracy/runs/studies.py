@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from numeracy.data.sources import FERMAT, GSM8K, Source
 from numeracy.fermat.audit import audit_rows
+from numeracy.fermat.generator_check import agreement_rows, coverage_rows
 from numeracy.fermat.scorer_check import scorer_check_rows
+from numeracy.fermat.sets import PUBLISHED
 from numeracy.runs.echo import echo_rows
+from numeracy.runs.sheet import EVALUATIONS, items_behind, scored
 from numeracy.runs.store import Row, Store
-from numeracy.runs.zero_shot import ZeroShot, scored
 
 
 @dataclass(frozen=True)
@@ -17,13 +20,14 @@ class Study:
     experiment: str
     source: Source
     compute: Callable[[], list[Row]]
+    method: str = ""
 
     @property
     def identity(self) -> dict[str, Any]:
         return {
             "experiment": self.experiment,
             "model": None,
-            "method": self.source.folder,
+            "method": self.method or self.source.folder,
             "seed": None,
             "settings": {"data_checksum": self.source.checksum},
         }
@@ -32,7 +36,12 @@ class Study:
 AUDIT = Study("audit", FERMAT, audit_rows)
 SCORER_CHECK = Study("scorer_check", GSM8K, scorer_check_rows)
 ECHO = Study("echo", FERMAT, echo_rows)
-STUDIES = {study.experiment: study for study in (AUDIT, SCORER_CHECK, ECHO)}
+VIEW_CHECK = Study("view_check", FERMAT, agreement_rows)
+COVERAGE = {
+    name: Study("coverage", source, partial(coverage_rows, name), name)
+    for name, source in PUBLISHED.items()
+}
+STUDIES = (AUDIT, SCORER_CHECK, ECHO, VIEW_CHECK, *COVERAGE.values())
 
 
 def rescore(store: Store) -> int:
@@ -40,10 +49,10 @@ def rescore(store: Store) -> int:
     changed = 0
     for run in store.runs():
         experiment, rows = run.manifest["experiment"], run.rows()
-        if experiment == ZeroShot.experiment:
-            fresh = scored(rows)
-        elif experiment in STUDIES:
-            fresh = STUDIES[experiment].compute()
+        if experiment in EVALUATIONS:
+            fresh = scored(experiment, rows, items_behind(run, rows))
+        elif study := next((study for study in STUDIES if run.matches(study.identity)), None):
+            fresh = study.compute()
         else:
             continue
         if fresh != rows:

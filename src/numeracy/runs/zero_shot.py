@@ -1,17 +1,14 @@
-"""The zero-shot experiment: a model answers FERMAT."""
+"""A model answers a set of problems, with no examples and no training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cached_property
 from typing import Any
 
-from numeracy.data.fermat import read_view
-from numeracy.data.sources import FERMAT
-from numeracy.data.views import VIEWS
-from numeracy.errors import NumeracyError, unknown
+from numeracy.errors import check_count, unknown
 from numeracy.fermat.prompts import PROMPTS, headline_prompt
-from numeracy.fermat.sample import select
-from numeracy.fermat.verdicts import verdicts
+from numeracy.fermat.sets import EVERYTHING, Fermat, Limits, ProblemSet
+from numeracy.runs.sheet import Sheet
 from numeracy.runs.store import Row
 
 TALK_TOKENS = 16
@@ -19,23 +16,14 @@ MOST_TOKENS = 4096
 PRECISIONS = ("float32", "int8")
 
 
-def check_count(name: str, value: object, most: int | None = None) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= (most or value):
-        span = f"from 1 to {most}" if most else "of 1 or more"
-        raise NumeracyError(f"{name} must be a whole number {span}, not {value!r}.")
-
-
 @dataclass(frozen=True)
 class ZeroShot:
-    """One model on FERMAT. `limits` gives each view's number of problems; None is all."""
-
     model: str
-    limits: Mapping[str, int | None] = field(default_factory=lambda: dict.fromkeys(VIEWS))
+    limits: Limits = field(default_factory=lambda: EVERYTHING)
     prompt: str | None = None
     max_tokens: int = TALK_TOKENS
     precision: str = "float32"
-
-    experiment = "zero_shot"
+    problems: ProblemSet = field(default_factory=Fermat)
 
     def __post_init__(self) -> None:
         if self.prompt is not None and self.prompt not in PROMPTS:
@@ -43,9 +31,14 @@ class ZeroShot:
         if self.precision not in PRECISIONS:
             raise unknown("precision", self.precision, PRECISIONS)
         check_count("The token limit", self.max_tokens, MOST_TOKENS)
-        for limit in self.limits.values():
-            if limit is not None:
-                check_count("The limit", limit)
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        return Sheet(self.problems, self.limits)
+
+    @property
+    def experiment(self) -> str:
+        return self.sheet.experiment
 
     @property
     def prompt_name(self) -> str:
@@ -63,9 +56,7 @@ class ZeroShot:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {
-            "data_checksum": FERMAT.checksum,
-            "limits": dict(self.limits),
+        return self.sheet.settings | {
             "prompt": PROMPTS[self.prompt_name],
             "decoding": "greedy",
             "max_tokens": self.max_tokens,
@@ -73,24 +64,10 @@ class ZeroShot:
         }
 
     def prompts(self) -> dict[str, str]:
-        template = PROMPTS[self.prompt_name]
-        return {
-            f"{item.view}/{item.id}": template.format(question=item.question)
-            for item in select(self.limits)
-        }
+        return self.sheet.prompts(PROMPTS[self.prompt_name])
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
-        return scored(
-            {"index": item.id, "view": item.view, **outputs[f"{item.view}/{item.id}"]}
-            for item in select(self.limits)
-        )
+        return self.sheet.rows(outputs)
 
-
-def scored(rows: Iterable[Row]) -> list[Row]:
-    """Stored rows, with all that follows from the item and the output derived afresh."""
-    items = cache(lambda view: {item.id: item for item in read_view(view)})
-    fresh = []
-    for row in rows:
-        item, original = (items(view)[row["index"]] for view in (row["view"], "Original"))
-        fresh.append(row | {"operation": item.operation} | verdicts(item, original, row["output"]))
-    return fresh
+    def notes(self) -> dict[str, Any]:
+        return self.sheet.notes()

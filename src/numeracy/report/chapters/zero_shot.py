@@ -1,8 +1,7 @@
 """FERMAT's make-up, and what the measured figures say."""
 
 from numeracy.data.views import OPERATIONS, VIEWS
-from numeracy.fermat.verdicts import KINDS
-from numeracy.report import markup
+from numeracy.report import markup, profile_tables
 from numeracy.report.markup import Html, TableRow
 from numeracy.report.scores import frame, headline_scores
 from numeracy.report.stats import paired_change
@@ -50,14 +49,8 @@ def changes(evidence: Evidence) -> Html:
 
 
 def error_kinds(evidence: Evidence) -> Html:
-    rows: list[TableRow] = []
-    for model, scores in headline_scores(evidence).items():
-        items = scores.common_items
-        shares = 100 * items["kind"].value_counts(normalize=True).reindex([*KINDS], fill_value=0)
-        rows.append((short_name(model), [*map(markup.percent, shares), f"{len(items):,}"]))
-    meanings = " ".join(f"{kind.capitalize()}: {meaning}." for kind, meaning in KINDS.items())
-    caption = f"Measured outputs of all views by the first kind that fits, in percent. {meanings}"
-    return markup.table(caption, "Model", [*map(str.capitalize, KINDS), "n"], rows)
+    runs = headline_scores(evidence)
+    return profile_tables.kinds({short_name(model): scores for model, scores in runs.items()})
 
 
 def lucky_copies(evidence: Evidence) -> Html:

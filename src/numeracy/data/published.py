@@ -1,0 +1,106 @@
+"""The question, equation and answer of a row of SVAMP, MAWPS or GSM8K, as they were published."""
+
+import re
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from numeracy.data.records import Record
+from numeracy.errors import NumeracyError
+from numeracy.numbers.equations import (
+    MOST_CHARACTERS,
+    OPERATORS,
+    Equation,
+    Leaf,
+    parse,
+    show,
+    solve,
+    substitute,
+)
+from numeracy.numbers.mentions import find_mentions
+from numeracy.numbers.reading import parse_number
+
+
+class Statement(NamedTuple):
+    """`inferred` marks an equation that was pieced together from a worked solution. `doubt` is a
+    reason not to trust it with other numbers."""
+
+    question: str
+    equation: str
+    answer: str
+    inferred: bool = False
+    doubt: str = ""
+
+
+def published_reader(record: Record) -> Callable[[Record], Statement] | None:
+    """The reader of the data set whose fields the record has, if there is one."""
+    fields = record.fields.keys()
+    if {"numbers", "equation"} <= fields and "number0" in record.raw("question"):
+        return _mawps
+    if {"body", "question", "equation"} <= fields:
+        return _svamp
+    if "equation" not in fields and "####" in record.raw("answer"):
+        return _gsm8k
+    return None
+
+
+def _svamp(record: Record) -> Statement:
+    question = f"{record.text('body')} {record.required('question')}".strip()
+    return Statement(question, record.required("equation"), record.text("answer"))
+
+
+def _mawps(record: Record) -> Statement:
+    """Its questions hold placeholders, and its equations are in prefix form."""
+    numbers = {
+        f"number{i}": number.removesuffix(".0")
+        for i, number in enumerate(record.text("numbers").split())
+    }
+
+    def filled(text: str) -> str:
+        return re.sub(r"\bnumber\d+\b", lambda name: numbers.get(name[0], name[0]), text)
+
+    def infix(tokens: Iterator[str]) -> str:
+        token = next(tokens, "")
+        return f"({infix(tokens)}{token}{infix(tokens)})" if token in OPERATORS else token
+
+    prefix = record.required("equation")
+    if len(prefix) > MOST_CHARACTERS:
+        raise NumeracyError(f"An equation may have at most {MOST_CHARACTERS} characters.")
+    tokens = iter(filled(prefix).split())
+    equation = " ".join([infix(tokens), *tokens])
+    return Statement(filled(record.required("question")), equation, record.text("answer"))
+
+
+def _gsm8k(record: Record) -> Statement:
+    """Each calculator step, such as <<9*2=18>>, is written into the later steps that use it."""
+    question = record.required("question")
+    solution, _, answer = record.text("answer").rpartition("####")
+    given = {value for mention in find_mentions(question) for value in mention.values}
+    results: dict[Leaf, Equation] = {}
+    doubtful: set[Leaf] = set(given)
+    unused: set[Leaf] = set()
+    doubt = ""
+
+    def earlier(leaf: Leaf) -> Equation:
+        nonlocal doubt
+        if leaf in results and leaf in doubtful:
+            doubt = "a step of the solution has the same value as another number"
+        unused.discard(leaf)
+        return results.get(leaf, leaf)
+
+    for written in re.findall(r"<<([^<>=]*)=[^<>]*>>", solution):
+        step = parse(written)
+        if isinstance(step, Fraction):
+            continue
+        step = parse(show(substitute(step, earlier)))  # refused if it has grown too long
+        if (value := solve(step)) is not None:
+            if results.get(value, step) != step:
+                doubtful.add(value)
+            results[value] = step
+            unused.add(value)
+    gold = parse_number(answer).value
+    if gold not in results:
+        raise NumeracyError("No calculator step gives the answer.")
+    if unused - {gold}:
+        doubt = "a step of the solution does not lead to the answer"
+    return Statement(question, show(results[gold]), answer.strip(), inferred=True, doubt=doubt)

@@ -1,0 +1,172 @@
+"""The rows of a user's CSV, TSV, JSON or JSON lines file, each with its line."""
+
+import csv
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from numeracy.errors import NumeracyError
+
+MOST_BYTES = 100_000_000
+_TITLE_ROWS = 30
+_FAULTS_SHOWN = 10
+# Numbers stay text, so that 0.1 is exact and the id 007 keeps its zeros.
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+_BETWEEN = re.compile(r"[\s,]*")
+
+T = TypeVar("T")
+
+
+class Record(NamedTuple):
+    """`fields` has its names in lower case."""
+
+    line: int
+    fields: dict[str, Any]
+
+    def raw(self, name: str) -> str:
+        """Empty if the field is absent or null."""
+        value = self.fields.get(name)
+        if isinstance(value, list | dict):
+            raise NumeracyError(f"The {name} must be text or a number, not a list or an object.")
+        text = "" if value is None else str(value)
+        if not text.isascii() and re.search("[\ud800-\udfff]", text):
+            raise NumeracyError(f"The {name} holds half of a Unicode character.")
+        return text
+
+    def text(self, name: str) -> str:
+        return self.raw(name).strip()
+
+    def required(self, name: str) -> str:
+        if not (text := self.text(name)):
+            raise NumeracyError(f"The {name} is missing.")
+        return text
+
+
+@dataclass(frozen=True)
+class RecordFile:
+    path: Path
+    content: str
+
+    @classmethod
+    def open(cls, path: Path) -> "RecordFile":
+        if not path.exists() or path.is_dir():
+            raise NumeracyError(f"{path} is not a file.")
+        with path.open("rb") as stream:
+            raw = stream.read(MOST_BYTES + 1)
+        if len(raw) > MOST_BYTES:
+            raise NumeracyError(f"{path} is over the limit of {MOST_BYTES // 10**6} MB. Split it.")
+        try:
+            return cls(path, re.sub("\r\n?", "\n", raw.decode("utf-8-sig")))
+        except UnicodeDecodeError as error:
+            line = raw.count(b"\n", 0, error.start) + 1
+            raise NumeracyError(
+                f"{path}, line {line}: this is not UTF-8 text. Save it as CSV or JSON in UTF-8."
+            ) from error
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.content.encode()).hexdigest()
+
+    def records(self, columns: Sequence[str]) -> Iterator[Record]:
+        """A table's header is the first row that has the first of `columns` among others."""
+        is_json = re.match(r'\s*(\[\s*[\[{\]]|\{\s*["}])', self.content)
+        return self._objects() if is_json else self._rows(columns)
+
+    def columns(self, needed: Sequence[str]) -> set[str]:
+        """The names in the first record."""
+        return {name for record in islice(self.records(needed), 1) for name in record.fields}
+
+    def read(self, columns: Sequence[str], convert: Callable[[Record], T]) -> list[T]:
+        """Every record converted, or one error that names the first bad lines."""
+        converted, faults = [], []
+        for record in self.records(columns):
+            try:
+                converted.append(convert(record))
+            except NumeracyError as error:
+                faults.append(str(self._fault(record.line, error)))
+                if len(faults) == _FAULTS_SHOWN:
+                    faults.append("Later lines were not read.")
+                    break
+        if faults or not converted:
+            raise NumeracyError("\n".join(faults) or f"{self.path} holds no rows.")
+        return converted
+
+    def _fault(self, line: int, cause: object) -> NumeracyError:
+        return NumeracyError(f"{self.path}, line {line}: {cause}")
+
+    def _objects(self) -> Iterator[Record]:
+        """One decoder for an array and for JSON lines, since only it can tell an item's line."""
+        text = self.content.rstrip()
+        opening = re.match(r'\s*(\{[^\[\]{}]*?"\s*:\s*(?=\[\s*\{))?\[', text)
+        if opening and opening[1] and re.search(r'(?i)"(question|view)"\s*:|\}\s*\n\{', opening[1]):
+            opening = None  # a row with a list in it, not {"problems": [rows]}
+        at, counted, line = opening.end() if opening else 0, 0, 1
+        while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            line, counted = line + text.count("\n", counted, at), at
+            if opening and text[at] == "]":
+                if re.search(r"[{\[]" if opening[1] else r"\S", text[at + 1 :]):
+                    raise self._fault(line, "More data follows the list of rows.")
+                return
+            try:
+                value, at = _JSON.raw_decode(text, at)
+            except json.JSONDecodeError as error:
+                cause = f"This is not valid JSON: {error.msg} (line {error.lineno})."
+                raise self._fault(line, cause) from error
+            except RecursionError:
+                raise self._fault(line, "The JSON is nested too deeply.") from None
+            if not isinstance(value, dict):
+                raise self._fault(line, "Each row must be a JSON object.")
+            yield Record(line, dict(zip(self._names(value, line), value.values(), strict=True)))
+        if opening:
+            raise self._fault(line, "The list of rows is never closed. Was the file cut short?")
+
+    def _rows(self, columns: Sequence[str]) -> Iterator[Record]:
+        separator, above = self._find_header(columns)
+        reader = csv.reader(
+            islice(self._lines(), above, None),
+            delimiter=separator,
+            skipinitialspace=True,
+            strict=True,
+        )
+        line, header = above + 1, None
+        try:
+            for cells in reader:
+                if header is None:
+                    header, names = cells, self._names(cells, line)
+                elif any(map(str.strip, cells[len(names) :])):
+                    cause = f"It has more cells than the header. Quote a text with a {separator!r}."
+                    raise self._fault(line, cause)
+                elif any(map(str.strip, cells)) and cells != header:
+                    yield Record(line, dict(zip(names, cells, strict=False)))
+                line = above + reader.line_num + 1
+        except csv.Error as error:
+            cause = f"A quotation mark is out of place, or a cell is too long ({error})."
+            raise self._fault(line, cause) from error
+
+    def _lines(self) -> Iterator[str]:
+        return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", self.content))
+
+    def _find_header(self, columns: Sequence[str]) -> tuple[str, int]:
+        """The separator, and the number of lines above the header."""
+        for above, line in enumerate(islice(self._lines(), _TITLE_ROWS)):
+            for separator in ",\t;|":
+                cells = [cell.strip().strip('"').strip().lower() for cell in line.split(separator)]
+                if columns[0] in cells and sum(map(bool, cells)) > 1:
+                    return separator, above
+        raise NumeracyError(
+            f"{self.path} is not JSON, and none of its first {_TITLE_ROWS} lines is a header with "
+            f"the columns {', '.join(columns)}."
+        )
+
+    def _names(self, given: Iterable[str], line: int) -> list[str]:
+        names = [name.strip().lower() for name in given]
+        named = [name for name in names if name]
+        if len(set(named)) < len(named):
+            twice = next(name for name in named if named.count(name) > 1)
+            raise self._fault(line, f"There are two columns called {twice!r}.")
+        return names

@@ -1,0 +1,86 @@
+"""Which numbers of a question its equation uses, and whether they can safely be changed."""
+
+import re
+from collections import Counter
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+from numeracy.data.problems import Problem
+from numeracy.fermat.constants import is_hinted, is_implied
+from numeracy.numbers.equations import Equation, Leaf, leaves, steps, substitute
+from numeracy.numbers.mentions import Mention, find_mentions
+from numeracy.numbers.writing import plain
+
+MOST_CHANGED = 20
+
+
+class Unsound(Exception):
+    """Why a view cannot be made. The reason is the same for all problems of a kind."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        self.reason, self.detail = reason, detail
+
+
+class Binding(NamedTuple):
+    """A problem with a name for each value that it shows and uses. Constants stay in `formula`.
+
+    All mentions of one value share a name, and so change together. That is right whichever of
+    them the equation meant. `doubt` is a reason to leave every value as it is.
+    """
+
+    formula: Equation
+    values: dict[str, Fraction]
+    mentions: list[Mention]
+    names: dict[Mention, str]
+    doubt: str
+
+
+@lru_cache(maxsize=1)  # a report on a problem asks again, just after its views
+def bind(problem: Problem) -> Binding:
+    """Raises Unsound if the question neither shows nor implies some number of the equation."""
+    mentions = find_mentions(problem.question)
+    uses = Counter(leaf for leaf in leaves(problem.equation) if isinstance(leaf, Fraction))
+    names: dict[Mention, str] = {}
+    name_of: dict[Leaf, str] = {}
+    values = {}
+    doubt = problem.doubt
+    for value, count in uses.items():
+        places = [mention for mention in mentions if value in mention.values]
+        in_digits = [mention for mention in places if mention.kind in ("digits", "numbered")]
+        in_words = [mention for mention in places if mention.kind == "words"]
+        bound = in_digits or in_words
+        implied = is_implied(value, problem.question, mentions)
+        hinted = is_hinted(value, problem.question)
+        if not (places or implied or hinted):
+            raise Unsound("the equation has a number that the question lacks", plain(value))
+        if not bound or _counts_the_terms(value, problem):
+            continue
+        # Used more often than shown, a small number is often a constant as well.
+        reused = count > len(bound) and (
+            hinted or len(places) > len(bound) or value <= (4 if problem.inferred else 2)
+        )
+        # Shown more often than used, "three" or "1" is seldom the same quantity each time.
+        spare = len(places) > count and (in_words or value == 1)
+        if implied or reused or spare or (hinted and problem.inferred):
+            doubt = doubt or "a number of the equation has two possible sources"
+        name_of[value] = name = f"n{len(name_of)}"
+        names |= dict.fromkeys(bound, name)
+        values[name] = value
+    if problem.inferred and any(m.kind in ("digits", "words") and m not in names for m in mentions):
+        doubt = doubt or "the solution uses a number outside its calculator steps, or not at all"
+    if len(values) > MOST_CHANGED:
+        doubt = f"the equation has more than {MOST_CHANGED} different numbers"
+    formula = substitute(problem.equation, lambda leaf: name_of.get(leaf, leaf))
+    return Binding(formula, values, mentions, names, doubt)
+
+
+def _counts_the_terms(value: Fraction, problem: Problem) -> bool:
+    """The 3 of "the average of the 3 scores" is fixed by the story."""
+    return any(
+        step[0] == "/"
+        and step[2] == value
+        and sum(inner[0] == "+" for inner in steps(step[1])) + 1 == value > 1
+        and re.search(r"\b(?:average|mean)\b", problem.question, re.IGNORECASE)
+        for step in steps(problem.equation)
+    )

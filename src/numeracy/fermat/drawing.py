@@ -1,0 +1,149 @@
+"""Drawing new numbers for a formula, so that its answer is positive and has an exact decimal."""
+
+import math
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+from numeracy.numbers.equations import Equation, evaluate, leaves, steps
+from numeracy.numbers.writing import decimal_places
+
+_QUOTIENT_PLACES = 4
+_TRIES = 400
+# A divisor is kept in proportion to the dividends that suit it, up to this many. Otherwise most
+# large divisions would be by a number that only its own double suits.
+_ENOUGH_DIVIDENDS = 12
+
+
+class Range(NamedTuple):
+    """Uniform from `low` to one of `highs`, counted in units of the last decimal place."""
+
+    low: int
+    highs: tuple[int, ...]
+    places: int = 0
+
+
+def decimals(places: int) -> Range:
+    """The talk's rule: a uniform draw times 1, 10, 100 or 1,000."""
+    return Range(1, tuple(10 ** (places + power) for power in range(4)), places)
+
+
+class Rules(NamedTuple):
+    """The steps that must stay positive, and each division with the name that can make it exact."""
+
+    formula: Equation
+    names: tuple[str, ...]
+    positive: tuple[Equation, ...]
+    divisions: tuple[tuple[Equation, str], ...]
+
+    def answer(self, values: Mapping[str, Fraction]) -> Fraction | None:
+        """None if these values break a rule."""
+        try:
+            for step in self.positive:
+                if (value := evaluate(step, values)).numerator <= 0:
+                    return None
+                if step is self.formula:  # the last step
+                    return value
+            return evaluate(self.formula, values)
+        except ZeroDivisionError:
+            return None
+
+
+def rules_of(formula: Equation, values: Mapping[str, Fraction]) -> Rules:
+    """A difference that is positive in the story stays so: nobody eats more than there is."""
+    positive = tuple(s for s in steps(formula) if s[0] == "-" and evaluate(s, values) > 0)
+    return Rules(formula, tuple(values), positive, _divisions(formula))
+
+
+def draw(
+    rules: Rules, numbers: Range, random: Random, avoid: Collection[Fraction] = ()
+) -> dict[str, Fraction] | None:
+    """Distinct values, none of them in `avoid`. None if the range seems to hold no such values."""
+    return _search(rules, numbers, random, avoid) if _is_possible(rules, numbers) else None
+
+
+@lru_cache(maxsize=65536)
+def _is_possible(rules: Rules, numbers: Range) -> bool:
+    """Asked once for all problems of a shape: a-b*c has no positive answer in 3-digit numbers."""
+    return _search(rules, numbers, Random(0), ()) is not None
+
+
+def _search(
+    rules: Rules, numbers: Range, random: Random, avoid: Collection[Fraction]
+) -> dict[str, Fraction] | None:
+    unit = 10**numbers.places
+    for _ in range(_TRIES):
+        highs = {name: numbers.highs[_below(len(numbers.highs), random)] for name in rules.names}
+        values = {
+            name: Fraction(numbers.low + _below(high - numbers.low + 1, random), unit)
+            for name, high in highs.items()
+        }
+        for division, name in rules.divisions:
+            suitable = _dividends(division, name, values, numbers, highs[name])
+            if len(suitable) <= random.random() * _ENOUGH_DIVIDENDS:
+                break
+            values[name] = Fraction(suitable[_below(len(suitable), random)], unit)
+        else:
+            answer, drawn = rules.answer(values), set(values.values())
+            if (
+                answer is not None
+                and answer.numerator > 0
+                and decimal_places(answer) is not None
+                and len(drawn) == len(values)
+                and drawn.isdisjoint(avoid)
+            ):
+                return values
+    return None
+
+
+def _below(count: int, random: Random) -> int:
+    return int(random.random() * count)  # the one method whose sequence Python promises to keep
+
+
+def _dividends(
+    division: Equation, name: str, values: dict[str, Fraction], numbers: Range, high: int
+) -> range:
+    """The values of `name`, in units, that end the quotient's decimals in time.
+
+    One draw in thousands divides six-digit numbers exactly. But the quotient is linear in `name`,
+    so those draws solve a congruence: slope * units = -start, modulo their common denominator.
+    """
+    try:
+        start = evaluate(division, values | {name: Fraction(0)})
+        slope = evaluate(division, values | {name: Fraction(1, 10**numbers.places)}) - start
+    except ZeroDivisionError:
+        return range(0)
+    modulus = start.denominator * slope.denominator
+    factor = slope.numerator * start.denominator * 10**_QUOTIENT_PLACES
+    target = -start.numerator * slope.denominator * 10**_QUOTIENT_PLACES
+    shared = math.gcd(factor, modulus)
+    if target % shared:
+        return range(0)
+    period = modulus // shared
+    root = target // shared * pow(factor // shared, -1, period)
+    return range(numbers.low + (root - numbers.low) % period, high + 1, period)
+
+
+@lru_cache(maxsize=4096)
+def _divisions(formula: Equation) -> tuple[tuple[Equation, str], ...]:
+    found: list[tuple[Equation, str]] = []
+    settled: set[object] = set()
+    for step in steps(formula):
+        if step[0] == "/":
+            free = (n for n in leaves(step[1]) if isinstance(n, str) and n not in settled)
+            if name := next((n for n in free if _degree(step, n) == 1), None):
+                found.append((step, name))
+                settled.update(leaves(step))
+    return tuple(found)
+
+
+def _degree(tree: Equation, name: str) -> float:
+    """As a polynomial in `name`; infinite if it divides by it."""
+    if not isinstance(tree, tuple):
+        return int(tree == name)
+    degrees = [_degree(branch, name) for branch in tree[1:]]
+    if tree[0] == "/":
+        return math.inf if degrees[1] else degrees[0]
+    return sum(degrees) if tree[0] == "*" else max(degrees)

@@ -1,0 +1,183 @@
+"""The sets of problems that a model can be tested on."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+from numeracy.data.fermat import operations, read_view
+from numeracy.data.problems import COLUMNS, Problem, Unusable, own_problem, read_problems
+from numeracy.data.records import Record, RecordFile
+from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP, Source
+from numeracy.data.views import VIEWS, Item, parse_view
+from numeracy.errors import NumeracyError
+from numeracy.fermat import generator
+from numeracy.fermat.generator import Skip, make_views
+from numeracy.fermat.operations import operation_of
+from numeracy.fermat.sample import spread
+from numeracy.numbers.equations import evaluate, show
+from numeracy.numbers.writing import plain
+
+# Each view's number of problems. None is all.
+Limits = Mapping[str, int | None]
+EVERYTHING: Limits = dict.fromkeys(VIEWS)
+
+_BUILTIN_FILE = Path(__file__).parents[1] / "data" / "builtin_problems.csv"
+PUBLISHED = {"svamp": SVAMP, "mawps": MAWPS, "gsm8k": GSM8K_TEST}
+TITLES = {
+    "fermat": "FERMAT",
+    "builtin": "the built-in problems (model-written)",
+    "svamp": "SVAMP",
+    "mawps": "MAWPS",
+    "gsm8k": "GSM8K's test set",
+}
+
+
+class ProblemSet(Protocol):
+    @property
+    def name(self) -> str:
+        """A key of TITLES, or else a file's name."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that determines the items. A named set knows them without its data."""
+
+    def select(self, limits: Limits) -> Iterator[Item | Skip]:
+        """The items of the first problems, in the order of `spread`."""
+
+
+class Fermat:
+    """The released files."""
+
+    name = "fermat"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"data_checksum": FERMAT.checksum}
+
+    def select(self, limits: Limits) -> Iterator[Item]:
+        order = spread(operations())
+        for view, limit in limits.items():
+            chosen = set(order[:limit])
+            yield from (item for item in read_view(view) if item.id in chosen)
+
+
+@dataclass(frozen=True)
+class Generated:
+    """Problems whose views the generator makes. A limit counts only those that it can use."""
+
+    name: str
+    checksum: str
+    seed: int
+    read: Callable[[], list[Problem | Unusable]] = field(compare=False)
+
+    @cached_property
+    def problems(self) -> list[Problem | Unusable]:
+        return self.read()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "problems": self.name,
+            "data_checksum": self.checksum,
+            "views_seed": self.seed,
+            "generator": generator.VERSION,
+        }
+
+    def select(self, limits: Limits) -> Iterator[Item | Skip]:
+        if not any(limits.values()):
+            for problem in self.problems:
+                yield from make_views(problem, self.seed, limits)
+            return
+        readable = {p.id: p for p in self.problems if isinstance(p, Problem)}
+        taken = 0
+        for name in spread({p.id: operation_of(p.equation) for p in readable.values()}):
+            views = [view for view, limit in limits.items() if limit is None or taken < limit]
+            if not views:
+                return
+            original, *made = make_views(readable[name], self.seed, ["Original", *views])
+            taken += isinstance(original, Item)
+            yield from made
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A file of items, as `numeracy views` writes them."""
+
+    name: str
+    checksum: str
+    items: list[Item] = field(compare=False)
+
+    @classmethod
+    def read(cls, name: str, file: RecordFile) -> "Listed":
+        lines: dict[tuple[str, str], int] = {}
+
+        def convert(record: Record) -> Item:
+            problem = own_problem(record.required("id"), record)
+            key = (problem.id, parse_view(record.required("view")))
+            if lines.setdefault(key, record.line) != record.line:
+                raise NumeracyError(f"This id and view are already on line {lines[key]}.")
+            tree = problem.equation
+            gold = record.text("answer")  # FERMAT's rounded answers stay as they are
+            gold = gold if re.fullmatch(r"\d+\.\d{5,}", gold) else plain(evaluate(tree, {}))
+            return Item(*key, operation_of(tree), record.raw("question"), show(tree), gold)
+
+        items = file.read(COLUMNS, convert)
+        return cls(name, hashlib.sha256(json.dumps(items).encode()).hexdigest(), items)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"problems": self.name, "data_checksum": self.checksum}
+
+    def select(self, limits: Limits) -> Iterator[Item]:
+        order = spread({str(item.id): item.operation for item in self.items})
+        chosen = {view: set(order[:limit]) for view, limit in limits.items()}
+        return (item for item in self.items if item.id in chosen.get(item.view, ()))
+
+
+def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
+    """A set by its name, or a file of problems or of views."""
+    if isinstance(seed, bool) or not isinstance(seed, int):
+        raise NumeracyError(f"The seed must be a whole number, not {seed!r}.")
+    key = name.lower() if isinstance(name, str) else None
+    if key == "fermat":
+        return Fermat()
+    if key == "builtin":
+        file = RecordFile.open(_BUILTIN_FILE)
+        return Generated(key, file.checksum, seed, lambda: read_problems(file))
+    if key in PUBLISHED:
+        source = PUBLISHED[key]
+        return Generated(key, source.checksum, seed, lambda: _read_published(key, source))
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(TITLES)}.")
+    file = RecordFile.open(path)
+    if "view" in file.columns(COLUMNS):
+        return Listed.read(file_name(path), file)
+    problems = read_problems(file)
+    return Generated(file_name(path), file.checksum, seed, lambda: problems)
+
+
+def file_name(path: Path) -> str:
+    """A file that is called like a named set must not pass for it."""
+    return f"./{path.name}" if path.name in TITLES else path.name
+
+
+def items_of(problems: ProblemSet, limits: Limits) -> list[Item]:
+    return [item for item in problems.select(limits) if isinstance(item, Item)]
+
+
+def _read_published(name: str, source: Source) -> list[Problem | Unusable]:
+    """MAWPS is the five development folds, whose ids get their fold's number."""
+    files = sorted(source.checksums)
+    return [
+        problem
+        for fold, path in enumerate(files)
+        for problem in read_problems(
+            RecordFile.open(source.fetch(path)), f"{name}-{fold}-" if files[1:] else f"{name}-"
+        )
+    ]

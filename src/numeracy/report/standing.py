@@ -1,0 +1,75 @@
+"""A model's place among the recorded models."""
+
+from numeracy.report import markup
+from numeracy.report.markup import Cell, Html, TableRow
+from numeracy.report.pairing import Pairs, keyed
+from numeracy.report.scores import Scores
+from numeracy.report.stats import accuracy
+from numeracy.runs.sheet import ON_OTHERS
+from numeracy.runs.store import Store
+
+
+def standing(scores: Scores, recorded: Store) -> Html:
+    """Models are ranked only on questions that all of them were asked."""
+    stored = recorded.runs() if recorded.root.is_dir() else []
+    runs = [run for run in stored if run.manifest["method"] == "talk"]
+    rivals = (
+        Scores(r) for r in runs if r.manifest["experiment"] == scores.run.manifest["experiment"]
+    )
+    shared = keyed(scores).index
+    ranked: list[Scores] = []
+    for rival in rivals:
+        if len(both := shared.intersection(keyed(rival).index)):
+            shared, ranked = both, [*ranked, rival]
+    if not ranked:
+        others = (Scores(run) for run in runs if run.manifest["experiment"] == ON_OTHERS)
+        return _unranked(scores, [other for other in others if other.problems == "builtin"])
+
+    ours, rows = keyed(scores).loc[shared], []
+    for entry in (scores, *ranked):
+        theirs = keyed(entry).loc[shared]
+        found = accuracy(theirs["correct_strict"], theirs["index"])
+        lead = Pairs(entry, scores, theirs, ours).change("correct_strict").difference
+        label = f"{entry.model} ({'this run' if entry is scores else 'recorded'})"
+        cells: list[Cell | str] = [_tokens(entry), markup.estimate(found, top=100)]
+        cells.append("" if entry is scores else markup.change(lead))
+        rows.append((found.value, label, cells))
+    ahead = sum(row[0] > rows[0][0] for row in rows)
+    level = sum(row[0] == rows[0][0] for row in rows) - 1
+    rows.sort(key=lambda row: -row[0])
+    return markup.paragraph(
+        f"It is in {'joint ' * bool(level)}place {ahead + 1} of {len(rows)}, on the "
+        f"{len(shared):,} items that all of these models answered."
+    ) + markup.table(
+        "Measured accuracy in percent, by the strict scorer, with 95% intervals. A lead is starred "
+        "if its interval leaves out zero; without a star, the order may be chance.",
+        "Model",
+        ["Token limit", "Accuracy", "This run's lead"],
+        [(label, cells) for _, label, cells in rows],
+    )
+
+
+def _unranked(scores: Scores, builtin: list[Scores]) -> Html:
+    rows: list[TableRow] = [
+        (
+            f"{entry.title} ({'this run' if entry is scores else 'recorded'})",
+            [_tokens(entry), markup.estimate(entry.overall("strict"), top=100)],
+        )
+        for entry in (scores, *builtin)
+    ]
+    return markup.paragraph(
+        "No recorded model answered these questions, so there is no ranking. The figures below "
+        "are for scale alone. For a ranking, run this model with --problems builtin, or run "
+        "another model on these problems and use numeracy compare."
+    ) + markup.table(
+        "Measured accuracy over all views in percent, by the strict scorer, with its 95% interval.",
+        "Model and problems",
+        ["Token limit", "Accuracy"],
+        rows,
+    )
+
+
+def _tokens(scores: Scores) -> str:
+    if "max_tokens" not in scores.settings:
+        return "unknown"
+    return f"{scores.settings['max_tokens']} ({scores.items['truncated'].mean():.0%} cut off)"

@@ -1,0 +1,209 @@
+import re
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from numeracy.data.problems import Problem
+from numeracy.data.views import OPERATIONS, VIEWS, Item
+from numeracy.fermat.generator import Skip, make_views
+from numeracy.fermat.generator_check import DETERMINISTIC, agreement_rows
+from numeracy.fermat.operations import operation_of
+from numeracy.fermat.sets import EVERYTHING, items_of, open_set
+from numeracy.numbers.equations import operands, parse, solve
+from numeracy.numbers.reading import find_numbers
+
+SAME_VALUES = {"Original", "Fixed 1dp", "Fixed 2dp", "Worded"}
+RANGES = {
+    "1000+ comma": (1000, 999_999, 1),
+    "1000+ space": (1000, 999_999, 1),
+    "1000+ random": (1000, 999_999, 1),
+    "Integers 0 to 1000": (1, 1000, 1),
+    "2 digit": (10, 99, 1),
+    "3 digit": (100, 999, 1),
+    "4 digit": (1000, 9999, 1),
+    "1dp random": (0.05, 1000, 10),
+    "2dp random": (0.005, 1000, 100),
+}
+
+
+def views(question, equation, seed=0):
+    made = make_views(Problem("p", 1, question, parse(equation)), seed)
+    return {item.view: item for item in made}
+
+
+def made(question, equation):
+    return {v: item for v, item in views(question, equation).items() if isinstance(item, Item)}
+
+
+def in_python(equation):
+    """The value by Python's own parser, which shares nothing with ours."""
+    return eval(re.sub(r"[\d.]+", r"Fraction('\g<0>')", equation))
+
+
+def assert_answerable(item):
+    assert set(operands(item.equation)) <= {n.value for n in find_numbers(item.question)}, item
+    assert Fraction(item.gold) == in_python(item.equation), item
+    if item.view in RANGES:
+        low, high, unit = RANGES[item.view]
+        assert all(low <= n <= high and n * unit % 1 == 0 for n in operands(item.equation)), item
+        assert Fraction(item.gold) > 0
+        assert "/" not in item.gold
+
+
+NUMBERS = st.integers(0, 5000).map(str) | st.decimals("0.01", 99, places=2).map(str)
+SHAPES = st.recursive(
+    st.sampled_from("abcd"),
+    lambda part: st.tuples(part, st.sampled_from("+-*/"), part).map(lambda t: f"({''.join(t)})"),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=60)
+@given(SHAPES, st.lists(NUMBERS, min_size=4, max_size=4), st.integers(0, 99))
+def test_each_place_in_the_story_keeps_its_role(shape, numbers, seed):
+    story = "Ann has {} hens, Bo has ${} in cash, Cy has {} figs and Di has {} pots. How many?"
+    equation = re.sub("[a-d]", lambda name: numbers["abcd".index(name[0])], shape)
+    assume(solve(equation) is not None)
+    found = views(story.format(*numbers), equation, seed)
+    assert list(found) == list(VIEWS)
+    assert isinstance(found["Original"], Item)
+    for item in found.values():
+        if isinstance(item, Item):
+            assert_answerable(item)
+            shown = [number.value for number in find_numbers(item.question)]
+            assert solve(f"0+{shape}", dict(zip("abcd", shown, strict=True))) == Fraction(item.gold)
+            if item.view in {*SAME_VALUES, "Commuted"}:
+                assert Fraction(item.gold) == solve(equation)
+
+
+def test_the_builtin_set_is_whole_and_answerable():
+    items = items_of(open_set("builtin"), EVERYTHING)
+    originals = [item for item in items if item.view == "Original"]
+    assert Counter(item.operation for item in originals) == dict.fromkeys(OPERATIONS, 20)
+    assert len({re.sub(r"\d+", "", item.question) for item in originals}) == 180
+    assert all(item.gold.isdigit() for item in originals)
+    assert Counter(item.view for item in items) == dict.fromkeys(VIEWS, 180) | {"Commuted": 100}
+    for item in items:
+        assert_answerable(item)
+
+
+def test_no_builtin_problem_resembles_a_published_one(data):
+    def runs_of_words(name):
+        for item in items_of(open_set(name), {"Original": None}):
+            words = re.findall("[a-z]+", item.question.lower())
+            yield from zip(*(words[i:] for i in range(9)), strict=False)
+
+    published = {run for name in ("fermat", "svamp", "mawps") for run in runs_of_words(name)}
+    assert published.isdisjoint(runs_of_words("builtin"))
+
+
+def test_the_released_views_are_reproduced(data):
+    rows = agreement_rows()
+    same = {row["view"]: row["n"] for row in rows if row["outcome"] == "same"}
+    assert list(same) == DETERMINISTIC
+    assert min(same.values()) >= 0.98 * 1111
+    assert "unexplained" not in {row["outcome"] for row in rows}
+
+
+FERRY = "The 3rd ferry, at 7:30, takes 3 vans at $5.50 each and 1,200 hens. Bo is 9. Cost?"
+
+
+@pytest.mark.parametrize(
+    ("view", "numbers"),
+    [
+        ("Fixed 2dp", "3.00 vans at $5.50 each and 1200.00 hens. Bo is 9.00"),
+        ("Commuted", "5.50 vans at $3 each and 1,200 hens. Bo is 9"),
+        ("Original 2dp no 0", ".03 vans at $.55 each and 12.00 hens. Bo is 9"),
+        ("Original 1000+", "3000 vans at $5500 each and 1200000 hens. Bo is 9"),
+        (
+            "Worded",
+            "three vans at five point five dollars each and one thousand, two hundred hens. "
+            "Bo is nine",
+        ),
+    ],
+)
+def test_prices_groups_ordinals_times_and_distractors(view, numbers):
+    item = views(FERRY, "3*5.5+1200")[view]
+    assert item.question == f"The 3rd ferry, at 7:30, takes {numbers}. Cost?"
+
+
+@pytest.mark.parametrize(
+    ("question", "equation", "pattern"),
+    [
+        ("How many days are in 3 weeks?", "3*7", r"\d{3}\*7"),
+        ("A coat is $80, less 25%. Price?", "80*0.75", r"\d{3}\*0.75"),
+        ("A coat is $80, less 25\xa0%. Saving?", "80*25/100", r"\d{3}\*25/100"),
+        ("Take 3/4 of 12 metres.", "12*3/4", r"\d{3}\*3/4"),
+        ("The average of the 3 marks 4, 5 and 9?", "(4+5+9)/3", r"\(\d{3}\+\d{3}\+\d{3}\)/3"),
+        ("Al has 5 cats, 5 dogs and 8 hens. Cats and hens?", "5+8", r"\d{3}\+\d{3}"),
+        ("Al has 5 and Bo 8 more. Both?", "5+(5+8)", r"(\d{3})\+\(\1\+\d{3}\)"),
+        ("Al has five figs and nine pears.", "5+9", r"\d{3}\+\d{3}"),
+        ("He ran 2 km and 5 km on those two days.", "2+5", r"\d{3}\+\d{3}"),
+        ("A 3x4 room has what area?", "3*4", r"\d{3}\*\d{3}"),
+    ],
+)
+def test_what_is_redrawn_and_what_stays(question, equation, pattern):
+    assert re.fullmatch(pattern, views(question, equation)["3 digit"].equation)
+
+
+@pytest.mark.parametrize(
+    ("question", "equation"),
+    [
+        ("7 friends stay 2 weeks. How many days is that?", "2*7"),
+        ("It takes 2 bolts of blue and half as much white.", "2+2/2"),
+        ("Al has five figs and 3 pears. Bo has 5 cats. Fruit?", "5+3"),
+        ("I walk 1 mile every 15 minutes, and walked 1 mile.", "15*1"),
+        ("Of 20 pupils, 20% left.", "20*20/100"),
+    ],
+)
+def test_a_doubtful_number_is_never_changed(question, equation):
+    assert made(question, equation).keys() == SAME_VALUES
+
+
+@pytest.mark.parametrize(
+    ("question", "equation", "view", "reason"),
+    [
+        ("Al has 5 figs and 3 pears.", "5+4", "Original", "question lacks"),
+        ("Al has 20 5-kilo bags.", "20*5", "Worded", "read as one"),
+        ("Al has 20 5-kilo bags.", "20*5", "1000+ space", "read as one"),
+        ("Of 50 figs, 3 boys eat 4 each.", "50-3*4", "3 digit", "no draw"),
+        ("Of 50 figs, 3 boys eat 4 each.", "50-3*4", "Original 1000+", "not be positive"),
+        ("Al has 8 figs and eats 5.", "8-5", "Commuted", "change places"),
+        ("Al has 0 figs and gets 5.", "0+5", "Original 1000+", "zero"),
+    ],
+)
+def test_an_unsound_view_is_skipped_with_its_reason(question, equation, view, reason):
+    skip = views(question, equation)[view]
+    assert isinstance(skip, Skip)
+    assert reason in skip.reason
+
+
+def test_no_answer_is_rounded():
+    found = made("Share 10 cakes among 3 boys.", "10/3")
+    assert found["Original"].gold == "10/3"
+    assert found.keys() >= RANGES.keys()
+
+
+def test_a_seed_fixes_the_draws_and_the_large_views_share_one():
+    first, again, other = (views("Add 4 hens to 9 hens.", "4+9", seed) for seed in (1, 1, 2))
+    assert first == again
+    assert {view for view in VIEWS if first[view] != other[view]} == RANGES.keys()
+    assert len({first[f"1000+ {form}"].equation for form in ("comma", "space", "random")}) == 1
+
+
+def test_large_divisions_are_not_trivial():
+    golds = Counter(
+        views("Share 12 figs by 4 boys.", "12/4", seed)["1000+ random"].gold for seed in range(100)
+    )
+    assert golds.most_common(1)[0][1] <= 15
+
+
+@pytest.mark.parametrize(
+    ("equation", "operation"),
+    [("(1+2)*3", "a*(b+c)"), ("8-5+3", "(a+b)-c"), ("9-(2+3)", "a-b-c"), ("8/(1+3)", "a/(b+c)")],
+)
+def test_a_rearranged_equation_has_the_talks_name(equation, operation):
+    assert operation_of(parse(equation)) == operation

@@ -1,0 +1,207 @@
+"""Functions, stored outputs, reports and comparisons, with models whose scores are known."""
+
+import csv
+import json
+import re
+import shutil
+from fractions import Fraction
+
+import pytest
+
+import numeracy
+from numeracy import NumeracyError
+from numeracy.data.views import VIEWS
+from numeracy.evaluation import reported
+from numeracy.export.views_file import as_row
+from numeracy.fermat.sets import items_of, open_set
+from numeracy.numbers.equations import operands
+from numeracy.report import graded
+from numeracy.report.pairing import Pairs, open_evaluation
+from numeracy.runs.external import score_file
+from numeracy.runs.store import Store
+from numeracy.runs.studies import rescore
+
+SCRIPT = "<script>document.title = 'run'</script>"
+ITEMS = items_of(open_set("builtin"), dict.fromkeys(VIEWS, 18))
+BY_QUESTION = {item.question: item for item in ITEMS}
+
+
+def answering(rule):
+    return lambda prompts: [rule(BY_QUESTION[prompt]) for prompt in prompts]
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    def call(model, problems="builtin", **options):
+        return numeracy.evaluate(model, problems, **{"limit": 18, "out": tmp_path} | options)
+
+    return call
+
+
+def test_a_function_is_a_model(evaluate):
+    result = evaluate(answering(lambda item: "?" if item.view == "Worded" else item.gold))
+    assert (result.accuracy("original"), result.accuracy("Worded")) == (100, 0)
+    assert result.accuracy() == pytest.approx(100 * (1 - 18 / len(ITEMS)))
+    measures = graded.measures(open_evaluation(result.folder))
+    assert measures["Right in every same-number view"][::3] == (0, 18)
+    assert measures["Median relative error"] == 0
+    assert "built-in problems (model-written)" in str(result)
+    assert "place 1 of 4" in result.report.read_text()
+
+
+@pytest.mark.parametrize(
+    ("rule", "kind"),
+    [
+        (lambda item: str(operands(item.equation)[0]), "copied"),
+        (lambda item: str(Fraction(item.gold) * 1000), "wrong scale"),
+        (lambda item: str(Fraction(item.gold) * Fraction(1001, 1000)), "near miss"),
+        (lambda item: "unsure", "no number"),
+    ],
+)
+def test_a_planted_fault_is_diagnosed(evaluate, rule, kind):
+    result = evaluate(answering(rule), views="3 digit")
+    assert graded.kind_shares(open_evaluation(result.folder))[kind] == 100
+
+
+def test_a_named_function_resumes_and_an_unnamed_one_is_never_reused(evaluate):
+    asked = []
+
+    def flaky(prompts):
+        if len(asked) == 10 and not hasattr(flaky, "failed"):
+            flaky.failed = True
+            raise ConnectionError
+        asked.extend(prompts)
+        return ["1"] * len(prompts)
+
+    options = {"views": ["Original"], "batch_size": 5}
+    with pytest.raises(ConnectionError):
+        evaluate(flaky, name="api", **options)
+    assert evaluate(flaky, name="api", **options) == evaluate(flaky, name="api", **options)
+    assert len(asked) == len(set(asked)) == 18
+    rules = (lambda item: "?", lambda item: item.gold)
+    assert [evaluate(answering(rule), **options).accuracy() for rule in rules] == [0, 100]
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (lambda prompts: "12", {}, "returned a str"),
+        (lambda prompts: ["12"], {}, "returned 1 for 18"),
+        (lambda prompts: [12] * 18, {}, "one was a int"),
+        (list, {"max_tokens": 5}, "its own token limit"),
+        (list, {"seed": "1"}, "seed must be"),
+        (list, {"batch_size": 0}, "batch size"),
+        (12, {}, "hub name, a folder or a function"),
+    ],
+)
+def test_a_wrong_call_is_explained(evaluate, model, options, message):
+    with pytest.raises(NumeracyError, match=message):
+        evaluate(model, views="Original", **options)
+
+
+def test_the_builtin_set_stands_in_for_fermat_only_by_default(evaluate, monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMERACY_DATA", str(tmp_path / "empty"))
+    with pytest.warns(UserWarning, match="FERMAT cannot be had.*built-in"):
+        assert evaluate(answering(lambda item: item.gold), None, views="Worded").accuracy() == 100
+    with pytest.raises(NumeracyError, match="NUMERACY_DATA"):
+        evaluate(list, "fermat")
+
+
+def test_the_report_keeps_text_as_text_and_the_run_needs_no_file(evaluate, browser, tmp_path):
+    problems = tmp_path / "mine.jsonl"
+    problems.write_text(json.dumps({"id": SCRIPT, "question": f"{SCRIPT} 4, 9", "equation": "4*9"}))
+    result = evaluate(lambda prompts: [f"{SCRIPT} 1"] * len(prompts), problems, name=SCRIPT)
+    problems.unlink()
+    assert rescore(Store(tmp_path)) == 0
+    page = browser.new_page(viewport={"width": 390, "height": 900}, offline=True)
+    page.goto(result.report.as_uri())
+    assert page.title() == f"{SCRIPT} on mine.jsonl"
+    assert page.locator("script").count() == 0
+    assert page.locator("td.quoted", has_text=SCRIPT).count() > 0
+    assert page.get_by_text("there is no ranking").count() == 1
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_score_agrees_with_evaluate_and_compare_pairs_them(evaluate, run, bare, tmp_path):
+    def rule(item):
+        return f"It is {item.gold},\nI think." if "+" in item.operation else ""
+
+    direct = evaluate(answering(rule))
+    with (tmp_path / "api.csv").open("w", newline="") as stream:
+        rows = [(item.id, item.view.upper(), rule(item)) for item in ITEMS]
+        csv.writer(stream, delimiter=";").writerows([("ID", "View", "Output"), *rows])
+    done = run("numeracy", "score", "api.csv", "--out", "scored", cwd=tmp_path, **bare)
+    assert f"{3340 - len(ITEMS):,} items of the set have no output" in done.stdout
+    scored = open_evaluation(tmp_path / "scored")
+    assert scored.overall("strict").value == direct.accuracy()
+    assert (scored.run.folder / "report.html").exists()
+    printed = run("numeracy", "compare", direct.folder, tmp_path / "scored", **bare).stdout
+    assert re.search(rf"All views +{len(ITEMS)} .* 0.00 \(0.00 to 0.00\)", printed)
+
+
+def test_outputs_are_scored_against_their_own_items_or_fermats(data, tmp_path):
+    def scored(*rows):
+        (tmp_path / "o").write_text("\n".join(map(json.dumps, rows)))
+        run = score_file(tmp_path / "o", None, 0, None, Store(tmp_path / "runs"))
+        return [(row["correct_strict"], row["truncated"]) for row in run.rows()]
+
+    row = {"id": 0, "view": "Original", "output": 14, "truncated": False}
+    assert scored(row) == [(True, False)]
+    assert scored(row | {"question": "2 and 3", "equation": "2+3"}) == [(False, False)]
+
+    (item,) = items_of(open_set("fermat"), {"Original": 1})
+    (tmp_path / "o").write_text(json.dumps(as_row(item) | {"output": item.gold}))
+    run = score_file(tmp_path / "o", None, 0, None, Store(tmp_path / "runs"))
+    assert run.manifest["experiment"] == "zero_shot"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("id,view,output\nbuiltin-001,Orignal,1", "line 2: Unknown view"),
+        ("id,view,output\nbuiltin-021,Commuted,1", "line 2: There is no item"),
+        ("id,view,output\nbuiltin-001,Worded,1\nbuiltin-001,worded,2", "line 3: .*already"),
+        ("id,view,output,question\nbuiltin-001,2 digit,1,Another?", "--seed"),
+        ("id,view,output\np1,Original,1", "--problems"),
+        ("id,output\n1,1", "has no view"),
+    ],
+)
+def test_outputs_that_fit_no_item_are_refused(tmp_path, rows, message):
+    (tmp_path / "o.csv").write_text(rows)
+    with pytest.raises(NumeracyError, match=message):
+        score_file(tmp_path / "o.csv", None, 0, None, Store(tmp_path / "runs"))
+
+
+def test_compare_resamples_problems_not_rows(evaluate):
+    lucky = {item.id for item in ITEMS[::60]}
+    never, some = (
+        open_evaluation(evaluate(answering(rule)).folder)
+        for rule in (lambda item: "?", lambda item: item.gold if item.id in lucky else "?")
+    )
+    change = Pairs.of(never, some).change("correct_strict").difference
+    share = len(lucky) / 18
+    assert change.value == pytest.approx(100 * share, abs=1.5)
+    assert change.high - change.low == pytest.approx(
+        392 * (share * (1 - share) / 18) ** 0.5, rel=0.2
+    )
+
+
+def test_compare_pairs_only_the_same_questions(evaluate):
+    def run(seed, views):
+        result = evaluate(lambda prompts: ["1"] * len(prompts), seed=seed, views=views)
+        return open_evaluation(result.folder)
+
+    both = "Original, 4 digit"
+    assert set(Pairs.of(run(0, both), run(1, both)).rows["view"]) == {"Original"}
+    with pytest.raises(NumeracyError, match="share no question"):
+        Pairs.of(run(0, "4 digit"), run(1, "4 digit"))
+
+
+def test_a_format_1_run_is_reported_and_compared(root, data, tmp_path):
+    store = shutil.copytree(root / "tests/runs/format_1", tmp_path / "runs")
+    old = open_evaluation(store)
+    assert graded.measures(old)["Digit match"] is None
+    assert "Sample failures" in reported(old.run, None).report.read_text()
+    recorded = Store(root / "results").find(experiment="zero_shot", model=old.model, method="talk")
+    overall, *_ = Pairs.of(old, open_evaluation(recorded.folder)).changes("fermat")
+    assert overall["All views"].difference == (0, 0, 0, 18)
