@@ -46,7 +46,8 @@ def test_evaluate_prints_and_stores(evaluated):
 
 def test_the_recorded_outputs_are_what_the_model_writes(evaluated, root):
     (stored,) = evaluated[0].runs()
-    recorded = Store(root / "results").find(model=stored.manifest["model"], method="talk").rows()
+    wanted = {key: stored.manifest[key] for key in ("experiment", "model", "method")}
+    recorded = Store(root / "results").find(**wanted).rows()
     assert len(stored.rows()) == 24
     assert all(row in recorded for row in stored.rows())
 

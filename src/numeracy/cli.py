@@ -180,12 +180,13 @@ def audit(store: StoreOption = None) -> None:
     from numeracy.fermat.audit import audit_rows
     from numeracy.report import terminal
     from numeracy.report.scores import Scores
+    from numeracy.runs.sheet import ON_FERMAT
     from numeracy.runs.store import Store
 
     runs = [
         Scores(run)
         for run in Store(store or recorded_runs()).runs()
-        if run.manifest["method"] == "talk"
+        if run.matches({"experiment": ON_FERMAT, "method": "talk"})
         and len(run.manifest["settings"]["limits"]) == len(VIEWS)
     ]
     print(terminal.audit(pd.DataFrame(audit_rows()), runs))

@@ -39,7 +39,7 @@ def book(root, run, bare, tmp_path_factory):
     (copy / "_build/html/stale.html").touch()
     shutil.rmtree(copy / "results/coverage")
     store = Store(copy / "results")
-    scores = store.find(model="google/flan-t5-base", method="talk")
+    scores = store.find(experiment="zero_shot", model="google/flan-t5-base", method="talk")
     scores.replace_rows([row | {"correct_fermat": row["index"] < 777} for row in scores.rows()])
     opening = store.find(experiment="opening")
     opening.replace_rows([row | {"output": SCRIPT} for row in opening.rows()])
