@@ -8,11 +8,13 @@ parts:
       - file: notebooks/fermat_audit
       - file: notebooks/fermat_protocol
       - file: notebooks/your_model
+      - file: notebooks/fine_tuning
   - caption: Manual
     chapters:
       - file: docs/evaluating
       - file: docs/problems
       - file: docs/harness
+      - file: docs/training
       - file: docs/scoring
       - file: docs/rerunning
       - file: docs/data

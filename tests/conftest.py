@@ -9,7 +9,7 @@ from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 from numeracy import NumeracyError
-from numeracy.data.sources import FERMAT, GSM8K, GSM8K_TEST, MAWPS, SVAMP
+from numeracy.data import sources
 from numeracy.models.checkpoint import ModelUnavailable, locate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -33,8 +33,8 @@ def root():
 @pytest.fixture(scope="session")
 def data(lacking):
     try:
-        for source in (FERMAT, GSM8K, GSM8K_TEST, MAWPS, SVAMP):
-            for path in source.checksums:
+        for source in vars(sources).values():
+            for path in source.checksums if isinstance(source, sources.Source) else ():
                 source.fetch(path)
     except NumeracyError as error:
         lacking(str(error))

@@ -122,7 +122,7 @@ def test_results_is_tidy_and_needs_no_data_or_torch(run, bare):
     assert "torch" not in imported(done)
     assert done.stdout.startswith("experiment,profile,model,method,seed,test_set,n,metric,value\n")
     rows = list(csv.DictReader(io.StringIO(done.stdout)))
-    figures = {(r["model"], r["method"], r["test_set"], r["metric"]): r for r in rows}
+    figures = {(r["model"], r["method"] + r["seed"], r["test_set"], r["metric"]): r for r in rows}
     assert len(figures) == len(rows)
     assert {r["test_set"] for r in rows if r["experiment"] == "zero_shot"} == {*VIEWS, *OPERATIONS}
     assert (

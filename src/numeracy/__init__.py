@@ -3,5 +3,6 @@
 from numeracy.errors import NumeracyError
 from numeracy.evaluation import Evaluation, evaluate
 from numeracy.fermat.scoring import is_correct
+from numeracy.training.api import Training, train
 
-__all__ = ["Evaluation", "NumeracyError", "evaluate", "is_correct"]
+__all__ = ["Evaluation", "NumeracyError", "Training", "evaluate", "is_correct", "train"]

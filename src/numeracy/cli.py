@@ -39,7 +39,6 @@ OutOption = Annotated[Path, typer.Option(help="The folder of runs to write to.")
 ReportOption = Annotated[
     Path | None, typer.Option(help="The HTML report.  [default: report.html in the run's folder]")
 ]
-TokensOption = Annotated[int, typer.Option(help="The limit on an output's length.")]
 # --views takes several words, which typer leaves over.
 with_views = app.command(context_settings={"allow_extra_args": True})
 
@@ -67,7 +66,10 @@ def evaluate(
         str | None,
         typer.Option(help="none, flan, qa, t0 or nt5.  [default: flan for FLAN, else none]"),
     ] = None,
-    max_tokens: TokensOption = 16,
+    max_tokens: Annotated[
+        int | None,
+        typer.Option(help="The limit on an output's length.  [default: 16, or a trained model's]"),
+    ] = None,
     precision: Annotated[
         str, typer.Option(help="float32, or int8, which is faster but changes many outputs.")
     ] = "float32",
@@ -151,7 +153,7 @@ def export(
     views: ViewsOption = None,
     limit: LimitOption = None,
     prompt: Annotated[str, typer.Option(help="none, flan, qa, t0 or nt5.")] = "none",
-    max_tokens: TokensOption = 16,
+    max_tokens: Annotated[int, typer.Option(help="The limit on an output's length.")] = 16,
 ) -> None:
     """Write the views as the lm-evaluation-harness task `numeracy`."""
     from numeracy.export.harness import write_task
@@ -160,6 +162,46 @@ def export(
     tally = Tally.of(problems, seed, _views(context, views), limit)
     write_task(out, tally.items(), prompt, max_tokens)
     print(tally.summary(out))
+
+
+@app.command()
+def train(
+    model: Annotated[str, typer.Option(help="miniature, or a T5 or BART hub name or folder.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the model.")],
+    templates: Annotated[
+        str | None,
+        typer.Option(
+            help="A file, or expert, diverse or builtin.  [default: expert, else builtin]"
+        ),
+    ] = None,
+    keep_faulty: Annotated[
+        bool, typer.Option("--keep-faulty", help="Use a released template file as it is.")
+    ] = False,
+    examples: Annotated[int, typer.Option(help="How many to generate.")] = 200_000,
+    mix: Annotated[str | None, typer.Option(help="The numbers to draw: talk or small.")] = None,
+    tokenization: Annotated[str, typer.Option(help="digits or subword.")] = "digits",
+    epochs: Annotated[float | None, typer.Option(help="At most; it may be a fraction.")] = None,
+    learning_rate: float | None = None,
+    batch_size: int = 64,
+    seed: int = 42,
+) -> None:
+    """Train a model on templates, by the talk's recipe or the miniature's. It resumes if killed."""
+    from numeracy.training.api import train
+
+    done = train(
+        model,
+        out,
+        templates,
+        keep_faulty=keep_faulty,
+        examples=examples,
+        mix=mix,
+        tokenization=tokenization,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        batch_size=batch_size,
+        seed=seed,
+    )
+    print(done)
 
 
 @app.command()

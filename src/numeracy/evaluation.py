@@ -77,7 +77,7 @@ def evaluate(
     from numeracy.data.sources import DataUnavailable
     from numeracy.data.views import parse_views
     from numeracy.fermat.sets import open_set
-    from numeracy.models.checkpoint import tidy_name
+    from numeracy.models.checkpoint import tidy_name, trained_with
     from numeracy.runs.execute import execute, execute_with
     from numeracy.runs.external import External, function_answerer
     from numeracy.runs.sheet import Sheet
@@ -91,7 +91,9 @@ def evaluate(
     if isinstance(model, str | Path):
         if name is not None:
             raise NumeracyError("Only a function takes a name. A checkpoint has its own.")
-        tokens = TALK_TOKENS if max_tokens is None else max_tokens
+        trained = trained_with(Path(model).expanduser())
+        prompt = prompt or trained.get("prompt")
+        tokens = trained.get("max_tokens", TALK_TOKENS) if max_tokens is None else max_tokens
         request = ZeroShot(tidy_name(str(model)), limits, prompt, tokens, precision or "float32")
 
         def run_on(chosen: "ProblemSet") -> "Run":

@@ -2,9 +2,12 @@
 
 import pytest
 
+from numeracy.fermat.dependency import CLASSES
+from numeracy.numbers.equations import operands
 from numeracy.report.scores import headline_scores
 from numeracy.report.talk import reported_zero_shot, short_name
 from numeracy.runs.evidence import Evidence
+from numeracy.runs.fine_tuned import HeldOut
 from numeracy.runs.sheet import EVALUATIONS, items_behind, scored
 from numeracy.runs.store import Store
 from numeracy.runs.studies import STUDIES
@@ -41,9 +44,8 @@ def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
     for run in Store(root / "results").runs():
         experiment, rows = run.manifest["experiment"], run.rows()
         if experiment in EVALUATIONS:
-            raw = (
-                {key: row[key] for key in ("index", "view", "output", "truncated")} for row in rows
-            )
+            kept = ("index", "view", "output", "truncated", "dependency")
+            raw = ({key: row[key] for key in kept if key in row} for row in rows)
             assert scored(experiment, raw, items_behind(run, rows)) == rows, run.folder
     for study in STUDIES:
         assert study.compute() == Store(root / "results").find(**study.identity).rows()
@@ -60,3 +62,18 @@ def test_the_readmes_figures_are_the_recorded_ones(root, evidence):
         found, reported = scores.by_view("fermat"), reported_zero_shot(model, "view")
         cells = [f"{reported['Original']:.2f}" if reported else "none", str(found["Original"])]
         assert f"| {short_name(model)} | {' | '.join(cells)} |" in readme
+
+
+def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(evidence, data):
+    request = evidence.profile.fine_tuned()[0]
+    run, held_out = evidence.run(request), HeldOut(request.trained)
+    index, rows = request.trained.index_at(run.manifest["training"]["best_step"]), run.rows()
+    classes = [index.classify(i.operation, operands(i.equation)) for i in items_behind(run, rows)]
+    assert classes == [row["dependency"] for row in rows]
+    assert set(classes) == set(CLASSES)
+    rows = evidence.run(held_out).rows()
+    outputs = {
+        key: {"output": row["output"], "truncated": row["truncated"]}
+        for key, row in zip(held_out.examples, rows, strict=True)
+    }
+    assert held_out.rows(outputs) == rows

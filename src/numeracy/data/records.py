@@ -73,7 +73,7 @@ class RecordFile:
         return hashlib.sha256(self.content.encode()).hexdigest()
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
-        """A table's header is the first row that has the first of `columns` among others."""
+        """A table's header is the first row with the first of `columns`, or its plural."""
         is_json = re.match(r'\s*(\[\s*[\[{\]]|\{\s*["}])', self.content)
         return self._objects() if is_json else self._rows(columns)
 
@@ -156,7 +156,7 @@ class RecordFile:
         for above, line in enumerate(islice(self._lines(), _TITLE_ROWS)):
             for separator in ",\t;|":
                 cells = [cell.strip().strip('"').strip().lower() for cell in line.split(separator)]
-                if columns[0] in cells and sum(map(bool, cells)) > 1:
+                if {columns[0], f"{columns[0]}s"} & set(cells) and sum(map(bool, cells)) > 1:
                     return separator, above
         raise NumeracyError(
             f"{self.path} is not JSON, and none of its first {_TITLE_ROWS} lines is a header with "

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -17,12 +18,15 @@ class DataUnavailable(NumeracyError):
 
 @dataclass(frozen=True)
 class Source:
-    """One commit of a GitHub repository. `checksums` maps its paths to their SHA-256."""
+    """One commit of a GitHub repository. `checksums` maps its paths to their SHA-256.
+
+    A file with None is pinned by the commit alone, and its reader must check it.
+    """
 
     folder: str
     repository: str
     commit: str
-    checksums: dict[str, str]
+    checksums: Mapping[str, str | None]
     host: str = "https://raw.githubusercontent.com"
 
     @property
@@ -40,7 +44,7 @@ class Source:
         file = copy / self.folder / path
         if not file.is_file():
             raise DataUnavailable(f"NUMERACY_DATA is set, but {file} is missing. {self._remedy()}")
-        if hashlib.sha256(file.read_bytes()).hexdigest() != self.checksums[path]:
+        if self.checksums[path] not in (None, hashlib.sha256(file.read_bytes()).hexdigest()):
             raise NumeracyError(
                 f"{file} has the wrong checksum: it was edited, saved with other line endings, "
                 f"or comes from another commit. {self._remedy()}"
@@ -95,3 +99,9 @@ GSM8K = _pinned(*_GSM8K, "grade_school_math/data/example_model_solutions")
 GSM8K_TEST = _pinned(*_GSM8K, "grade_school_math/data/test")
 SVAMP = _pinned(*_SVAMP, "SVAMP.json")
 MAWPS = _pinned(*_SVAMP, "data/cv_mawps/")
+DIVERSE_TEMPLATES = _pinned(*_FERMAT, "templates/")
+EXPERT_TEMPLATES = Source(
+    *_FERMAT[:2],
+    "2d19113ae3d51a9700f40049e5965a22037824cf",
+    {"templates/expert_templates.csv": None},
+)

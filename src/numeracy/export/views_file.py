@@ -8,10 +8,10 @@ from pathlib import Path
 
 from numeracy.data.problems import Problem
 from numeracy.data.views import Item, parse_views
-from numeracy.errors import NumeracyError, check_count
+from numeracy.errors import NumeracyError
 from numeracy.fermat.binding import bind
 from numeracy.fermat.generator import Skip, skipped_line
-from numeracy.fermat.sets import Generated, Limits, ProblemSet, open_set
+from numeracy.fermat.sets import Generated, Limits, ProblemSet, check_limits, open_set
 from numeracy.files import replacing
 from numeracy.numbers.equations import leaves
 from numeracy.numbers.writing import plain
@@ -48,9 +48,8 @@ class Tally:
 
     @classmethod
     def of(cls, problems: str, seed: int, views: list[str] | None, limit: int | None) -> "Tally":
-        if limit is not None:
-            check_count("The limit", limit)
         limits = dict.fromkeys(parse_views(views), limit)
+        check_limits(limits)
         return cls(open_set(problems, seed), limits)
 
     def items(self) -> Iterator[Item]:

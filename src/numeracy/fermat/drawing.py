@@ -10,7 +10,6 @@ from typing import NamedTuple
 from numeracy.numbers.equations import Equation, evaluate, leaves, steps
 from numeracy.numbers.writing import decimal_places
 
-_QUOTIENT_PLACES = 4
 _TRIES = 400
 # A divisor is kept in proportion to the dividends that suit it, up to this many. Otherwise most
 # large divisions would be by a number that only its own double suits.
@@ -31,12 +30,16 @@ def decimals(places: int) -> Range:
 
 
 class Rules(NamedTuple):
-    """The steps that must stay positive, and each division with the name that can make it exact."""
+    """The steps that must stay positive, and each division with the name that can make it exact.
+
+    Such a quotient has at most `quotient_places` decimals.
+    """
 
     formula: Equation
     names: tuple[str, ...]
     positive: tuple[Equation, ...]
     divisions: tuple[tuple[Equation, str], ...]
+    quotient_places: int = 4
 
     def answer(self, values: Mapping[str, Fraction]) -> Fraction | None:
         """None if these values break a rule."""
@@ -57,15 +60,22 @@ def rules_of(formula: Equation, values: Mapping[str, Fraction]) -> Rules:
     return Rules(formula, tuple(values), positive, _divisions(formula))
 
 
+def open_rules(formula: Equation, quotient_places: int) -> Rules:
+    """For a formula with no story to go by: every difference is positive."""
+    names = tuple(dict.fromkeys(leaf for leaf in leaves(formula) if isinstance(leaf, str)))
+    positive = tuple(step for step in steps(formula) if step[0] == "-")
+    return Rules(formula, names, positive, _divisions(formula), quotient_places)
+
+
 def draw(
     rules: Rules, numbers: Range, random: Random, avoid: Collection[Fraction] = ()
 ) -> dict[str, Fraction] | None:
     """Distinct values, none of them in `avoid`. None if the range seems to hold no such values."""
-    return _search(rules, numbers, random, avoid) if _is_possible(rules, numbers) else None
+    return _search(rules, numbers, random, avoid) if is_possible(rules, numbers) else None
 
 
 @lru_cache(maxsize=65536)
-def _is_possible(rules: Rules, numbers: Range) -> bool:
+def is_possible(rules: Rules, numbers: Range) -> bool:
     """Asked once for all problems of a shape: a-b*c has no positive answer in 3-digit numbers."""
     return _search(rules, numbers, Random(0), ()) is not None
 
@@ -81,7 +91,7 @@ def _search(
             for name, high in highs.items()
         }
         for division, name in rules.divisions:
-            suitable = _dividends(division, name, values, numbers, highs[name])
+            suitable = _dividends(division, name, values, numbers, highs[name], rules)
             if len(suitable) <= random.random() * _ENOUGH_DIVIDENDS:
                 break
             values[name] = Fraction(suitable[_below(len(suitable), random)], unit)
@@ -103,7 +113,12 @@ def _below(count: int, random: Random) -> int:
 
 
 def _dividends(
-    division: Equation, name: str, values: dict[str, Fraction], numbers: Range, high: int
+    division: Equation,
+    name: str,
+    values: dict[str, Fraction],
+    numbers: Range,
+    high: int,
+    rules: Rules,
 ) -> range:
     """The values of `name`, in units, that end the quotient's decimals in time.
 
@@ -116,8 +131,8 @@ def _dividends(
     except ZeroDivisionError:
         return range(0)
     modulus = start.denominator * slope.denominator
-    factor = slope.numerator * start.denominator * 10**_QUOTIENT_PLACES
-    target = -start.numerator * slope.denominator * 10**_QUOTIENT_PLACES
+    factor = slope.numerator * start.denominator * 10**rules.quotient_places
+    target = -start.numerator * slope.denominator * 10**rules.quotient_places
     shared = math.gcd(factor, modulus)
     if target % shared:
         return range(0)

@@ -14,7 +14,7 @@ from numeracy.data.problems import COLUMNS, Problem, Unusable, own_problem, read
 from numeracy.data.records import Record, RecordFile
 from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP, Source
 from numeracy.data.views import VIEWS, Item, parse_view
-from numeracy.errors import NumeracyError
+from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
 from numeracy.fermat.generator import Skip, make_views
 from numeracy.fermat.operations import operation_of
@@ -160,6 +160,12 @@ def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
         return Listed.read(file_name(path), file)
     problems = read_problems(file)
     return Generated(file_name(path), file.checksum, seed, lambda: problems)
+
+
+def check_limits(limits: Limits) -> None:
+    for limit in limits.values():
+        if limit is not None:
+            check_count("The limit", limit)
 
 
 def file_name(path: Path) -> str:

@@ -1,12 +1,15 @@
 """Finding a checkpoint and naming its exact version, without loading it."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from numeracy.errors import NumeracyError
 
+MODEL_FORMAT = 1
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".spm", ".tiktoken"}
 
 
@@ -57,6 +60,18 @@ def locate(name: str, suggestions: Iterable[str] = ()) -> Checkpoint:
             cause,
         ) from error
     return Checkpoint(name, snapshot.name, snapshot, on_hub=True)
+
+
+def trained_with(folder: Path) -> dict[str, Any]:
+    """What `numeracy train` wrote into a model's configuration. Empty for any other model."""
+    file = folder / "config.json"
+    try:
+        notes = json.loads(file.read_bytes()).get("numeracy", {}) if file.is_file() else {}
+    except (ValueError, AttributeError) as error:
+        raise NumeracyError(f"Cannot load the configuration {file}: {error}") from error
+    if notes and notes.get("format") != MODEL_FORMAT:
+        raise NumeracyError(f"{folder} was trained by a later release. Upgrade numeracy.")
+    return dict(notes)
 
 
 def _cause(error: BaseException) -> str:

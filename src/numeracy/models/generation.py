@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import torch
 
+from numeracy.digits.tokenization import codec_for
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
-from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.checkpoint import Checkpoint, trained_with
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.decoding import Engine
 from numeracy.models.torch_engine import TorchEngine
@@ -34,6 +35,7 @@ class Generator:
         self.checkpoint = checkpoint
         self.config = loading.load_config(checkpoint)
         self.tokenizer = loading.load_tokenizer(checkpoint)
+        self.codec = codec_for(self.tokenizer, trained_with(checkpoint.folder))
         self.decoding = loading.load_decoding(checkpoint, self.config, self.tokenizer, max_tokens)
         self.engine = self._fastest_engine(precision)
 
@@ -50,7 +52,7 @@ class Generator:
 
     def encode(self, prompt: str) -> list[int]:
         if not self.tokenizer.chat_template:
-            return list(self.tokenizer(prompt)["input_ids"])
+            return self.codec.encode(prompt)
         chat = [{"role": "user", "content": prompt}]
         encoded = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
         return list(encoded["input_ids"])
@@ -72,8 +74,7 @@ class Generator:
 
     def _decode(self, tokens: list[int]) -> Output:
         ended = bool(tokens) and tokens[-1] in self.decoding.stop
-        text = self.tokenizer.decode(tokens[:-1] if ended else tokens, skip_special_tokens=True)
-        return Output(text, truncated=not ended)
+        return Output(self.codec.decode(tokens[:-1] if ended else tokens), truncated=not ended)
 
     def _check_length(self, longest: int) -> None:
         room = getattr(self.config, "max_position_embeddings", None)

@@ -47,14 +47,14 @@ def provenance(evidence: Evidence, experiment: str) -> Html:
             )
         )
     return markup.table(
-        f"The runs behind this page. Decoding is greedy, so it has no seed. {_machines(runs)}",
+        f"The runs behind this page. Decoding is greedy, so it has no seed. {machines(runs)}",
         "Method",
         ["Items", "Engine", "Minutes", "Date"],
         sections,
     )
 
 
-def _machines(runs: list[Run]) -> str:
+def machines(runs: list[Run]) -> str:
     sittings = [sitting for run in runs for sitting in run.manifest["provenance"]]
     hardware = _distinct("{cpu}, {cores} cores".format(**s["hardware"]) for s in sittings)
     libraries = _distinct(f"{n} {v}" for s in sittings for n, v in s["libraries"].items())

@@ -1,7 +1,8 @@
 """Figures with 95% intervals, in percent."""
 
 import math
-from statistics import NormalDist
+from collections.abc import Sequence
+from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,19 @@ def _wilson(share: float, size: float, n: int) -> Estimate:
     centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * math.sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
     return Estimate(100 * share, 100 * max(centre - reach, 0), 100 * min(centre + reach, 1), n)
+
+
+def over_seeds(found: Sequence[Estimate]) -> Estimate:
+    """The mean of several runs, with Student's interval. One run keeps its own."""
+    from scipy.stats import sem, t
+
+    if len(found) == 1:
+        return found[0]
+    values = [each.value for each in found]
+    mean, reach = fmean(values), float(t.ppf(0.975, len(values) - 1) * sem(values))
+    return Estimate(
+        mean, max(mean - reach, 0), min(mean + reach, 100), round(fmean(e.n for e in found))
+    )
 
 
 def paired_change(before: pd.Series, after: pd.Series) -> Estimate:

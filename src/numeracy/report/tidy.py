@@ -7,33 +7,44 @@ from typing import Any, TextIO
 from numeracy.data.views import VIEWS
 from numeracy.errors import NumeracyError
 from numeracy.fermat.scoring import SCORERS
-from numeracy.report.scores import Scores
-from numeracy.runs.sheet import EVALUATIONS, ON_FERMAT
-from numeracy.runs.store import Store
+from numeracy.report.scores import Scores, frame
+from numeracy.report.stats import Estimate, accuracy
+from numeracy.runs.fine_tuned import HeldOut
+from numeracy.runs.sheet import EVALUATIONS, FINE_TUNED, ON_OTHERS
+from numeracy.runs.store import Run, Store
 
 _OF_THE_RUN = ("experiment", "profile", "model", "method", "seed")
 COLUMNS = (*_OF_THE_RUN, "test_set", "n", "metric", "value")
 
 
 def figures(store: Store) -> Iterator[list[Any]]:
-    runs = [run for run in store.runs() if run.manifest["experiment"] in EVALUATIONS]
+    runs = [
+        r for r in store.runs() if r.manifest["experiment"] in (*EVALUATIONS, HeldOut.experiment)
+    ]
     for run in sorted(runs, key=lambda run: (run.manifest["model"], run.manifest["method"])):
-        scores = Scores(run)
-        # A bare view or operation is always FERMAT's.
-        prefix = "" if run.manifest["experiment"] == ON_FERMAT else f"{scores.problems}: "
         for scorer in SCORERS:
-            estimates = scores.by_view(scorer)
-            # An operation's figure is over all views, so a run of fewer views has none.
-            if scores.settings["limits"].keys() == VIEWS.keys():
-                estimates |= scores.by_operation(scorer)
-            for test_set, estimate in estimates.items():
-                figure = [
-                    prefix + test_set,
-                    estimate.n,
-                    f"accuracy_{scorer}",
-                    round(estimate.value, 4),
-                ]
-                yield [run.manifest[column] for column in _OF_THE_RUN] + figure
+            for experiment, test_set, estimate in _estimates(run, scorer):
+                figure = [test_set, estimate.n, f"accuracy_{scorer}", round(estimate.value, 4)]
+                yield [experiment, *(run.manifest[column] for column in _OF_THE_RUN[1:]), *figure]
+
+
+def _estimates(run: Run, scorer: str) -> Iterator[tuple[str, str, Estimate]]:
+    experiment, items, correct = run.manifest["experiment"], frame(run), f"correct_{scorer}"
+    if experiment == HeldOut.experiment:
+        for unseen, group in items.groupby("unseen"):
+            yield FINE_TUNED, f"unseen {unseen}", accuracy(group[correct])
+        return
+    scores = Scores(run)
+    estimates = scores.by_view(scorer)
+    # An operation's figure is over all views, so a run of fewer views has none.
+    if scores.settings["limits"].keys() == VIEWS.keys():
+        estimates |= scores.by_operation(scorer)
+    # A bare view or operation is always FERMAT's.
+    prefix = f"{scores.problems}: " * (experiment == ON_OTHERS)
+    yield from ((experiment, prefix + name, estimate) for name, estimate in estimates.items())
+    if experiment == FINE_TUNED:
+        for name, group in items.groupby("dependency"):
+            yield "training_dependency", str(name), accuracy(group[correct])
 
 
 def write_csv(store: Store, stream: TextIO) -> None:

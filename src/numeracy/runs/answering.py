@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from numeracy import provenance
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.runs import provenance
 from numeracy.runs.journal import Journal
 from numeracy.runs.store import Row
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from numeracy import provenance
 from numeracy.errors import NumeracyError, unknown
 from numeracy.models.checkpoint import ModelUnavailable, tidy_name
 from numeracy.project import recorded_runs, workspace
-from numeracy.runs import provenance
 from numeracy.runs.execute import Request, describe, execute
 from numeracy.runs.profiles import OPTIONAL, Profile, get_profile
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from numeracy import provenance
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import locate
-from numeracy.runs import provenance
 from numeracy.runs.answering import BATCH_SIZE, Answerer, answer_all, checkpoint_answerer
+from numeracy.runs.fine_tuned import OfTrained
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 
 
@@ -19,6 +20,10 @@ class Request(Protocol):
 
     @property
     def method(self) -> str: ...
+
+    @property
+    def seed(self) -> int | None:
+        """Of training. Greedy decoding draws nothing."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -40,15 +45,18 @@ def describe(request: Request) -> dict[str, Any]:
         "experiment": request.experiment,
         "model": request.model,
         "method": request.method,
-        "seed": None,  # greedy decoding draws nothing
+        "seed": request.seed,
         "settings": request.settings,
     }
 
 
 def execute(request: Request, store: Store, profile: str, batch_size: int = BATCH_SIZE) -> Run:
-    """With the Hugging Face model that the request names."""
-    checkpoint = locate(request.model, SUGGESTED)
-    answerer = checkpoint_answerer(checkpoint, request.settings, batch_size)
+    """With the model that the request trains, else the Hugging Face model that it names."""
+    if isinstance(request, OfTrained):
+        answerer = request.trained.answerer(batch_size)
+    else:
+        checkpoint = locate(request.model, SUGGESTED)
+        answerer = checkpoint_answerer(checkpoint, request.settings, batch_size)
     return execute_with(answerer, request, store, profile)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from numeracy import provenance
 from numeracy.data.records import Record, RecordFile
 from numeracy.data.sources import DataUnavailable
 from numeracy.data.views import parse_view
@@ -15,7 +16,6 @@ from numeracy.errors import NumeracyError, unknown
 from numeracy.fermat.prompts import PROMPTS
 from numeracy.fermat.sets import EVERYTHING, TITLES, Fermat, Listed, ProblemSet, file_name, open_set
 from numeracy.numbers.reading import MOST_CHARACTERS
-from numeracy.runs import provenance
 from numeracy.runs.answering import Answerer, Batches
 from numeracy.runs.execute import describe
 from numeracy.runs.sheet import Sheet, key_of
@@ -34,6 +34,8 @@ class External:
     model: str
     sheet: Sheet
     prompt: str | None
+
+    seed = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not self.model.strip():

@@ -43,6 +43,7 @@ class Opening:
 
     experiment = "opening"
     method = "examples"
+    seed = None
 
     @property
     def settings(self) -> dict[str, Any]:

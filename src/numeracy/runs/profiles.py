@@ -18,9 +18,11 @@ from numeracy.models.catalogue import (
     TALK_MODELS,
 )
 from numeracy.runs.execute import Request
+from numeracy.runs.fine_tuned import FineTuned, HeldOut, Trained
 from numeracy.runs.opening import Opening
 from numeracy.runs.studies import AUDIT, COVERAGE, ECHO, SCORER_CHECK, VIEW_CHECK, Study
 from numeracy.runs.zero_shot import ZeroShot
+from numeracy.training.recipe import MINIATURE_RECIPE
 
 LONG_TOKENS = 96
 # A chat model explains before it answers. On 64 MAWPS problems, SmolLM2 ended within this 62 times.
@@ -50,6 +52,9 @@ class Profile:
     own_models: tuple[str, ...] = (FLAN_SMALL, FLAN_BASE, SMOL)
     own_sets: tuple[tuple[str, int | None], ...] = (("builtin", None), ("svamp", SAMPLE))
     covered: tuple[str, ...] = tuple(COVERAGE)
+    trained: tuple[Trained, ...] = tuple(
+        Trained(replace(MINIATURE_RECIPE, seed=seed), "expert") for seed in range(1, 6)
+    )
     limit: int | None = None
     sampled: tuple[str, ...] = ()
     headline_only: tuple[str, ...] = ()
@@ -58,7 +63,9 @@ class Profile:
 
     def only(self, model: str) -> "Profile":
         """The same experiments on one model, which need not be one of the profile's own."""
-        return replace(self, models=(model,), opening_models=(model,), own_models=(model,))
+        return replace(
+            self, models=(model,), opening_models=(model,), own_models=(model,), trained=()
+        )
 
     def headline(self, model: str) -> ZeroShot:
         return ZeroShot(model, self._limits(model, tuple(VIEWS)))
@@ -85,6 +92,9 @@ class Profile:
         limits = dict.fromkeys(self.chat_views, dict(self.own_sets)[name])
         return ZeroShot(model, limits, max_tokens=CHAT_TOKENS, problems=open_set(name))
 
+    def fine_tuned(self) -> list[FineTuned]:
+        return [FineTuned(trained, dict.fromkeys(VIEWS, self.limit)) for trained in self.trained]
+
     def requests(self) -> Iterator[Request]:
         """All its runs, the headline ones first."""
         yield from map(self.headline, self.models)
@@ -96,6 +106,8 @@ class Profile:
             for name, _ in self.own_sets:
                 yield self.own_problems(model, name)
                 yield from filter(None, [self.chat_outputs(model, name)])
+        yield from self.fine_tuned()
+        yield from map(HeldOut, self.trained)
 
     def studies(self) -> list[Study]:
         echo = [ECHO] if BART_BASE in self.models else []
@@ -119,6 +131,7 @@ PROFILES = {
             own_models=(FLAN_SMALL,),
             own_sets=(("builtin", 9),),
             covered=(),
+            trained=(Trained(replace(MINIATURE_RECIPE, examples=128, epochs=1), "builtin"),),
             limit=9,
         ),
         Profile(

@@ -9,16 +9,25 @@ from typing import Any
 
 from numeracy.data.fermat import read_view
 from numeracy.data.views import Item
-from numeracy.errors import NumeracyError, check_count
+from numeracy.errors import NumeracyError
 from numeracy.fermat.audit import flags
 from numeracy.fermat.generator import Skip
-from numeracy.fermat.sets import TITLES, Fermat, Limits, ProblemSet, items_of, open_set
+from numeracy.fermat.sets import (
+    TITLES,
+    Fermat,
+    Limits,
+    ProblemSet,
+    check_limits,
+    items_of,
+    open_set,
+)
 from numeracy.fermat.verdicts import verdicts
 from numeracy.runs.store import Row, Run
 
 ON_FERMAT = "zero_shot"
 ON_OTHERS = "problems"
-EVALUATIONS = (ON_FERMAT, ON_OTHERS)
+FINE_TUNED = "fine_tuned"
+EVALUATIONS = (ON_FERMAT, ON_OTHERS, FINE_TUNED)
 
 
 @dataclass(frozen=True)
@@ -27,9 +36,7 @@ class Sheet:
     limits: Limits
 
     def __post_init__(self) -> None:
-        for limit in self.limits.values():
-            if limit is not None:
-                check_count("The limit", limit)
+        check_limits(self.limits)
 
     @property
     def experiment(self) -> str:
@@ -87,7 +94,7 @@ def scored(experiment: str, rows: Iterable[Row], items: Iterable[Item]) -> list[
         | verdicts(item, row["output"])
         | (
             {"flags": flags(item, originals()[item.id])}
-            if experiment == ON_FERMAT
+            if experiment != ON_OTHERS
             else {"item": _digest(item)}
         )
         for row, item in zip(rows, items, strict=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from numeracy.errors import check_count, unknown
 from numeracy.fermat.prompts import PROMPTS, headline_prompt
-from numeracy.fermat.sets import EVERYTHING, Fermat, Limits, ProblemSet
+from numeracy.fermat.sets import EVERYTHING, Fermat, Limits, ProblemSet, check_limits
 from numeracy.runs.sheet import Sheet
 from numeracy.runs.store import Row
 
@@ -25,12 +25,15 @@ class ZeroShot:
     precision: str = "float32"
     problems: ProblemSet = field(default_factory=Fermat)
 
+    seed = None
+
     def __post_init__(self) -> None:
         if self.prompt is not None and self.prompt not in PROMPTS:
             raise unknown("prompt", self.prompt, PROMPTS)
         if self.precision not in PRECISIONS:
             raise unknown("precision", self.precision, PRECISIONS)
         check_count("The token limit", self.max_tokens, MOST_TOKENS)
+        check_limits(self.limits)
 
     @cached_property
     def sheet(self) -> Sheet:

@@ -1,0 +1,93 @@
+"""Text to tokens and back, with numbers as the tokeniser splits them or one digit at a time."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from numeracy.errors import NumeracyError
+
+OPEN, CLOSE = "[F]", "[/F]"
+CHARACTERS = "0123456789.,"
+NUMBER = re.compile(r"([0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+)")
+
+
+class Subwords:
+    """The tokeniser as it is."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.tokenizer(text)["input_ids"])
+
+    def decode(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+
+
+class Digits(Subwords):
+    """407 is [F] 4 0 7 [/F].
+
+    The tokens are put together here, and not by the tokeniser from marked text: T5 would add a word
+    boundary after each marker, and a user's own "[F]" would become one.
+    """
+
+    def __init__(self, tokenizer: Any, skip_unknown: bool = False) -> None:
+        from tokenizers import Tokenizer, decoders, pre_tokenizers
+
+        super().__init__(tokenizer)
+        self._words = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self._words.encode_special_tokens = True
+        self._first_space = ""
+        if isinstance(self._words.decoder, decoders.Metaspace):
+            self._words.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="never")
+            self._words.decoder = decoders.Metaspace(prepend_scheme="never")
+            self._first_space = " "
+        vocabulary, needed = self._words.get_vocab(), (OPEN, CLOSE, *CHARACTERS)
+        if lacking := [token for token in needed if token not in vocabulary]:
+            raise NumeracyError(f"The tokeniser has no token for {lacking[0]!r}.")
+        self._ids = {token: vocabulary[token] for token in needed}
+        self._characters = {self._ids[character]: character for character in CHARACTERS}
+        self._skipped = tokenizer.unk_token_id if skip_unknown else None
+        *self._start, self._end = super().encode("")
+        self._piece = lru_cache(maxsize=65536)(self._encode_words)  # templates repeat their words
+
+    def encode(self, text: str) -> list[int]:
+        if self._first_space:  # T5 keeps no other white space
+            text = " ".join(text.split())
+            text = text if NUMBER.match(text) else self._first_space + text
+        tokens = list(self._start)
+        for place, piece in enumerate(NUMBER.split(text)):
+            if place % 2:
+                tokens += map(self._ids.__getitem__, (OPEN, *piece, CLOSE))
+            else:
+                tokens += self._piece(piece)
+        return [*tokens, self._end]
+
+    def decode(self, tokens: list[int]) -> str:
+        words: list[int] = []
+        text, inside = "", False
+        for token in tokens:
+            if inside and token in self._characters and not words:
+                text += self._characters[token]
+            elif token in (self._ids[OPEN], self._ids[CLOSE]):
+                text += self._words.decode(words)
+                words, inside = [], token == self._ids[OPEN]
+                text += " " * (inside and text[-1:].isdigit())  # two numbers stay two
+            else:
+                words.append(token)
+        return str(text + self._words.decode(words)).removeprefix(self._first_space)
+
+    def _encode_words(self, piece: str) -> list[int]:
+        tokens = self._words.encode(piece, add_special_tokens=False).ids
+        return [token for token in tokens if token != self._skipped]
+
+
+TOKENIZATIONS = ("digits", "subword")
+
+
+def codec_for(tokenizer: Any, notes: Mapping[str, Any]) -> Subwords:
+    """The one that a model was trained with, by the notes in its configuration."""
+    if notes.get("tokenization") == "digits":
+        return Digits(tokenizer, notes["skip_unknown"])
+    return Subwords(tokenizer)

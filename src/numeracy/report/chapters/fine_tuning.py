@@ -1,0 +1,194 @@
+"""The miniature on held-out examples and on FERMAT, beside the talk's fine-tuned rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import pandas as pd
+
+from numeracy.data.views import OPERATIONS, VIEWS
+from numeracy.fermat.dependency import CLASSES
+from numeracy.fermat.examples import SMALL_SIZES
+from numeracy.report import markup, plots
+from numeracy.report.comparison import sizes, view_table
+from numeracy.report.context import Section, machines, needs
+from numeracy.report.markup import Cell, Html, TableRow
+from numeracy.report.scores import Scores, frame
+from numeracy.report.stats import Estimate, accuracy, over_seeds
+from numeracy.report.talk import reported_table
+from numeracy.runs.evidence import Evidence
+from numeracy.runs.fine_tuned import HeldOut
+from numeracy.runs.sheet import FINE_TUNED
+from numeracy.training.api import development_accuracy
+
+_SEEDS = "A measured figure is the mean over seeds, with its 95% interval across them."
+_WITHIN = (
+    "Original",
+    "Commuted",
+    "Original 1dp",
+    "Integers 0 to 1000",
+    "2 digit",
+    "3 digit",
+    "4 digit",
+    "1dp random",
+    "2dp random",
+)
+_LEAST_ITEMS = 20
+# The lines of the teachers' templates on which the miniature's design was tried.
+_IN_TRIALS = (5, 14, 19, 29, 37, 45, 50, 60, 68, 80, 85, 98)
+_NO_MODEL = markup.paragraph("Not run: this page trains its own model, and takes no other.")
+
+
+def _of_runs(show: Callable[[list[Scores]], Html]) -> Section:
+    @needs(FINE_TUNED)
+    def section(evidence: Evidence) -> Html:
+        runs = [Scores(run) for run in map(evidence.run, evidence.profile.fine_tuned()) if run]
+        return show(runs) if runs else _NO_MODEL
+
+    return section
+
+
+@_of_runs
+def training(runs: list[Scores]) -> Html:
+    records = {s.run.manifest["seed"]: s.run.manifest["training"] for s in runs}
+    first = next(iter(records.values()))
+    settings = first["settings"]
+    counts = sorted({record["templates_trained"] for record in records.values()})
+    return markup.paragraph(
+        f"Seeds {markup.listed([str(seed) for seed in records])}. Each run makes "
+        f"{settings['examples']:,} examples from {' or '.join(map(str, counts))} of the "
+        f"{first['templates']} templates, and takes {first['last_step']:,} steps of "
+        f"{settings['batch_size']}: {settings['epochs']:g} epochs, where the talk has up to 30."
+    ) + plots.curves_over_seeds({seed: record["curve"] for seed, record in records.items()})
+
+
+@_of_runs
+def provenance(runs: list[Scores]) -> Html:
+    rows: list[TableRow] = []
+    for scores in runs:
+        record = scores.run.manifest["training"]
+        times = (record["provenance"]["started"], record["finished"])
+        start, end = map(datetime.fromisoformat, times)
+        cells = [f"{development_accuracy(record, name):.1f}" for name in record["development"]]
+        cells += [
+            f"{record['best_step']:,}",
+            f"{(end - start).total_seconds() / 60:.0f}",
+            times[1][:10],
+        ]
+        rows.append((str(scores.run.manifest["seed"]), cells))
+    return markup.table(
+        "The training runs, with their measured development accuracy in percent. Minutes are by "
+        f"the clock. {machines([scores.run for scores in runs])}",
+        "Seed",
+        [*(f"Unseen {name}" for name in record["development"]), "Step kept", "Minutes", "Date"],
+        rows,
+    )
+
+
+@needs(HeldOut.experiment)
+def held_out(evidence: Evidence) -> Html:
+    runs = [evidence.run(HeldOut(trained)) for trained in evidence.profile.trained]
+    frames = [frame(run) for run in runs if run]
+    if not frames:
+        return _NO_MODEL
+    sets = {
+        unseen: [items[items["unseen"] == unseen] for items in frames]
+        for unseen in frames[0]["unseen"].unique()
+    }
+    if evidence.profile.trained[0].templates == "expert":
+        untouched = [part[~part["template"].isin(_IN_TRIALS)] for part in sets["templates"]]
+        sets["templates, none from the trials"] = untouched
+    rows: list[TableRow] = []
+    for unseen, parts in sets.items():
+        found = [_mean(parts), *(_mean([p[p["size"] == s] for p in parts]) for s in SMALL_SIZES)]
+        rows += [(unseen.capitalize(), [markup.estimate(e, top=100) for e in found]), sizes(found)]
+    return markup.table(
+        f"Measured test accuracy in percent, by the strict scorer. {_SEEDS} n is for one seed.",
+        "Unseen",
+        ["All", *map(str.capitalize, SMALL_SIZES)],
+        rows,
+        groups=["", *["Sums and differences"] * (len(SMALL_SIZES) - 1), ""],
+    )
+
+
+def _mean(parts: list[pd.DataFrame]) -> Estimate | None:
+    found = [accuracy(part["correct_strict"]) for part in parts if len(part)]
+    return over_seeds(found) if found else None
+
+
+@_of_runs
+def by_view(runs: list[Scores]) -> Html:
+    sections = _beside_the_talk("view", list(VIEWS), [s.by_view("fermat") for s in runs])
+    return view_table(f"Accuracy in percent, by the authors' scorer. {_SEEDS}", sections)
+
+
+@_of_runs
+def by_operation(runs: list[Scores]) -> Html:
+    measured = [scores.by_operation("fermat") for scores in runs]
+    return markup.table(
+        f"Accuracy over all views in percent, by the authors' scorer. {_SEEDS}",
+        "Operation",
+        list(OPERATIONS),
+        _beside_the_talk("operation", list(OPERATIONS), measured),
+    )
+
+
+def _beside_the_talk(
+    by: str, columns: Sequence[str], measured: list[dict[str, Estimate]]
+) -> dict[str, list[TableRow]]:
+    table = reported_table(f"fermat_{by}s")
+    reported = table[table["setting"] == "fine-tuned"].set_index(["model", by])["accuracy"]
+    found = [over_seeds([m[c] for m in measured]) if c in measured[0] else None for c in columns]
+    return {
+        "Reported by the talk": [
+            (model, [markup.percent(reported[model, column]) for column in columns])
+            for model in reported.index.unique("model")
+        ],
+        "Measured": [
+            ("Miniature", list(map(markup.estimate, found))),
+            sizes(found),
+            ("Pretrained", "Not run: no fine-tuning of a pretrained model is recorded."),
+        ],
+    }
+
+
+def _by_class(items: pd.DataFrame) -> dict[str, Estimate]:
+    groups = {str(name): group for name, group in items.groupby("dependency")}
+    return {
+        name: accuracy(groups[name]["correct_fermat"], groups[name]["index"])
+        for name in CLASSES
+        if name in groups
+    }
+
+
+@_of_runs
+def dependency(runs: list[Scores]) -> Html:
+    key = " ".join(f"{name}: {meaning}." for name, meaning in CLASSES.items())
+    return plots.bars(
+        _by_class(pd.concat([scores.items for scores in runs], ignore_index=True)),
+        "Measured accuracy by the authors' scorer, over all views and seeds. n counts an item once "
+        f"for each seed; the 95% intervals take problems as the units. {key}",
+    )
+
+
+@_of_runs
+def dependency_within_views(runs: list[Scores]) -> Html:
+    items = pd.concat([scores.items for scores in runs], ignore_index=True)
+
+    def cell(found: Estimate | None) -> Cell:
+        if found is None or found.n < _LEAST_ITEMS * len(runs):
+            return Cell("", f"n = {found.n if found else 0}")
+        shown = markup.estimate(found)
+        return replace(shown, below=f"{shown.below}\nn = {found.n:,}")
+
+    rows: list[TableRow] = []
+    for view in _WITHIN:
+        found = _by_class(items[items["view"] == view])
+        rows.append((view, [cell(found.get(name)) for name in CLASSES]))
+    return markup.table(
+        "The same within single views, in percent. A class with fewer than "
+        f"{_LEAST_ITEMS} items a seed shows only its n.",
+        "View",
+        list(CLASSES),
+        rows,
+    )

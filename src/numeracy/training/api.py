@@ -1,0 +1,175 @@
+"""The public way to train a model. Its imports are late, to keep `import numeracy` quick."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from warnings import warn
+
+from numeracy.errors import NumeracyError, damaged, unknown
+from numeracy.files import replacing
+
+if TYPE_CHECKING:
+    from numeracy.data.templates import Template
+    from numeracy.training.recipe import Recipe
+
+RECORD = "training.json"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Training:
+    """A finished training run. Its `folder` is a model for `numeracy.evaluate`."""
+
+    folder: Path
+
+    def accuracy(self, unseen: str = "combinations") -> float:
+        """In percent, on development examples with unseen combinations, numbers or templates."""
+        return development_accuracy(read_record(self.folder / RECORD), unseen)
+
+    def __str__(self) -> str:
+        record = read_record(self.folder / RECORD)
+        settings = record["settings"]
+        lines = [
+            f"{settings['model']}, seed {settings['seed']}: {settings['examples']:,} examples of "
+            f"{record['templates_trained']} templates ({record['templates']}), "
+            f"{record['last_step']:,} steps. Step {record['best_step']:,} was kept.",
+            "Measured on development data, which chose that step. Exact answers:",
+        ]
+        for unseen, sizes in record["development"].items():
+            lines.append(f"  unseen {unseen}: {self.accuracy(unseen):.1f}%")
+            lines += [f"    {size}: {n['right']} of {n['n']}" for size, n in sizes.items()]
+        return "\n".join([*lines, f"The model and its curves.png are in {self.folder}"])
+
+
+def train(
+    model: str | Path,
+    out: str | Path,
+    templates: str | Path | None = None,
+    *,
+    keep_faulty: bool = False,
+    examples: int = 200_000,
+    mix: str | None = None,
+    tokenization: str = "digits",
+    epochs: float | None = None,
+    learning_rate: float | None = None,
+    batch_size: int = 64,
+    seed: int = 42,
+) -> Training:
+    """Train `"miniature"` from scratch, or fine-tune a T5 or BART, and save it in the folder `out`.
+
+    The same call resumes a killed run, and returns at once for a finished one. The arguments are
+    those of `numeracy train`. Raises NumeracyError, a ValueError, on wrong input.
+    """
+    from numeracy.models.checkpoint import tidy_name
+    from numeracy.training.recipe import MINIATURE, MINIATURE_RECIPE, Recipe
+
+    given: dict[str, Any] = {
+        "examples": examples,
+        "mix": mix,
+        "tokenization": tokenization,
+        "epochs": epochs,
+        "learning_rate": learning_rate,
+        "batch_size": batch_size,
+        "seed": seed,
+    }
+    base = MINIATURE_RECIPE if model == MINIATURE else Recipe(tidy_name(str(model)))
+    recipe = replace(base, **{name: value for name, value in given.items() if value is not None})
+    return train_by(recipe, Path(out).expanduser(), templates, keep_faulty)
+
+
+def train_by(
+    recipe: "Recipe", folder: Path, templates: str | Path | None, keep_faulty: bool
+) -> Training:
+    from filelock import FileLock
+
+    from numeracy import provenance
+    from numeracy.models.catalogue import SUGGESTED
+    from numeracy.models.checkpoint import locate
+
+    name, chosen = usable_templates(templates, keep_faulty)
+    start = None if recipe.is_miniature else locate(recipe.model, ("miniature", *SUGGESTED))
+    settings = asdict(recipe) | {
+        "revision": start and start.revision,
+        "templates": hashlib.sha256(repr([t[1:] for t in chosen]).encode()).hexdigest(),
+    }
+    work = folder / "unfinished"
+    folder.mkdir(parents=True, exist_ok=True)
+    is_ours = (folder / RECORD).exists() or (work / RECORD).exists()
+    if not is_ours and any(file.name != "run.lock" for file in folder.iterdir()):
+        raise NumeracyError(f"{folder} already holds other files. Give a new folder.")
+    with FileLock(folder / "run.lock"):
+        if not _claim(folder, work, settings):
+            from numeracy.training.curves import learning_curves
+            from numeracy.training.job import carry_out
+
+            made = {"format": FORMAT, "settings": settings, "templates": name}
+            made |= {"provenance": provenance.environment()}  # of the sitting that finishes it
+            outcome = carry_out(recipe, chosen, start, folder, work)
+            learning_curves(outcome["curve"], outcome["best_step"], folder / "curves.png")
+            _write(folder / RECORD, made | {"finished": provenance.now()} | outcome)
+        shutil.rmtree(work, ignore_errors=True)
+    (folder / "run.lock").unlink(missing_ok=True)
+    return Training(folder)
+
+
+def _claim(folder: Path, work: Path, settings: dict[str, Any]) -> bool:
+    """Whether this run is finished. Refuses a folder that holds another, or checkpoints of one."""
+    finished = (folder / RECORD).exists()
+    file = folder / RECORD if finished else work / RECORD
+    if finished or any(work.glob("checkpoint-*")):
+        theirs = read_record(file)["settings"]
+        if differing := [key for key in settings if theirs.get(key) != settings[key]]:
+            raise NumeracyError(
+                f"{folder} holds a run with another {' and '.join(differing)}. Give a new folder."
+            )
+    else:
+        _write(file, {"format": FORMAT, "settings": settings})
+    return finished
+
+
+def usable_templates(name: str | Path | None, keep_faulty: bool) -> tuple[str, list["Template"]]:
+    from numeracy.data.sources import DataUnavailable
+    from numeracy.data.templates import read_templates
+    from numeracy.fermat.template_audit import faults
+
+    try:
+        templates = read_templates("expert" if name is None else name)
+    except DataUnavailable as error:
+        if name is not None:
+            raise
+        warn(
+            "The teachers' templates cannot be had, so this trains on the built-in ones, which "
+            f"are model-written. {error}",
+            stacklevel=4,
+        )
+        return usable_templates("builtin", keep_faulty)
+    name = "expert" if name is None else name
+    faulty = faults(name, templates) if isinstance(name, str) and not keep_faulty else {}
+    return Path(name).name, [template for template in templates if template.line not in faulty]
+
+
+def development_accuracy(record: dict[str, Any], unseen: str) -> float:
+    scores = record["development"]
+    if unseen not in scores:
+        raise unknown("development set", unseen, scores)
+    right, n = (sum(size[key] for size in scores[unseen].values()) for key in ("right", "n"))
+    return float(100 * right / n)
+
+
+def read_record(file: Path) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = json.loads(file.read_bytes())
+        version = record["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(file, error) from error
+    if version != FORMAT:
+        raise NumeracyError(f"{file} was written by a later release. Upgrade numeracy.")
+    return record
+
+
+def _write(file: Path, record: dict[str, Any]) -> None:
+    with replacing(file) as stream:
+        stream.write(json.dumps(record, indent=1).encode() + b"\n")

@@ -1,0 +1,15 @@
+"""What the loop needs of a model."""
+
+from collections.abc import Callable
+from random import Random
+from typing import Any, NamedTuple
+
+
+class Learner(NamedTuple):
+    """`noise` changes a question's tokens anew in each epoch. With no `optimizer`, it is AdamW."""
+
+    model: Any
+    tokenizer: Any
+    skip_unknown: bool = False
+    noise: Callable[[list[int], Random], list[int]] | None = None
+    optimizer: Any = None

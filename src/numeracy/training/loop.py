@@ -1,0 +1,172 @@
+"""The training loop, on transformers' Trainer: early stopping, checkpoints and exact resumption."""
+
+import json
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from safetensors.torch import load_file
+from tqdm import tqdm
+
+from numeracy.errors import NumeracyError
+from numeracy.training.learner import Learner
+from numeracy.training.recipe import Recipe
+from numeracy.training.stream import IGNORED, Pair, Stream, collate
+
+_SECONDS_BETWEEN_SAVES = 300
+
+
+class Outcome(NamedTuple):
+    """`curve` has a row for each logged step."""
+
+    curve: list[dict[str, float]]
+    best_step: int
+    last_step: int
+
+
+def fit(
+    learner: Learner, recipe: Recipe, pairs: list[Pair], dev: list[Pair], work: Path
+) -> Outcome:
+    """Leaves the model at its best check. A rerun resumes from the checkpoints in `work`."""
+    trainer = _Trainer(
+        model=learner.model,
+        args=_arguments(recipe, work),
+        train_dataset=Stream(pairs, recipe, learner.noise),
+        eval_dataset=dev,
+        data_collator=partial(collate, pad=learner.tokenizer.pad_token_id),
+        optimizers=(learner.optimizer, None),
+        preprocess_logits_for_metrics=lambda logits, _: _first(logits).argmax(-1),
+        compute_metrics=lambda found: {"accuracy": 100 * float(_right(*found).mean())},
+        callbacks=[_Watch(recipe.patience)],
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    last, state = _last_checkpoint(work)
+    if state is None or not _is_over(state, recipe.patience):
+        trainer.train(resume_from_checkpoint=str(last) if last else None)
+        state = trainer.state
+    best = work / f"checkpoint-{state.best_global_step}" / "model.safetensors"
+    learner.model.load_state_dict(load_file(best), strict=False)  # tied weights are stored once
+    names = {
+        "step": "step",
+        "loss": "loss",
+        "eval_loss": "dev_loss",
+        "eval_accuracy": "dev_accuracy",
+    }
+    curve = [{names[k]: v for k, v in row.items() if k in names} for row in state.log_history]
+    return Outcome(
+        [row for row in curve if len(row) > 1], state.best_global_step, state.global_step
+    )
+
+
+@torch.no_grad()
+def verdicts(learner: Learner, pairs: list[Pair], batch_size: int) -> list[bool]:
+    """Whether greedy decoding writes each answer exactly. One pass with the answer given tells."""
+    model, right = learner.model.eval(), []
+    for first in range(0, len(pairs), batch_size):
+        batch = collate(pairs[first : first + batch_size], learner.tokenizer.pad_token_id)
+        batch = {name: tensor.to(model.device) for name, tensor in batch.items()}
+        right += _right(model(**batch).logits.argmax(-1), batch["labels"]).tolist()
+    return right
+
+
+def _right(chosen: Any, labels: Any) -> Any:
+    return ((chosen == labels) | (labels == IGNORED)).all(1)
+
+
+def _first(logits: Any) -> Any:
+    return logits[0] if isinstance(logits, tuple) else logits
+
+
+def _arguments(recipe: Recipe, work: Path) -> Any:
+    # The miniature holds its rate for a while, and then lets it fall.
+    steady = {"num_decay_steps": int(0.6 * recipe.steps), "decay_type": "linear"}
+    return transformers.TrainingArguments(
+        output_dir=str(work),
+        seed=recipe.seed,
+        max_steps=recipe.steps,
+        per_device_train_batch_size=recipe.batch_size,
+        per_device_eval_batch_size=recipe.batch_size,
+        train_sampling_strategy="sequential",
+        learning_rate=recipe.learning_rate,
+        weight_decay=recipe.weight_decay,
+        warmup_steps=min(recipe.warmup_steps, recipe.steps // 10),
+        lr_scheduler_type="warmup_stable_decay" if recipe.is_miniature else "linear",
+        lr_scheduler_kwargs=steady if recipe.is_miniature else {},
+        eval_strategy="steps",
+        eval_steps=recipe.check_every,
+        save_steps=recipe.check_every,
+        logging_steps=max(recipe.check_every // 5, 1),
+        save_total_limit=2,
+        metric_for_best_model="merit",
+        remove_unused_columns=False,
+        dataloader_pin_memory=False,
+        logging_nan_inf_filter=False,
+        disable_tqdm=True,
+        report_to="none",
+    )
+
+
+class _Trainer(transformers.Trainer):
+    def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        result = super().compute_loss(model, inputs, *args, **kwargs)
+        if not torch.isfinite(_first(result)).all():
+            raise NumeracyError(
+                f"The loss is not finite at step {self.state.global_step + 1}, so training has "
+                "stopped. Lower the learning rate, or check the model's weights."
+            )
+        return result
+
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        """Checks are ranked by accuracy. Near the floor many tie, and then the loss decides."""
+        output: Any = super().evaluation_loop(*args, **kwargs)
+        metrics = output.metrics
+        metrics["eval_merit"] = metrics["eval_accuracy"] + 0.01 / (1 + metrics["eval_loss"])
+        return output
+
+
+class _Watch(transformers.TrainerCallback):
+    """Shows progress, saves between distant checks, and stops when patience runs out."""
+
+    def __init__(self, patience: int) -> None:
+        self.patience = patience
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar = tqdm(desc="Training", total=state.max_steps, initial=state.global_step)
+        self.saved = time.monotonic()
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.update()
+        if state.global_step == state.max_steps:
+            control.should_evaluate = control.should_save = True
+        if time.monotonic() - self.saved > _SECONDS_BETWEEN_SAVES:
+            control.should_save = True
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        self.bar.set_postfix_str(f"development {given['metrics']['eval_accuracy']:.1f}%", False)
+        control.should_training_stop |= _is_over(state, self.patience)
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.saved = time.monotonic()
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.close()
+
+
+def _is_over(state: Any, patience: int) -> bool:
+    merits = [row["eval_merit"] for row in state.log_history if "eval_merit" in row]
+    since_best = len(merits) - 1 - merits.index(max(merits)) if merits else 0
+    return bool(state.global_step >= state.max_steps or since_best >= patience)
+
+
+def _last_checkpoint(work: Path) -> tuple[Path | None, Any]:
+    """The Trainer writes its state last, so a checkpoint that a kill cut short has none."""
+    for folder in sorted(work.glob("checkpoint-*"), key=lambda f: -int(f.name.split("-")[1])):
+        try:
+            file = str(folder / "trainer_state.json")
+            return folder, transformers.TrainerState.load_from_json(file)
+        except (FileNotFoundError, json.JSONDecodeError):
+            continue
+    return None, None

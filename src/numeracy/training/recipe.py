@@ -1,0 +1,97 @@
+"""All that determines a training run, with the talk's values and the miniature's."""
+
+import math
+from dataclasses import dataclass
+
+from numeracy.data.templates import Template
+from numeracy.digits.tokenization import TOKENIZATIONS
+from numeracy.errors import NumeracyError, check_count, unknown
+from numeracy.fermat.examples import MIXES, Example, Part, Unseen, make_examples, split_templates
+
+# Part of a recorded run's name. Raise it with any change to what a recipe and a seed give.
+VERSION = 1
+MINIATURE = "miniature"
+MOST_EXAMPLES = 2_000_000
+# Room for an answer of 15 characters, its markers, and a model's start and end tokens.
+ANSWER_TOKENS = 24
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the talk's. `patience` counts checks on development data."""
+
+    model: str
+    examples: int = 200_000
+    mix: str = "talk"
+    tokenization: str = "digits"
+    epochs: float = 30
+    learning_rate: float = 5e-5
+    batch_size: int = 64
+    weight_decay: float = 0.005
+    warmup_steps: int = 30
+    patience: int = 10
+    seed: int = 42
+
+    def __post_init__(self) -> None:
+        check_count("The number of examples", self.examples, MOST_EXAMPLES)
+        check_count("The batch size", self.batch_size, self.examples)
+        if self.mix not in MIXES:
+            raise unknown("mix", self.mix, MIXES)
+        if self.tokenization not in TOKENIZATIONS:
+            raise unknown("tokenization", self.tokenization, TOKENIZATIONS)
+        if self.is_miniature and self.tokenization != "digits":
+            raise NumeracyError("The miniature has whole words and digits, and no subwords.")
+        for name, value in (("epochs", self.epochs), ("learning rate", self.learning_rate)):
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, int | float)
+                or not 0 < value < math.inf
+            ):
+                raise NumeracyError(f"The {name} must be a number above 0, not {value!r}.")
+        if (
+            isinstance(self.seed, bool)
+            or not isinstance(self.seed, int)
+            or not 0 <= self.seed < 2**32
+        ):
+            raise NumeracyError(f"The seed must be a whole number of 0 or more, not {self.seed!r}.")
+
+    @property
+    def is_miniature(self) -> bool:
+        return self.model == MINIATURE
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return self.examples // self.batch_size
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(self.epochs * self.steps_per_epoch)
+
+    @property
+    def check_every(self) -> int:
+        """Each epoch, or more often if that gives fewer than ten checks."""
+        return min(self.steps_per_epoch, math.ceil(self.steps / 10))
+
+    def split(self, templates: list[Template]) -> dict[Part, list[Template]]:
+        """The talk trains on every template. Only the miniature has some held out."""
+        if self.is_miniature:
+            return split_templates(templates, self.seed)
+        return {"train": templates, "dev": [], "test": []}
+
+    def held_out(self, templates: list[Template], part: Part) -> dict[Unseen, list[Example]]:
+        """The development or test sets that this recipe leaves room for."""
+        parts, count = self.split(templates), min(1000, max(100, self.examples // 20))
+        sources: dict[Unseen, list[Template]] = {
+            "combinations": parts["train"],
+            "numbers": parts["train"] if self.mix == "small" else [],
+            "templates": parts[part],
+        }
+        return {
+            unseen: make_examples(source, self.mix, count, 0, part, unseen)
+            for unseen, source in sources.items()
+            if source
+        }
+
+
+# Chosen on development data.
+MINIATURE_RECIPE = Recipe(MINIATURE, mix="small", epochs=2, learning_rate=0.01, warmup_steps=100)

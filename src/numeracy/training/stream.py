@@ -1,0 +1,69 @@
+"""The examples of a whole run, in the order in which it sees them."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+import torch
+
+from numeracy.digits.tokenization import Subwords
+from numeracy.fermat.examples import Example
+from numeracy.training.recipe import Recipe
+
+IGNORED = -100
+# Batches are cut from pools of this many, sorted by length. Larger pools would pad less, but
+# would fill a batch with one template.
+_POOL = 6
+
+Pair = tuple[list[int], list[int]]
+
+
+def encoded(examples: Sequence[Example], codec: Subwords) -> list[Pair]:
+    return [(codec.encode(example.question), codec.encode(example.answer)) for example in examples]
+
+
+class Stream(torch.utils.data.Dataset[Pair]):
+    """Each place depends on the seed alone, so a resumed run sees what an unbroken one would."""
+
+    def __init__(
+        self,
+        pairs: list[Pair],
+        recipe: Recipe,
+        noise: Callable[[list[int], Random], list[int]] | None,
+    ) -> None:
+        self.pairs, self.recipe, self.noise = pairs, recipe, noise
+        self._current: tuple[int, list[Pair]] = (-1, [])
+
+    def __len__(self) -> int:
+        return self.recipe.steps * self.recipe.batch_size
+
+    def __getitem__(self, index: int) -> Pair:
+        epoch, place = divmod(index, self.recipe.steps_per_epoch * self.recipe.batch_size)
+        if self._current[0] != epoch:
+            self._current = (epoch, self._epoch(epoch))
+        return self._current[1][place]
+
+    def _epoch(self, epoch: int) -> list[Pair]:
+        size, random = self.recipe.batch_size, Random(f"{self.recipe.seed} {epoch}")
+        pairs = random.sample(self.pairs, self.recipe.steps_per_epoch * size)
+        if self.noise:
+            pairs = [(self.noise(question, random), answer) for question, answer in pairs]
+        batches = []
+        for first in range(0, len(pairs), _POOL * size):
+            pool = sorted(pairs[first : first + _POOL * size], key=lambda pair: len(pair[0]))
+            batches += [pool[start : start + size] for start in range(0, len(pool), size)]
+        random.shuffle(batches)
+        return [pair for batch in batches for pair in batch]
+
+
+def collate(pairs: Sequence[Pair], pad: int) -> dict[str, torch.Tensor]:
+    def padded(rows: Sequence[list[int]], filler: int) -> torch.Tensor:
+        width = max(map(len, rows))
+        return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
+
+    questions, answers = zip(*pairs, strict=True)
+    tokens = padded(questions, IGNORED)
+    return {
+        "input_ids": tokens.masked_fill(tokens == IGNORED, pad),
+        "attention_mask": tokens != IGNORED,
+        "labels": padded(answers, IGNORED),
+    }
