@@ -164,6 +164,7 @@ def test_outputs_are_scored_against_their_own_items_or_fermats(data, tmp_path):
         ("id,view,output,question\nbuiltin-001,2 digit,1,Another?", "--seed"),
         ("id,view,output\np1,Original,1", "--problems"),
         ("id,output\n1,1", "has no view"),
+        ("id,view,output\n", "holds no rows"),
     ],
 )
 def test_outputs_that_fit_no_item_are_refused(tmp_path, rows, message):

@@ -79,7 +79,9 @@ class RecordFile:
 
     def columns(self, needed: Sequence[str]) -> set[str]:
         """The names in the first record."""
-        return {name for record in islice(self.records(needed), 1) for name in record.fields}
+        if (first := next(self.records(needed), None)) is None:
+            raise NumeracyError(f"{self.path} holds no rows.")
+        return set(first.fields)
 
     def read(self, columns: Sequence[str], convert: Callable[[Record], T]) -> list[T]:
         """Every record converted, or one error that names the first bad lines."""
