@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from warnings import warn
 
-from numeracy.errors import NumeracyError, check_count, unknown
+from numeracy.errors import NumeracyError, check_count
 from numeracy.files import refuse_to_overwrite
 from numeracy.project import recorded_runs
 
@@ -28,10 +28,9 @@ class Evaluation:
     def accuracy(self, view: str | None = None, scorer: str = "strict") -> float:
         """In percent, on one view or over all that were asked."""
         from numeracy.data.views import parse_view
-        from numeracy.fermat.scoring import SCORERS
+        from numeracy.fermat.scoring import check_scorer
 
-        if scorer not in SCORERS:
-            raise unknown("scorer", scorer, SCORERS)
+        check_scorer(scorer)
         if view is None:
             return self._scores().overall(scorer).value
         found = self._scores().by_view(scorer)

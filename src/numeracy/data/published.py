@@ -8,10 +8,10 @@ from typing import NamedTuple
 from numeracy.data.records import Record
 from numeracy.errors import NumeracyError
 from numeracy.numbers.equations import (
-    MOST_CHARACTERS,
     OPERATORS,
     Equation,
     Leaf,
+    check_length,
     parse,
     show,
     solve,
@@ -64,8 +64,7 @@ def _mawps(record: Record) -> Statement:
         return f"({infix(tokens)}{token}{infix(tokens)})" if token in OPERATORS else token
 
     prefix = record.required("equation")
-    if len(prefix) > MOST_CHARACTERS:
-        raise NumeracyError(f"An equation may have at most {MOST_CHARACTERS} characters.")
+    check_length(prefix)
     tokens = iter(filled(prefix).split())
     equation = " ".join([infix(tokens), *tokens])
     return Statement(filled(record.required("question")), equation, record.text("answer"))

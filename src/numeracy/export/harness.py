@@ -8,9 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from numeracy.data.views import VIEWS, Item
-from numeracy.errors import check_count, unknown
+from numeracy.errors import check_count
 from numeracy.export.views_file import as_row, write_lines
-from numeracy.fermat.prompts import PROMPTS
+from numeracy.fermat.prompts import PROMPTS, check_prompt
 from numeracy.runs.zero_shot import MOST_TOKENS
 
 GROUP = "numeracy"
@@ -54,8 +54,7 @@ def task_name(view: str) -> str:
 
 def write_task(folder: Path, items: Iterable[Item], prompt: str, max_tokens: int) -> None:
     """The folder can be moved, and needs only lm_eval to run."""
-    if prompt not in PROMPTS:
-        raise unknown("prompt", prompt, PROMPTS)
+    check_prompt(prompt)
     check_count("The token limit", max_tokens, MOST_TOKENS)
     rows = defaultdict(list)
     for item in items:

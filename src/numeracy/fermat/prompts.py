@@ -2,6 +2,8 @@
 
 import re
 
+from numeracy.errors import unknown
+
 PROMPTS = {
     "none": "{question}",
     "flan": "Please answer this question: {question}",
@@ -9,6 +11,11 @@ PROMPTS = {
     "t0": "Answer the following question. {question}",
     "nt5": "answer_me: {question}",
 }
+
+
+def check_prompt(name: str | None) -> None:
+    if name is not None and name not in PROMPTS:
+        raise unknown("prompt", name, PROMPTS)
 
 
 def headline_prompt(model: str) -> str:

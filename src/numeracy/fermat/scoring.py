@@ -35,6 +35,11 @@ def _strict(output: str, gold: Number) -> bool:
 SCORERS: dict[str, Callable[[str, Number], bool]] = {"fermat": _fermat, "strict": _strict}
 
 
+def check_scorer(scorer: str) -> None:
+    if scorer not in SCORERS:
+        raise unknown("scorer", scorer, SCORERS)
+
+
 def is_correct(output: str, gold: str, scorer: str = "strict") -> bool:
     """Whether the last number in a model's `output` is the answer `gold`.
 
@@ -44,8 +49,7 @@ def is_correct(output: str, gold: str, scorer: str = "strict") -> bool:
     Raises ValueError if the scorer is unknown, an argument is not a string, or the gold is not
     a number.
     """
-    if scorer not in SCORERS:
-        raise unknown("scorer", scorer, SCORERS)
+    check_scorer(scorer)
     for name, given in (("output", output), ("gold", gold)):
         if not isinstance(given, str):
             raise NumeracyError(f"The {name} must be a string, not {type(given).__name__}.")

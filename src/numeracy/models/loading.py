@@ -14,6 +14,12 @@ from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.decoding import Decoding
 
 
+def quieten() -> None:
+    """Turn off transformers' warnings and progress bars."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+
 def load_config(checkpoint: Checkpoint) -> Any:
     with _loading(checkpoint, "configuration") as where:
         config = transformers.AutoConfig.from_pretrained(**where, trust_remote_code=False)
@@ -89,8 +95,7 @@ def load_decoding(checkpoint: Checkpoint, config: Any, tokenizer: Any, max_token
 def _loading(checkpoint: Checkpoint, part: str) -> Iterator[dict[str, Any]]:
     """Where transformers finds the checkpoint; its failures become one clear line."""
     # Its warnings are about training and tied weights, and are checked for here where they matter.
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten()
     try:
         yield (
             {"pretrained_model_name_or_path": checkpoint.name, "revision": checkpoint.revision}

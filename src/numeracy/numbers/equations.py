@@ -28,10 +28,14 @@ _NUMBER = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]*)?|\.[0-
 _TOKEN = re.compile(rf"(?P<number>{_NUMBER})|(?P<name>[a-z]\w*)|\*\*|//|\S")
 
 
-def parse(text: str, names: bool = False) -> Equation:
-    """The tree of `(12+3)*4`. With `names`, that of `(a+b)*c` too."""
+def check_length(text: str) -> None:
     if len(text) > MOST_CHARACTERS:
         raise NumeracyError(f"An equation may have at most {MOST_CHARACTERS} characters.")
+
+
+def parse(text: str, names: bool = False) -> Equation:
+    """The tree of `(12+3)*4`. With `names`, that of `(a+b)*c` too."""
+    check_length(text)
     tokens = list(_TOKEN.finditer(text.translate(_TYPESET)))[::-1]
 
     def refusal(cause: str) -> NumeracyError:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from numeracy.errors import NumeracyError, unknown
-from numeracy.fermat.scoring import SCORERS
+from numeracy.errors import NumeracyError
+from numeracy.fermat.scoring import check_scorer
 from numeracy.report.graded import right_in_every_view
 from numeracy.report.scores import Scores
 from numeracy.report.stats import Estimate, paired_change, resampled_mean
@@ -57,8 +57,7 @@ class Pairs:
 
     def changes(self, scorer: str) -> list[dict[str, Change]]:
         """Over all items, by view, and by operation."""
-        if scorer not in SCORERS:
-            raise unknown("scorer", scorer, SCORERS)
+        check_scorer(scorer)
         correct = f"correct_{scorer}"
         overall = {"All views": self.change(correct)}
         if "digit_match" in self.rows and "digit_match" in self.others:

@@ -16,23 +16,27 @@ def standing(scores: Scores, recorded: Store) -> Html:
     rivals = (
         Scores(r) for r in runs if r.manifest["experiment"] == scores.run.manifest["experiment"]
     )
-    shared = keyed(scores).index
-    ranked: list[Scores] = []
+    own = keyed(scores)
+    shared, entries = own.index, [(scores, own)]
     for rival in rivals:
-        if len(both := shared.intersection(keyed(rival).index)):
-            shared, ranked = both, [*ranked, rival]
-    if not ranked:
+        items = keyed(rival)
+        if len(both := shared.intersection(items.index)):
+            shared = both
+            entries.append((rival, items))
+    if len(entries) == 1:
         others = (Scores(run) for run in runs if run.manifest["experiment"] == ON_OTHERS)
         return _unranked(scores, [other for other in others if other.problems == "builtin"])
 
-    ours, rows = keyed(scores).loc[shared], []
-    for entry in (scores, *ranked):
-        theirs = keyed(entry).loc[shared]
+    ours, rows = own.loc[shared], []
+    for entry, items in entries:
+        theirs = items.loc[shared]
         found = accuracy(theirs["correct_strict"], theirs["index"])
-        lead = Pairs(entry, scores, theirs, ours).change("correct_strict").difference
         label = f"{entry.model} ({'this run' if entry is scores else 'recorded'})"
-        cells: list[Cell | str] = [_tokens(entry), markup.estimate(found, top=100)]
-        cells.append("" if entry is scores else markup.change(lead))
+        lead: Cell | str = ""
+        if entry is not scores:
+            pairs = Pairs(entry, scores, theirs, ours)
+            lead = markup.change(pairs.change("correct_strict").difference)
+        cells: list[Cell | str] = [_tokens(entry), markup.estimate(found, top=100), lead]
         rows.append((found.value, label, cells))
     ahead = sum(row[0] > rows[0][0] for row in rows)
     level = sum(row[0] == rows[0][0] for row in rows) - 1

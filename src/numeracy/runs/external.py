@@ -12,8 +12,8 @@ from numeracy import provenance
 from numeracy.data.records import Record, RecordFile
 from numeracy.data.sources import DataUnavailable
 from numeracy.data.views import parse_view
-from numeracy.errors import NumeracyError, unknown
-from numeracy.fermat.prompts import PROMPTS
+from numeracy.errors import NumeracyError
+from numeracy.fermat.prompts import PROMPTS, check_prompt
 from numeracy.fermat.sets import EVERYTHING, TITLES, Fermat, Listed, ProblemSet, file_name, open_set
 from numeracy.numbers.reading import MOST_CHARACTERS
 from numeracy.runs.answering import Answerer, Batches
@@ -40,8 +40,7 @@ class External:
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not self.model.strip():
             raise NumeracyError(f"The model's name must be some text, not {self.model!r}.")
-        if self.prompt is not None and self.prompt not in PROMPTS:
-            raise unknown("prompt", self.prompt, PROMPTS)
+        check_prompt(self.prompt)
 
     @property
     def experiment(self) -> str:
@@ -103,7 +102,8 @@ def _check_length(output: str) -> None:
 def score_file(path: Path, problems: str | None, seed: int, name: str | None, store: Store) -> Run:
     """Store a file's outputs as a run. It may cover any part of the set."""
     file = RecordFile.open(path)
-    if lacking := [column for column in _COLUMNS if column not in file.columns(_COLUMNS)]:
+    present = file.columns(_COLUMNS)
+    if lacking := [column for column in _COLUMNS if column not in present]:
         raise NumeracyError(f"{path} needs id, view and output, and has no {lacking[0]}.")
     sheet = Sheet(_set_of(file, seed) if problems is None else open_set(problems, seed), EVERYTHING)
     request = External(path.stem if name is None else name, sheet, None)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from numeracy.errors import check_count, unknown
-from numeracy.fermat.prompts import PROMPTS, headline_prompt
+from numeracy.fermat.prompts import PROMPTS, check_prompt, headline_prompt
 from numeracy.fermat.sets import EVERYTHING, Fermat, Limits, ProblemSet, check_limits
 from numeracy.runs.sheet import Sheet
 from numeracy.runs.store import Row
@@ -28,8 +28,7 @@ class ZeroShot:
     seed = None
 
     def __post_init__(self) -> None:
-        if self.prompt is not None and self.prompt not in PROMPTS:
-            raise unknown("prompt", self.prompt, PROMPTS)
+        check_prompt(self.prompt)
         if self.precision not in PRECISIONS:
             raise unknown("precision", self.precision, PRECISIONS)
         check_count("The token limit", self.max_tokens, MOST_TOKENS)

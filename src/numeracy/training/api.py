@@ -39,7 +39,7 @@ class Training:
             "Measured on development data, which chose that step. Exact answers:",
         ]
         for unseen, sizes in record["development"].items():
-            lines.append(f"  unseen {unseen}: {self.accuracy(unseen):.1f}%")
+            lines.append(f"  unseen {unseen}: {development_accuracy(record, unseen):.1f}%")
             lines += [f"    {size}: {n['right']} of {n['n']}" for size, n in sizes.items()]
         return "\n".join([*lines, f"The model and its curves.png are in {self.folder}"])
 

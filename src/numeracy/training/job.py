@@ -10,6 +10,7 @@ from numeracy.digits.tokenization import Subwords, codec_for
 from numeracy.errors import NumeracyError
 from numeracy.fermat.examples import Example, make_examples
 from numeracy.models.checkpoint import MODEL_FORMAT, Checkpoint
+from numeracy.models.loading import quieten
 from numeracy.training.learner import Learner
 from numeracy.training.loop import fit, verdicts
 from numeracy.training.miniature import miniature
@@ -21,8 +22,7 @@ from numeracy.training.stream import Stream, encoded
 def _prepare(
     recipe: Recipe, templates: list[Template], start: Checkpoint | None
 ) -> tuple[Learner, Subwords, list[Example]]:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten()
     transformers.set_seed(recipe.seed)
     trained = recipe.split(templates)["train"]
     learner = pretrained(recipe, start) if start else miniature(recipe, trained)
