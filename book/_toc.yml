@@ -9,12 +9,17 @@ parts:
       - file: notebooks/fermat_protocol
       - file: notebooks/your_model
       - file: notebooks/fine_tuning
+      - file: notebooks/augmentation
+      - file: notebooks/bootstrap
+      - file: notebooks/digit_aggregation
   - caption: Manual
     chapters:
       - file: docs/evaluating
       - file: docs/problems
       - file: docs/harness
       - file: docs/training
+      - file: docs/digits
+      - file: docs/bootstrapping
       - file: docs/scoring
       - file: docs/rerunning
       - file: docs/data

@@ -14,16 +14,16 @@
 # ---
 
 # %% [markdown]
-# # Fine-tuning, in miniature
+# # Fine-tuning
 #
 # The talk fine-tunes five models on 200,000 examples, made from 100 templates that mathematics
 # teachers wrote. It then asks how much of their success comes from having seen the same numbers.
 #
-# Two processor cores cannot repeat that. This chapter trains a **miniature** instead: a T5 of
-# under half a million weights that starts from nothing, on as many examples as the talk has. Its
-# numbers are smaller than the talk's. It can show which effects appear in a small model. It is
-# not a reproduction of the talk's figures. [Training](../docs/training.md) gives its design and
-# its ranges.
+# Two processor cores cannot repeat that, so this chapter does two smaller things. It trains a
+# **miniature**: a T5 of under half a million weights that starts from nothing, on as many
+# examples as the talk has, but with smaller numbers. It can show which effects appear in a small
+# model. And it starts the talk's own recipe on three of its **pretrained** models, and stops
+# early. Neither reproduces the talk's figures. [Training](../docs/training.md) gives the recipes.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu or paper
@@ -33,7 +33,7 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import fine_tuning
+from numeracy.report.chapters import fine_tuning, pretrained
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -43,7 +43,7 @@ context.banner(evidence)
 fine_tuning.training(evidence)
 
 # %% [markdown]
-# ## What does it learn?
+# ## What does the miniature learn?
 #
 # Three things were kept out of training, and are tested apart. **Combinations** are operands that
 # never met in one example. **Numbers** are examples with an operand that never occurred at all,
@@ -63,9 +63,9 @@ fine_tuning.held_out(evidence)
 # ## On FERMAT
 #
 # FERMAT is a harder test: other authors, distractor numbers, and views far outside the
-# miniature's ranges. It was never trained on numbers in words. No FERMAT problem, or template
-# that resembles one, is in its training data. The reported rows are pretrained models, most of
-# them hundreds of times its size, that were trained on larger numbers.
+# miniature's ranges. No model here was trained on numbers in words, on a FERMAT problem, or on a
+# template that resembles one. A measured row with a small share of the talk's training says
+# nothing against the reported row above it.
 
 # %%
 fine_tuning.by_view(evidence)
@@ -74,11 +74,36 @@ fine_tuning.by_view(evidence)
 fine_tuning.by_operation(evidence)
 
 # %% [markdown]
+# ## The start of the talk's recipe
+#
+# The `cpu` profile gives each pretrained model about an hour of one core, with the talk's
+# numbers, digit tokens, batch size and learning rate. Its departures are our choice: the rate
+# rises for a tenth of the run and has fallen to zero by its end, the seven faulty templates are
+# left out, and decoding is greedy. The `paper` profile has none of these.
+
+# %% [markdown]
+# As in the talk, development accuracy picks the step that is kept, and the loss only breaks ties.
+# Near the floor, one lucky answer can therefore keep an early step whose loss is worse.
+
+# %%
+pretrained.curves(evidence)
+
+# %% [markdown]
+# Accuracy is near the floor after so little training. The [graded measures](../docs/scoring.md)
+# and the probability of the right answer can move before it does.
+
+# %%
+pretrained.graded(evidence)
+
+# %%
+pretrained.likelihood(evidence)
+
+# %% [markdown]
 # ## Does overlap with training help?
 #
-# Each FERMAT item is classed by what it shares with the examples that the model saw. The talk
-# shows this only as a chart, so there is no reported figure. The authors released no code for it:
-# comparing operands by value, and the class Unseen, are our choice.
+# Each FERMAT item is classed by what it shares with the examples that the miniature saw. The
+# talk shows this only as a chart, so there is no reported figure. The authors released no code
+# for it: comparing operands by value, and the class Unseen, are our choice.
 
 # %%
 fine_tuning.dependency(evidence)

@@ -8,8 +8,10 @@ from typing import Annotated
 import typer
 
 from numeracy import evaluation
+from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN
 from numeracy.errors import NumeracyError
-from numeracy.files import refuse_to_overwrite
+from numeracy.files import refuse_to_overwrite, write_lines
+from numeracy.models.catalogue import WRITER
 from numeracy.project import checkout, project_root, recorded_runs, workspace
 
 app = typer.Typer(
@@ -136,7 +138,7 @@ def views(
     limit: LimitOption = None,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
-    from numeracy.export.views_file import Tally, as_row, write_lines
+    from numeracy.export.views_file import Tally, as_row
 
     refuse_to_overwrite(out, problems)
     tally = Tally.of(problems, seed, _views(context, views), limit)
@@ -166,7 +168,7 @@ def export(
 
 @app.command()
 def train(
-    model: Annotated[str, typer.Option(help="miniature, or a T5 or BART hub name or folder.")],
+    model: Annotated[str, typer.Option(help="miniature, miniature-large, or a T5 or BART.")],
     out: Annotated[Path, typer.Option(help="A new folder for the model.")],
     templates: Annotated[
         str | None,
@@ -184,6 +186,10 @@ def train(
     learning_rate: float | None = None,
     batch_size: int = 64,
     seed: int = 42,
+    method: Annotated[str, typer.Option(help=f"A number method: {', '.join(METHODS)}.")] = PLAIN,
+    ce_weight: Annotated[
+        float | None, typer.Option(help=f"Lambda, for aux and aux-soft.  [default: {CE_WEIGHT}]")
+    ] = None,
 ) -> None:
     """Train a model on templates, by the talk's recipe or the miniature's. It resumes if killed."""
     from numeracy.training.api import train
@@ -200,8 +206,49 @@ def train(
         learning_rate=learning_rate,
         batch_size=batch_size,
         seed=seed,
+        method=method,
+        ce_weight=ce_weight,
     )
     print(done)
+
+
+@app.command()
+def bootstrap(
+    problems: Annotated[
+        str, typer.Argument(help="A file, or gsm8k-train, builtin, svamp, mawps or gsm8k.")
+    ],
+    out: Annotated[Path, typer.Option(help="The JSON lines file to write.")],
+    kinds: Annotated[
+        str, typer.Option(help="sv and fobar need no model.")
+    ] = "answer,rephrase,sv,fobar",
+    model: Annotated[
+        str | None,
+        typer.Option(help=f"A hub name or folder, or the endpoint's model.  [default: {WRITER}]"),
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(help="An OpenAI-compatible endpoint. Its key is OPENAI_API_KEY.")
+    ] = None,
+    samples: Annotated[int, typer.Option(help="Solutions or rephrasings for each problem.")] = 4,
+    max_tokens: Annotated[int, typer.Option(help="The limit on a reply's length.")] = 512,
+    limit: Annotated[int | None, typer.Option(help="Use only the first problems.")] = None,
+    seed: int = 0,
+) -> None:
+    """Make new training questions the MetaMath way. It resumes if killed."""
+    from numeracy.bootstrap import command
+
+    print(
+        command.bootstrap(
+            problems,
+            out,
+            kinds=kinds,
+            model=model,
+            base_url=base_url,
+            samples=samples,
+            max_tokens=max_tokens,
+            limit=limit,
+            seed=seed,
+        )
+    )
 
 
 @app.command()

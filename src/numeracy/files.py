@@ -1,7 +1,8 @@
 """Writing a file whole or not at all."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -12,9 +13,7 @@ from numeracy.errors import NumeracyError
 @contextmanager
 def replacing(file: Path) -> Iterator[BinaryIO]:
     """An earlier file of that name stays as it was unless the block ends well."""
-    if file.exists() and not file.is_file():
-        raise NumeracyError(f"{file} is not a file that can be written. Give a file's name.")
-    file.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(file)
     scratch = file.with_name(f"{file.name}.{os.getpid()}.tmp")
     try:
         with scratch.open("wb") as stream:
@@ -24,6 +23,17 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
         scratch.replace(file)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_writable(file: Path) -> None:
+    if file.exists() and not file.is_file():
+        raise NumeracyError(f"{file} is not a file that can be written. Give a file's name.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_lines(file: Path, rows: Iterable[dict[str, str]]) -> None:
+    with replacing(file) as stream:
+        stream.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
 
 
 def refuse_to_overwrite(target: Path | None, *inputs: str | Path | None) -> None:

@@ -1,16 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from numeracy.report.chapters.reported_gains import least_gain, z_score
 from numeracy.report.stats import (
     accuracy,
     balanced_accuracy,
     is_count,
     paired_change,
     rank_correlation,
+    student,
     unpaired_change,
 )
 
@@ -66,3 +69,16 @@ def test_unpaired_change_gives_newcombes_worked_example():
         accuracy(pd.Series([True] * k + [False] * (n - k))) for k, n in [(56, 70), (48, 80)]
     )
     assert unpaired_change(before, after)[:3] == pytest.approx((20, 5.24, 33.39), abs=0.01)
+
+
+def test_a_mean_change_over_seeds_has_students_interval():
+    theirs = scipy.stats.ttest_1samp([1, 4, -2, 3, 5], 0).confidence_interval()
+    assert student([1, 4, -2, 3, 5], 9)[1:3] == pytest.approx(tuple(theirs))
+
+
+def test_a_reported_change_is_judged_as_mcnemar_would_judge_its_counts():
+    # 100 items right in both runs, 50 in the first alone, and 80 in the second alone.
+    first, second = ([1] * 100 + [a] * 50 + [1 - a] * 80 + [0] * 881 for a in (1, 0))
+    correlation = scipy.stats.pearsonr(first, second).statistic
+    assert z_score(100 * 150 / 1111, 100 * 30 / 1111, correlation) == pytest.approx(30 / 130**0.5)
+    assert least_gain(15, 1.0) == pytest.approx(100 * 4 / 1111)

@@ -1,14 +1,19 @@
 """The committed results are complete, and follow from the data and the raw outputs."""
 
+import json
+
 import pytest
 
+import numeracy
 from numeracy.fermat.dependency import CLASSES
 from numeracy.numbers.equations import operands
-from numeracy.report.scores import headline_scores
+from numeracy.report.scores import Scores, headline_scores
 from numeracy.report.talk import reported_zero_shot, short_name
+from numeracy.runs.bootstrap_studies import BACKWARD, EXAMPLE, RULE_YIELD
+from numeracy.runs.digit_studies import geometry_study, knn_studies
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.fine_tuned import HeldOut
-from numeracy.runs.sheet import EVALUATIONS, items_behind, scored
+from numeracy.runs.sheet import AUGMENTATION, EVALUATIONS, items_behind, scored
 from numeracy.runs.store import Store
 from numeracy.runs.studies import STUDIES
 
@@ -19,9 +24,11 @@ def evidence(root):
 
 
 def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
+    """The augmentation alone may lack runs, which its chapter then says."""
+    requests = evidence.profile.requests()
     asked = [
-        *map(evidence.run, evidence.profile.requests()),
-        *map(evidence.study, STUDIES),
+        *((evidence.held if r.experiment == AUGMENTATION else evidence.run)(r) for r in requests),
+        *map(evidence.study, evidence.profile.studies()),
     ]
     stored = [run for run in evidence.store.runs() if run.manifest["experiment"] != "not_run"]
     assert {run.folder for run in asked if run} == {run.folder for run in stored}
@@ -44,16 +51,25 @@ def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
     for run in Store(root / "results").runs():
         experiment, rows = run.manifest["experiment"], run.rows()
         if experiment in EVALUATIONS:
-            kept = ("index", "view", "output", "truncated", "dependency")
+            kept = (
+                "index",
+                "view",
+                "output",
+                "truncated",
+                "dependency",
+                "log_likelihood",
+                "gold_digits",
+            )
             raw = ({key: row[key] for key in kept if key in row} for row in rows)
             assert scored(experiment, raw, items_behind(run, rows)) == rows, run.folder
-    for study in STUDIES:
+    for study in (*STUDIES, RULE_YIELD, BACKWARD):
         assert study.compute() == Store(root / "results").find(**study.identity).rows()
 
 
 def test_no_recorded_run_holds_a_question_or_its_answer(evidence):
     for run in evidence.store.runs():
-        assert not {"question", "equation", "answer"} & run.rows()[0].keys()
+        if run.manifest["experiment"] != EXAMPLE:  # its question is our own
+            assert not {"question", "equation", "answer"} & run.rows()[0].keys()
 
 
 def test_the_readmes_figures_are_the_recorded_ones(root, evidence):
@@ -77,3 +93,29 @@ def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(eviden
         for key, row in zip(held_out.examples, rows, strict=True)
     }
     assert held_out.rows(outputs) == rows
+
+
+def test_the_pretrained_runs_have_200_problems_in_every_view(evidence):
+    for request in evidence.profile.larger:
+        found = Scores(evidence.run(request)).by_view("fermat")
+        assert len(found) == 19
+        assert min(each.n for each in found.values()) >= 200
+
+
+def test_the_recorded_f1_follows_from_the_recorded_geometry(evidence):
+    profile = evidence.profile
+    for model in profile.embedded:
+        digits = [row["point"] for row in evidence.study(geometry_study(model)).rows()]
+        for name in ("talk", "odometer"):
+            rows = evidence.study(knn_studies(model, profile.number_sets)[name]).rows()
+            (f1,) = (row["f1"] for row in rows if (row["set"], row["k"]) == ("3 digit", 10))
+            assert numeracy.knn_f1(digits, range(100, 1000), name) == pytest.approx(f1, abs=1e-3)
+
+
+def test_a_gold_is_scored_as_training_writes_it(evidence, data):
+    for request in evidence.profile.larger:
+        golds = [json.loads(prompt)[1] for prompt in request.prompts().values()]
+        assert "13" in golds
+        assert not [gold for gold in golds if "." in gold and gold.endswith("0")]
+        digits = [row["gold_digits"] for row in evidence.run(request).rows()]
+        assert digits == [len(gold.replace(".", "").lstrip("-")) for gold in golds]

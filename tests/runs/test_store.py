@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from numeracy import NumeracyError
+from numeracy.journal import Journal
 from numeracy.report.scores import Scores
 from numeracy.runs.execute import describe
-from numeracy.runs.journal import Journal
 from numeracy.runs.store import Store
 from numeracy.runs.zero_shot import ZeroShot
 

@@ -14,11 +14,13 @@ from numeracy import NumeracyError
 from numeracy.data.templates import read_templates
 from numeracy.fermat.examples import make_examples
 from numeracy.models.checkpoint import locate, trained_with
+from numeracy.models.examining import Examiner
 from numeracy.models.generation import Generator
 from numeracy.runs.store import Run
-from numeracy.training.job import examples_seen
+from numeracy.training.corpus import Corpus
+from numeracy.training.job import examples_seen, prepare
 from numeracy.training.recipe import MINIATURE_RECIPE, Recipe
-from numeracy.training.stream import Stream
+from numeracy.training.stream import Stream, encoded
 
 # Copying one number out of a question can be learnt in seconds.
 COPYING = "template,formula\nIt is num1.,num1\n"
@@ -66,6 +68,45 @@ def test_evaluate_applies_the_encoding_unasked_and_agrees_with_training(
     assert 100 * exact / len(dev) == pytest.approx(trained.accuracy())
 
 
+def test_the_examiner_writes_what_the_generator_does_and_scores_the_gold(trained):
+    checkpoint = locate(str(trained.folder))
+    items = [(f"It is {n}.", str(n + wrong)) for n in (7, 58, 4096) for wrong in (0, 1)]
+    (found,) = Examiner(checkpoint, 24, beams=1).examine(items, 8)
+    generator, examiner = Generator(checkpoint, 24), Examiner(checkpoint, 3, beams=3)
+    (outputs,) = generator.answer([question for question, _ in items], 8)
+    for question, gold in items:
+        row = found[question, gold]
+        assert (row["output"], row["truncated"]) == outputs[question]
+        tokens, labels = (torch.tensor([generator.encode(text)]) for text in (question, gold))
+        alone = examiner.model(input_ids=tokens, labels=labels).loss.item() * labels.numel()
+        assert row["log_likelihood"] == pytest.approx(-alone, abs=2e-3)
+    assert next(examiner.examine(items[-1:], 8))[items[-1]]["truncated"]
+
+
+def test_a_method_learns_and_its_saved_model_answers_as_in_training(templates, tmp_path):
+    done = numeracy.train("miniature", tmp_path, templates, method="agg", **QUICK)
+    dev = make_examples(read_templates(templates), "small", 160, 0, "dev")
+    (outputs,) = Generator(locate(str(tmp_path)), 24).answer([e.question for e in dev], 160)
+    exact = sum(outputs[example.question].text == example.answer for example in dev)
+    assert 100 * exact / len(dev) == pytest.approx(done.accuracy())
+    assert done.accuracy() > 20
+    with pytest.raises(NumeracyError, match="another method"):
+        numeracy.train("miniature", tmp_path, templates, **QUICK)
+
+
+def test_every_method_starts_from_the_same_weights_and_sees_the_same_batches():
+    seen = []
+    for method in (None, "agg", "aux"):
+        recipe = replace(MINIATURE_RECIPE, examples=768, method=method)
+        learner, codec, _, examples = prepare(Corpus.open(recipe, "builtin", False), None)
+        stream = Stream(encoded(examples, codec), recipe, learner.noise, codec.slot)
+        pairs = [([t for t in stream[i][0] if t != codec.slot], stream[i][1]) for i in range(1536)]
+        seen.append(
+            (pairs, [weight.flatten()[:50].tolist() for weight in learner.model.parameters()])
+        )
+    assert seen[0] == seen[1] == seen[2]
+
+
 def test_a_killed_run_resumes_to_the_same_weights(trained, templates, tmp_path):
     options = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
     command = ["train", "--model", "miniature", "--templates", templates, "--out", tmp_path]
@@ -90,6 +131,14 @@ def test_a_finished_run_is_not_repeated_or_overwritten(trained, templates):
     with pytest.raises(NumeracyError, match="other files"):
         numeracy.train("miniature", templates.parent, templates, **QUICK)
     assert record(trained.folder) == before
+
+
+def test_the_large_miniature_trains_on_the_talks_mix(templates, tmp_path):
+    done = numeracy.train(
+        "miniature-large", tmp_path, templates, examples=8, batch_size=8, epochs=1
+    )
+    assert "1,000 to 999,999" in record(done.folder)["development"]["combinations"]
+    assert load_file(tmp_path / "model.safetensors")["shared.weight"].shape[1] == 256
 
 
 def test_training_stops_when_patience_runs_out(templates, tmp_path):
@@ -133,6 +182,8 @@ def test_batches_are_bucketed_and_an_epoch_has_each_example_once():
     ("options", "message"),
     [
         ({"tokenization": "subword"}, "no subwords"),
+        ({"method": "ag"}, "Did you mean 'agg'"),
+        ({"method": "ntl", "ce_weight": 0.5}, "Only aux"),
         ({"mix": "big"}, "talk, small"),
         ({"epochs": float("nan")}, "above 0"),
         ({"examples": 10**9}, "from 1 to"),
@@ -147,8 +198,8 @@ def test_a_wrong_setting_is_refused_before_anything_is_written(tmp_path, options
 
 
 def test_a_run_has_seen_only_the_examples_of_its_steps():
-    recipe, templates = replace(MINIATURE_RECIPE, examples=640), read_templates("builtin")
-    early, late = (examples_seen(recipe, templates, None, steps) for steps in (3, 15))
+    corpus = Corpus.open(replace(MINIATURE_RECIPE, examples=640), "builtin", keep_faulty=False)
+    early, late = (examples_seen(corpus, None, steps) for steps in (3, 15))
     assert (len(early), len(late)) == (192, 640)
     assert set(early) < set(late)
 
@@ -158,3 +209,7 @@ def test_a_format_1_record_opens(root):
     assert done.accuracy("templates") == pytest.approx(25.4)
     assert "Step 6,250 was kept" in str(done)
     assert trained_with(done.folder)["tokenization"] == "digits"
+
+
+def test_a_format_2_configuration_opens(root):
+    assert trained_with(root / "tests/training/format_2")["slot"] == "talk"

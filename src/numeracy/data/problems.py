@@ -5,7 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
-from numeracy.data.published import Statement, published_reader
+from numeracy.data.published import Statement, asked_alone, published_reader
 from numeracy.data.records import Record, RecordFile
 from numeracy.errors import NumeracyError
 from numeracy.numbers.equations import Equation, parse, solve
@@ -14,6 +14,7 @@ from numeracy.numbers.writing import plain
 
 MOST_PROBLEMS = 500_000
 MOST_QUESTION = 5_000
+NO_EQUATION = "the row gives no equation for its answer"
 COLUMNS = ("question", "equation")
 
 
@@ -35,6 +36,7 @@ class Unusable(NamedTuple):
     line: int
     reason: str
     detail: str = ""
+    asked: tuple[str, Fraction] | None = None
 
 
 def read_problems(file: RecordFile, prefix: str = "p") -> list[Problem | Unusable]:
@@ -54,9 +56,8 @@ def read_problems(file: RecordFile, prefix: str = "p") -> list[Problem | Unusabl
         try:
             return _checked(name, record.line, reader(record))
         except NumeracyError as error:
-            return Unusable(
-                name, record.line, "the row gives no equation for its answer", str(error)
-            )
+            asked = asked_alone(record) if len(record.raw("question")) <= MOST_QUESTION else None
+            return Unusable(name, record.line, NO_EQUATION, str(error), asked)
 
     return file.read(COLUMNS, convert)
 

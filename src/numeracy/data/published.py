@@ -18,7 +18,7 @@ from numeracy.numbers.equations import (
     substitute,
 )
 from numeracy.numbers.mentions import find_mentions
-from numeracy.numbers.reading import parse_number
+from numeracy.numbers.reading import find_numbers, parse_number
 
 
 class Statement(NamedTuple):
@@ -41,6 +41,14 @@ def published_reader(record: Record) -> Callable[[Record], Statement] | None:
         return _svamp
     if "equation" not in fields and "####" in record.raw("answer"):
         return _gsm8k
+    return None
+
+
+def asked_alone(record: Record) -> tuple[str, Fraction] | None:
+    """The question and answer of a GSM8K row, which are sound even if it gives no equation."""
+    numbers = find_numbers(record.text("answer").rpartition("####")[2])
+    if published_reader(record) is _gsm8k and record.text("question") and len(numbers) == 1:
+        return record.text("question"), numbers[0].value
     return None
 
 

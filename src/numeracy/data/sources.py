@@ -97,6 +97,10 @@ _SVAMP = ("svamp", "arkilpatel/SVAMP", "689d7ccac74b9983a2ac7cc3b264f441b99e7c53
 FERMAT = _pinned(*_FERMAT, "test_sets/")
 GSM8K = _pinned(*_GSM8K, "grade_school_math/data/example_model_solutions")
 GSM8K_TEST = _pinned(*_GSM8K, "grade_school_math/data/test")
+GSM8K_TRAIN = _pinned(*_GSM8K, "grade_school_math/data/train")
+GSM8K_BACKWARD = _pinned(
+    "metamath", "meta-math/MetaMath", "fe667b14f9a4c51bde9809adafb82b6b5d255800", "data/"
+)
 SVAMP = _pinned(*_SVAMP, "SVAMP.json")
 MAWPS = _pinned(*_SVAMP, "data/cv_mawps/")
 DIVERSE_TEMPLATES = _pinned(*_FERMAT, "templates/")

@@ -1,1 +1,1 @@
-"""Numbers as a model's tokens."""
+"""Numbers as a model's tokens, vectors and losses."""

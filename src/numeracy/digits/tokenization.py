@@ -1,19 +1,28 @@
 """Text to tokens and back, with numbers as the tokeniser splits them or one digit at a time."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from numeracy.errors import NumeracyError
 
-OPEN, CLOSE = "[F]", "[/F]"
+OPEN, CLOSE, SLOT = "[F]", "[/F]", "[AGG]"
 CHARACTERS = "0123456789.,"
 NUMBER = re.compile(r"([0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+)")
 
 
+def token_ids(tokenizer: Any, tokens: Iterable[str]) -> list[int]:
+    vocabulary = tokenizer.get_vocab()
+    if lacking := [token for token in tokens if token not in vocabulary]:
+        raise NumeracyError(f"The tokeniser has no token for {lacking[0]!r}.")
+    return [vocabulary[token] for token in tokens]
+
+
 class Subwords:
     """The tokeniser as it is."""
+
+    slot: int | None = None
 
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
@@ -21,18 +30,22 @@ class Subwords:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer(text)["input_ids"])
 
+    def encode_answer(self, text: str) -> list[int]:
+        """With no [AGG], since that is computed from digits which an answer has yet to write."""
+        return [token for token in self.encode(text) if token != self.slot]
+
     def decode(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
 
 
 class Digits(Subwords):
-    """407 is [F] 4 0 7 [/F].
+    """407 is [F] 4 0 7 [/F], or with a slot [F] [AGG] 4 0 7 [/F].
 
     The tokens are put together here, and not by the tokeniser from marked text: T5 would add a word
     boundary after each marker, and a user's own "[F]" would become one.
     """
 
-    def __init__(self, tokenizer: Any, skip_unknown: bool = False) -> None:
+    def __init__(self, tokenizer: Any, skip_unknown: bool = False, slot: bool = False) -> None:
         from tokenizers import Tokenizer, decoders, pre_tokenizers
 
         super().__init__(tokenizer)
@@ -43,10 +56,10 @@ class Digits(Subwords):
             self._words.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="never")
             self._words.decoder = decoders.Metaspace(prepend_scheme="never")
             self._first_space = " "
-        vocabulary, needed = self._words.get_vocab(), (OPEN, CLOSE, *CHARACTERS)
-        if lacking := [token for token in needed if token not in vocabulary]:
-            raise NumeracyError(f"The tokeniser has no token for {lacking[0]!r}.")
-        self._ids = {token: vocabulary[token] for token in needed}
+        self._opening = (OPEN, SLOT) if slot else (OPEN,)
+        needed = (*self._opening, CLOSE, *CHARACTERS)
+        self._ids = dict(zip(needed, token_ids(tokenizer, needed), strict=True))
+        self.slot = self._ids.get(SLOT)
         self._characters = {self._ids[character]: character for character in CHARACTERS}
         self._skipped = tokenizer.unk_token_id if skip_unknown else None
         *self._start, self._end = super().encode("")
@@ -59,7 +72,7 @@ class Digits(Subwords):
         tokens = list(self._start)
         for place, piece in enumerate(NUMBER.split(text)):
             if place % 2:
-                tokens += map(self._ids.__getitem__, (OPEN, *piece, CLOSE))
+                tokens += map(self._ids.__getitem__, (*self._opening, *piece, CLOSE))
             else:
                 tokens += self._piece(piece)
         return [*tokens, self._end]
@@ -74,7 +87,7 @@ class Digits(Subwords):
                 text += self._words.decode(words)
                 words, inside = [], token == self._ids[OPEN]
                 text += " " * (inside and text[-1:].isdigit())  # two numbers stay two
-            else:
+            elif token != self.slot:
                 words.append(token)
         return str(text + self._words.decode(words)).removeprefix(self._first_space)
 
@@ -89,5 +102,5 @@ TOKENIZATIONS = ("digits", "subword")
 def codec_for(tokenizer: Any, notes: Mapping[str, Any]) -> Subwords:
     """The one that a model was trained with, by the notes in its configuration."""
     if notes.get("tokenization") == "digits":
-        return Digits(tokenizer, notes["skip_unknown"])
+        return Digits(tokenizer, notes["skip_unknown"], "slot" in notes)
     return Subwords(tokenizer)

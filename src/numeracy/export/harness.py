@@ -9,8 +9,9 @@ from pathlib import Path
 
 from numeracy.data.views import VIEWS, Item
 from numeracy.errors import check_count
-from numeracy.export.views_file import as_row, write_lines
+from numeracy.export.views_file import as_row
 from numeracy.fermat.prompts import PROMPTS, check_prompt
+from numeracy.files import write_lines
 from numeracy.runs.zero_shot import MOST_TOKENS
 
 GROUP = "numeracy"

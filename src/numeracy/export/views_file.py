@@ -1,8 +1,7 @@
 """A set's items as JSON lines, with an account of what was skipped."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from numeracy.errors import NumeracyError
 from numeracy.fermat.binding import bind
 from numeracy.fermat.generator import Skip, skipped_line
 from numeracy.fermat.sets import Generated, Limits, ProblemSet, check_limits, open_set
-from numeracy.files import replacing
 from numeracy.numbers.equations import leaves
 from numeracy.numbers.writing import plain
 
@@ -92,8 +90,3 @@ def as_row(item: Item) -> dict[str, str]:
         "equation": item.equation,
         "answer": item.gold,
     }
-
-
-def write_lines(file: Path, rows: Iterable[dict[str, str]]) -> None:
-    with replacing(file) as stream:
-        stream.writelines(f"{json.dumps(row)}\n".encode() for row in rows)

@@ -13,6 +13,7 @@ from numeracy.numbers.mentions import Mention, find_mentions
 from numeracy.numbers.writing import plain
 
 MOST_CHANGED = 20
+TWO_SOURCES = "a number of the equation has two possible sources"
 
 
 class Unsound(Exception):
@@ -26,14 +27,20 @@ class Binding(NamedTuple):
     """A problem with a name for each value that it shows and uses. Constants stay in `formula`.
 
     All mentions of one value share a name, and so change together. That is right whichever of
-    them the equation meant. `doubt` is a reason to leave every value as it is.
+    them the equation meant. `doubts` are reasons to leave values as they are, and `doubtful` holds
+    the names with two possible sources.
     """
 
     formula: Equation
     values: dict[str, Fraction]
     mentions: list[Mention]
     names: dict[Mention, str]
-    doubt: str
+    doubts: list[str]
+    doubtful: set[str]
+
+    @property
+    def doubt(self) -> str:
+        return self.doubts[0] if self.doubts else ""
 
 
 @lru_cache(maxsize=1)  # a report on a problem asks again, just after its views
@@ -44,7 +51,7 @@ def bind(problem: Problem) -> Binding:
     names: dict[Mention, str] = {}
     name_of: dict[Leaf, str] = {}
     values = {}
-    doubt = problem.doubt
+    doubts, doubtful = [problem.doubt] * bool(problem.doubt), set()
     for value, count in uses.items():
         places = [mention for mention in mentions if value in mention.values]
         in_digits = [mention for mention in places if mention.kind in ("digits", "numbered")]
@@ -62,17 +69,18 @@ def bind(problem: Problem) -> Binding:
         )
         # Shown more often than used, "three" or "1" is seldom the same quantity each time.
         spare = len(places) > count and (in_words or value == 1)
-        if implied or reused or spare or (hinted and problem.inferred):
-            doubt = doubt or "a number of the equation has two possible sources"
         name_of[value] = name = f"n{len(name_of)}"
+        if implied or reused or spare or (hinted and problem.inferred):
+            doubts.append(TWO_SOURCES)
+            doubtful.add(name)
         names |= dict.fromkeys(bound, name)
         values[name] = value
     if problem.inferred and any(m.kind in ("digits", "words") and m not in names for m in mentions):
-        doubt = doubt or "the solution uses a number outside its calculator steps, or not at all"
+        doubts.append("the solution uses a number outside its calculator steps, or not at all")
     if len(values) > MOST_CHANGED:
-        doubt = f"the equation has more than {MOST_CHANGED} different numbers"
+        doubts.insert(0, f"the equation has more than {MOST_CHANGED} different numbers")
     formula = substitute(problem.equation, lambda leaf: name_of.get(leaf, leaf))
-    return Binding(formula, values, mentions, names, doubt)
+    return Binding(formula, values, mentions, names, doubts, doubtful)
 
 
 def _counts_the_terms(value: Fraction, problem: Problem) -> bool:

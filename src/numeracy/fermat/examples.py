@@ -110,7 +110,7 @@ def make_examples(
     templates: list[Template],
     mix: str,
     count: int,
-    seed: int,
+    seed: int | str,
     part: Part = "train",
     unseen: Unseen = "combinations",
 ) -> list[Example]:

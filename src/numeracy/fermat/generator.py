@@ -86,7 +86,9 @@ def make_views(
 class _Maker:
     def __init__(self, problem: Problem, seed: int) -> None:
         self.problem, self.seed = problem, seed
-        self.formula, self.values, self.mentions, names, self.doubt = bind(problem)
+        binding = bind(problem)
+        self.formula, self.values, self.mentions, names, *_ = binding
+        self.doubt = binding.doubt
         self.bound = [(mention, names.get(mention)) for mention in self.mentions]
         self.rules = rules_of(self.formula, self.values)
         self.answer = evaluate(self.formula, self.values)

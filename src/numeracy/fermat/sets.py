@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from numeracy.data.fermat import operations, read_view
 from numeracy.data.problems import COLUMNS, Problem, Unusable, own_problem, read_problems
 from numeracy.data.records import Record, RecordFile
-from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP, Source
+from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP
 from numeracy.data.views import VIEWS, Item, parse_view
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
@@ -150,8 +150,7 @@ def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
         file = RecordFile.open(_BUILTIN_FILE)
         return Generated(key, file.checksum, seed, lambda: read_problems(file))
     if key in PUBLISHED:
-        source = PUBLISHED[key]
-        return Generated(key, source.checksum, seed, lambda: _read_published(key, source))
+        return Generated(key, PUBLISHED[key].checksum, seed, lambda: read_published(key))
     path = Path(name).expanduser()
     if not path.exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(TITLES)}.")
@@ -177,8 +176,9 @@ def items_of(problems: ProblemSet, limits: Limits) -> list[Item]:
     return [item for item in problems.select(limits) if isinstance(item, Item)]
 
 
-def _read_published(name: str, source: Source) -> list[Problem | Unusable]:
+def read_published(name: str) -> list[Problem | Unusable]:
     """MAWPS is the five development folds, whose ids get their fold's number."""
+    source = PUBLISHED[name]
     files = sorted(source.checksums)
     return [
         problem

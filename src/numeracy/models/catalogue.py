@@ -20,3 +20,5 @@ T5_BASE = TALK_MODELS["T5 base"]
 BART_BASE = TALK_MODELS["BART base"]
 
 SUGGESTED = (FLAN_SMALL, FLAN_BASE, FLAN_LARGE, T5_BASE, BART_BASE)
+# The default writer of solutions and rephrasings.
+WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from numeracy.digits.notes import MODEL_FORMATS
 from numeracy.errors import NumeracyError
 
-MODEL_FORMAT = 1
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".spm", ".tiktoken"}
 
 
@@ -69,7 +69,7 @@ def trained_with(folder: Path) -> dict[str, Any]:
         notes = json.loads(file.read_bytes()).get("numeracy", {}) if file.is_file() else {}
     except (ValueError, AttributeError) as error:
         raise NumeracyError(f"Cannot load the configuration {file}: {error}") from error
-    if notes and notes.get("format") != MODEL_FORMAT:
+    if notes and notes.get("format") not in MODEL_FORMATS:
         raise NumeracyError(f"{folder} was trained by a later release. Upgrade numeracy.")
     return dict(notes)
 

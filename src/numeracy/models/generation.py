@@ -102,7 +102,10 @@ class Generator:
             slow, fast = ([e.generate([self.encode(p)], probe) for p in _PROBES] for e in engines)
             return slow == fast
 
-        if folder := converted(self.checkpoint, self.tokenizer, load, same_text):
+        # CTranslate2 would look up [AGG] like any other token.
+        if self.codec.slot is None and (
+            folder := converted(self.checkpoint, self.tokenizer, load, same_text)
+        ):
             return Ct2Engine(folder, self.tokenizer, seq2seq, precision)
         model = load()
         if precision != "float32":

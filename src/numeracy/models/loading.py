@@ -9,8 +9,9 @@ import transformers
 from safetensors import SafetensorError
 from transformers.utils.hub import cached_file
 
+from numeracy.digits.attaching import restore
 from numeracy.errors import NumeracyError
-from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.checkpoint import Checkpoint, trained_with
 from numeracy.models.decoding import Decoding
 
 
@@ -56,6 +57,8 @@ def load_weights(checkpoint: Checkpoint, seq2seq: bool) -> Any:
             f"{checkpoint.name!r} lacks {len(missing)} of the weights that generation needs, "
             f"such as {missing[0]}."
         )
+    if "slot" in (notes := trained_with(checkpoint.folder)):
+        restore(model, load_tokenizer(checkpoint), notes)
     return model.eval()
 
 

@@ -1,14 +1,17 @@
 """What every chapter says about where its figures come from."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 
 from numeracy.report import markup
 from numeracy.report.markup import Html, TableRow
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.store import Run
+from numeracy.training.api import development_accuracy
 
 Section = Callable[[Evidence], Html]
 
+_UNSEEN = ("combinations", "numbers", "templates")
 _NOT_RUN = markup.paragraph("Not run: this folder of runs lacks the experiment. A rerun adds it.")
 
 
@@ -50,6 +53,32 @@ def provenance(evidence: Evidence, experiment: str) -> Html:
         f"The runs behind this page. Decoding is greedy, so it has no seed. {machines(runs)}",
         "Method",
         ["Items", "Engine", "Minutes", "Date"],
+        sections,
+    )
+
+
+def training_runs(runs: list[Run]) -> Html:
+    """The training behind these runs."""
+    sections: dict[str, list[TableRow]] = {}
+    for run in runs:
+        manifest, record = run.manifest, run.manifest["training"]
+        times = (record["provenance"]["started"], record["finished"])
+        start, end = map(datetime.fromisoformat, times)
+        cells = [
+            f"{development_accuracy(record, name):.1f}" if name in record["development"] else "none"
+            for name in _UNSEEN
+        ]
+        cells += [f"{record['best_step']:,}", f"{(end - start).total_seconds() / 60:.0f}"]
+        sections.setdefault(f"{manifest['model']}, {manifest['revision'][:15]}", []).append(
+            (f"{manifest['method']}, seed {manifest['seed']}", [*cells, times[1][:10]])
+        )
+    if not runs:
+        return _NOT_RUN
+    return markup.table(
+        "The training runs, with their measured development accuracy in percent. Minutes are by "
+        f"the clock, for the sitting that finished the run. {machines(runs)}",
+        "Run",
+        [*(f"Unseen {name}" for name in _UNSEEN), "Step kept", "Minutes", "Date"],
         sections,
     )
 

@@ -2,14 +2,22 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from html import escape
 from itertools import cycle
 
 import seaborn as sns
 from matplotlib.figure import Figure
 
+from numeracy.digits.numerals import Floats
 from numeracy.report.markup import Html
 from numeracy.report.stats import Estimate
+
+_CURVES = {
+    "loss": "Training loss per token",
+    "dev_loss": "Development loss per token",
+    "dev_accuracy": "Development accuracy (%)",
+}
 
 
 def reported_against_measured(points: dict[str, list[tuple[float, Estimate]]]) -> Html:
@@ -34,22 +42,22 @@ def reported_against_measured(points: dict[str, list[tuple[float, Estimate]]]) -
     )
 
 
-def curves_over_seeds(curves: dict[int, list[dict[str, float]]]) -> Html:
+def curves(runs: dict[str, list[dict[str, float]]], keys: Sequence[str]) -> Html:
+    """One panel for each key of the runs' curves."""
     with sns.axes_style("whitegrid"):
         figure = Figure(figsize=(8, 3), layout="constrained")
-        panels = figure.subplots(1, 2)
-    titles = {"loss": "Training loss per token", "dev_accuracy": "Development accuracy (%)"}
-    for axes, (key, title) in zip(panels, titles.items(), strict=True):
-        for colour, (seed, curve) in zip(cycle(sns.color_palette("colorblind")), curves.items()):
+        panels = figure.subplots(1, len(keys))
+    for axes, key in zip(panels, keys, strict=True):
+        for colour, (name, curve) in zip(cycle(sns.color_palette("colorblind")), runs.items()):
             steps, values = ([row[k] for row in curve if key in row] for k in ("step", key))
-            axes.plot(steps, values, color=colour, label=f"Seed {seed}", linewidth=1.2)
-        axes.set(xlabel="Step", ylabel=title, ylim=(0, None))
+            axes.plot(steps, values, color=colour, label=name, linewidth=1.2)
+        axes.set(xlabel="Step", ylabel=_CURVES[key], ylim=(0, None))
     panels[0].legend()
     return _embed(
         figure,
         "Measured learning curves. Development examples have operand combinations that training "
         "never shows.",
-        f"Training loss and development accuracy against steps, for {len(curves)} seeds.",
+        f"{'; '.join(_CURVES[key] for key in keys)}: against steps, for {', '.join(runs)}.",
     )
 
 
@@ -64,6 +72,51 @@ def bars(found: dict[str, Estimate], caption: str) -> Html:
     axes.set(ylabel="Accuracy (%)")
     alt = "; ".join(f"{name} {each.value:.1f}%" for name, each in found.items())
     return _embed(figure, caption, f"A bar chart of accuracy: {alt}.")
+
+
+def f1_lines(panels: dict[str, dict[str, list[float]]], lengths: list[str], caption: str) -> Html:
+    """One panel for each model, and one line for each aggregator."""
+    with sns.axes_style("whitegrid"):
+        figure = Figure(figsize=(8, 3.6), layout="constrained")
+        found = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (model, lines) in zip(found, panels.items(), strict=True):
+        styles = zip(sns.color_palette("colorblind"), cycle("os^vDx"))
+        for (colour, marker), (name, values) in zip(styles, lines.items(), strict=False):
+            axes.plot(lengths, values, color=colour, marker=marker, markersize=4, label=name)
+        axes.set(title=model, xlabel="Digits", ylim=(-0.03, 1.03))
+    found[0].set_ylabel("F1")
+    figure.legend(*found[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return _embed(figure, caption, "F1 against a number's length, as in the table below.")
+
+
+def number_lines(panels: dict[str, Floats], numbers: list[int], caption: str) -> Html:
+    with sns.axes_style("white"):
+        figure = Figure(figsize=(8, 3.4), layout="constrained")
+        found = figure.subplots(1, len(panels))
+    for axes, (name, points) in zip(found, panels.items(), strict=True):
+        axes.plot(*points.T, color="lightgrey", linewidth=0.6, zorder=1)
+        dots = axes.scatter(*points.T, c=numbers, cmap="viridis", s=6, zorder=2)
+        axes.set(title=name, xticks=[], yticks=[])
+    figure.colorbar(dots, ax=list(found), label="Number")
+    alt = f"The numbers {numbers[0]} to {numbers[-1]} as points, under {' and '.join(panels)}."
+    return _embed(figure, caption, alt)
+
+
+def neighbours(found: dict[str, tuple[int, list[int]]], caption: str) -> Html:
+    """A number line for each entry, with its number and its neighbours."""
+    with sns.axes_style("whitegrid"):
+        figure = Figure(figsize=(8, 2.4), layout="constrained")
+        axes = figure.subplots()
+    first, second = sns.color_palette("colorblind")[:2]
+    for name, (number, nearest) in found.items():
+        (others,) = axes.plot(nearest, [name] * len(nearest), "o", color=first, markersize=4)
+        (itself,) = axes.plot(number, name, "D", color=second, markersize=5)
+    axes.set(xlabel="Value", ylim=(len(found) - 0.5, -0.5))
+    figure.legend(
+        [itself, others], ["The number", "A neighbour"], loc="outside upper right", ncols=2
+    )
+    alt = "; ".join(f"{name} has {', '.join(map(str, near))}" for name, (_, near) in found.items())
+    return _embed(figure, caption, alt)
 
 
 def _embed(figure: Figure, caption: str, alt: str) -> Html:

@@ -59,7 +59,7 @@ class Scores:
         settings = self.settings
         prompt = f"prompt {settings['prompt']!r}" if settings["prompt"] else "outputs from a file"
         if "max_tokens" in settings:
-            prompt += f", {settings['max_tokens']} tokens, greedy, {settings['precision']}"
+            prompt += ", {max_tokens} tokens, {decoding}, {precision}".format(**settings)
         seed = f", views of seed {settings['views_seed']}" if "views_seed" in settings else ""
         return f"method {self.run.manifest['method']}: {prompt}{seed}"
 

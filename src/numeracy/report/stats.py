@@ -58,15 +58,19 @@ def _wilson(share: float, size: float, n: int) -> Estimate:
 
 def over_seeds(found: Sequence[Estimate]) -> Estimate:
     """The mean of several runs, with Student's interval. One run keeps its own."""
-    from scipy.stats import sem, t
-
     if len(found) == 1:
         return found[0]
-    values = [each.value for each in found]
-    mean, reach = fmean(values), float(t.ppf(0.975, len(values) - 1) * sem(values))
-    return Estimate(
-        mean, max(mean - reach, 0), min(mean + reach, 100), round(fmean(e.n for e in found))
-    )
+    mean = student([each.value for each in found], round(fmean(each.n for each in found)))
+    return mean._replace(low=max(mean.low, 0), high=min(mean.high, 100))
+
+
+def student(values: Sequence[float], n: int) -> Estimate:
+    """A mean over seeds, which may be below zero."""
+    from scipy.stats import sem, t
+
+    mean = fmean(values)
+    reach = float(t.ppf(0.975, len(values) - 1) * sem(values))
+    return Estimate(mean, mean - reach, mean + reach, n)
 
 
 def paired_change(before: pd.Series, after: pd.Series) -> Estimate:

@@ -6,8 +6,15 @@ from importlib.resources import files
 import pandas as pd
 
 from numeracy.models.catalogue import FLAN_SMALL, SMOL, TALK_MODELS
+from numeracy.training.recipe import LARGE_MINIATURE, MINIATURE
 
 _ROW_NAMES = {model: name for name, model in TALK_MODELS.items()}
+_OTHER_NAMES = {
+    FLAN_SMALL: "FLAN small",
+    SMOL: "SmolLM2",
+    MINIATURE: "Miniature",
+    LARGE_MINIATURE: "Large miniature",
+}
 
 
 @cache
@@ -25,4 +32,4 @@ def reported_zero_shot(model: str, by: str) -> dict[str, float]:
 
 def short_name(model: str) -> str:
     """The talk's name for a model, or one in its style."""
-    return _ROW_NAMES.get(model) or {FLAN_SMALL: "FLAN small", SMOL: "SmolLM2"}.get(model, model)
+    return _ROW_NAMES.get(model) or _OTHER_NAMES.get(model, model)

@@ -9,8 +9,9 @@ from numeracy.errors import NumeracyError
 from numeracy.fermat.scoring import SCORERS
 from numeracy.report.scores import Scores, frame
 from numeracy.report.stats import Estimate, accuracy
+from numeracy.runs.digit_studies import KNN
 from numeracy.runs.fine_tuned import HeldOut
-from numeracy.runs.sheet import EVALUATIONS, FINE_TUNED, ON_OTHERS
+from numeracy.runs.sheet import AUGMENTATION, EVALUATIONS, FINE_TUNED, ON_OTHERS
 from numeracy.runs.store import Run, Store
 
 _OF_THE_RUN = ("experiment", "profile", "model", "method", "seed")
@@ -18,14 +19,29 @@ COLUMNS = (*_OF_THE_RUN, "test_set", "n", "metric", "value")
 
 
 def figures(store: Store) -> Iterator[list[Any]]:
-    runs = [
-        r for r in store.runs() if r.manifest["experiment"] in (*EVALUATIONS, HeldOut.experiment)
-    ]
-    for run in sorted(runs, key=lambda run: (run.manifest["model"], run.manifest["method"])):
-        for scorer in SCORERS:
-            for experiment, test_set, estimate in _estimates(run, scorer):
-                figure = [test_set, estimate.n, f"accuracy_{scorer}", round(estimate.value, 4)]
-                yield [experiment, *(run.manifest[column] for column in _OF_THE_RUN[1:]), *figure]
+    runs = store.runs()
+    arms = (run.manifest for run in runs if run.manifest["experiment"] == AUGMENTATION)
+    augmented = {(arm["model"], arm["seed"]) for arm in arms}
+    for run in sorted(runs, key=lambda run: (run.manifest["model"] or "", run.manifest["method"])):
+        stored_as, profile, model, method, seed = (run.manifest[column] for column in _OF_THE_RUN)
+        for experiment, test_set, n, metric, value in _figures(run):
+            row = [profile, model, method, seed, test_set, n, metric, round(value, 4)]
+            yield [experiment, *row]
+            if experiment == stored_as == FINE_TUNED and (model, seed) in augmented:
+                yield [AUGMENTATION, *row]  # Base is an arm too
+
+
+def _figures(run: Run) -> Iterator[tuple[str, str, int, str, float]]:
+    if run.manifest["experiment"] == KNN:
+        yield from ((KNN, r["set"], r["n"], f"f1@{r['k']}", r["f1"]) for r in run.rows())
+    if run.manifest["experiment"] not in (*EVALUATIONS, HeldOut.experiment):
+        return
+    for scorer in SCORERS:
+        for experiment, test_set, estimate in _estimates(run, scorer):
+            yield experiment, test_set, estimate.n, f"accuracy_{scorer}", estimate.value
+    if "log_likelihood" in (items := frame(run)):
+        for view, found in items.groupby("view", sort=False)["log_likelihood"]:
+            yield run.manifest["experiment"], str(view), len(found), "log_likelihood", found.mean()
 
 
 def _estimates(run: Run, scorer: str) -> Iterator[tuple[str, str, Estimate]]:

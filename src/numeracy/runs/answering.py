@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from numeracy import provenance
-from numeracy.models.checkpoint import Checkpoint
-from numeracy.runs.journal import Journal
+from numeracy.journal import Journal
+from numeracy.models.catalogue import SUGGESTED
+from numeracy.models.checkpoint import Checkpoint, locate
 from numeracy.runs.store import Row
 
 BATCH_SIZE = 128
@@ -24,6 +25,10 @@ class Answerer(NamedTuple):
     name: str
     revision: str
     start: Callable[[list[str]], tuple[dict[str, Any], Batches]]
+
+
+def named_answerer(model: str, settings: Mapping[str, Any], batch_size: int) -> Answerer:
+    return checkpoint_answerer(locate(model, SUGGESTED), settings, batch_size)
 
 
 def checkpoint_answerer(

@@ -6,9 +6,10 @@ from typing import Any
 
 from numeracy import provenance
 from numeracy.errors import NumeracyError, unknown
-from numeracy.models.checkpoint import ModelUnavailable, tidy_name
+from numeracy.models.catalogue import SUGGESTED
+from numeracy.models.checkpoint import ModelUnavailable, locate, tidy_name
 from numeracy.project import recorded_runs, workspace
-from numeracy.runs.execute import Request, describe, execute
+from numeracy.runs.execute import Planned, describe, execute
 from numeracy.runs.profiles import OPTIONAL, Profile, get_profile
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 from numeracy.runs.studies import Study
@@ -22,6 +23,7 @@ class Evidence:
     store: Store
     computes: bool
     _unserved: set[str] = field(default_factory=set)
+    _revisions: dict[str, str] = field(default_factory=dict)
     _computed: list[Run] = field(default_factory=list)
 
     @classmethod
@@ -43,7 +45,7 @@ class Evidence:
             chosen = chosen.only(model)
         return cls(chosen, Store(store), computes)
 
-    def run(self, request: Request) -> Run | None:
+    def run(self, request: Planned) -> Run | None:
         """None if the hub does not serve an optional model; `why_not` then has the cause."""
         for known in self._computed:  # spares the hub a call, or a folder its checksum
             if known.matches(describe(request)):
@@ -62,6 +64,10 @@ class Evidence:
             raise self._missing(f"{request.experiment} run of {request.model} ({request.method})")
         return run
 
+    def held(self, request: Planned) -> Run | None:
+        """As `run`, but None too if the store lacks it: a long experiment is shown as it grows."""
+        return self.run(request) if self.computes else self.store.find(**describe(request))
+
     def why_not(self, model: str) -> str:
         """Why a model has no runs here."""
         attempt = self.store.find(**_attempt(model))
@@ -70,20 +76,25 @@ class Evidence:
         return f"{attempt.rows()[0]['cause']} on {attempt.manifest['finished'][:10]}"
 
     def study(self, study: Study) -> Run:
-        run = self.store.find(**study.identity)
+        identity = study.identity
+        if self.computes and study.model:
+            if study.model not in self._revisions:
+                self._revisions[study.model] = locate(study.model, SUGGESTED).revision
+            identity |= {"revision": self._revisions[study.model]}
+        run = self.store.find(**identity)
         if run is None and self.computes:
-            run = self._keep(study.identity, study.compute())
+            run = self._keep(identity, study.compute())
         if run is None:
             raise self._missing(study.experiment)
         return run
 
     def complete(self) -> None:
-        """Make sure of every run and study of the profile."""
+        """Compute all of the profile, or else make sure of what no book can do without."""
         for study in self.profile.studies():
             if self.has(study.experiment):
                 self.study(study)
         for request in self.profile.requests():
-            if self.has(request.experiment):
+            if self.computes or request.experiment in _IN_EVERY_STORE:
                 self.run(request)
 
     def has(self, experiment: str) -> bool:

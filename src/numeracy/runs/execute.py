@@ -4,10 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from numeracy import provenance
-from numeracy.models.catalogue import SUGGESTED
-from numeracy.models.checkpoint import locate
-from numeracy.runs.answering import BATCH_SIZE, Answerer, answer_all, checkpoint_answerer
-from numeracy.runs.fine_tuned import OfTrained
+from numeracy.runs.answering import BATCH_SIZE, Answerer, answer_all
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 
 
@@ -39,6 +36,12 @@ class Request(Protocol):
         """What else its manifest should say."""
 
 
+class Planned(Request, Protocol):
+    """A request that can find, or train, its own model."""
+
+    def answerer(self, batch_size: int) -> Answerer: ...
+
+
 def describe(request: Request) -> dict[str, Any]:
     """The part of a run's identity that is known without the model."""
     return {
@@ -50,14 +53,8 @@ def describe(request: Request) -> dict[str, Any]:
     }
 
 
-def execute(request: Request, store: Store, profile: str, batch_size: int = BATCH_SIZE) -> Run:
-    """With the model that the request trains, else the Hugging Face model that it names."""
-    if isinstance(request, OfTrained):
-        answerer = request.trained.answerer(batch_size)
-    else:
-        checkpoint = locate(request.model, SUGGESTED)
-        answerer = checkpoint_answerer(checkpoint, request.settings, batch_size)
-    return execute_with(answerer, request, store, profile)
+def execute(request: Planned, store: Store, profile: str, batch_size: int = BATCH_SIZE) -> Run:
+    return execute_with(request.answerer(batch_size), request, store, profile)
 
 
 def execute_with(answerer: Answerer, request: Request, store: Store, profile: str) -> Run:

@@ -1,73 +1,32 @@
-"""Experiments on a model that the profile trains. Its weights stay in the cache, not the store."""
+"""Experiments on a model that the profile trains."""
 
-import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from numeracy.cache import cache_dir
-from numeracy.fermat.dependency import TrainingIndex
+from numeracy.digits.notes import ANSWER_TOKENS
 from numeracy.fermat.examples import Example
 from numeracy.fermat.scoring import SCORERS, is_correct
 from numeracy.fermat.sets import Fermat, Limits
-from numeracy.models.checkpoint import locate
+from numeracy.models.checkpoint import Checkpoint
 from numeracy.numbers.equations import operands
+from numeracy.numbers.writing import plain
 from numeracy.runs.answering import Answerer, Batches, checkpoint_answerer
 from numeracy.runs.sheet import FINE_TUNED, Sheet, key_of
 from numeracy.runs.store import Row
-from numeracy.training.api import RECORD, read_record, train_by, usable_templates
-from numeracy.training.recipe import ANSWER_TOKENS, VERSION, Recipe
+from numeracy.runs.trained import Trained
 
 _DECODING = {"decoding": "greedy", "max_tokens": ANSWER_TOKENS, "precision": "float32"}
-
-
-@dataclass(frozen=True)
-class Trained:
-    """A miniature, trained on a named set of templates less its faulty ones."""
-
-    recipe: Recipe
-    templates: str
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {"training": asdict(self.recipe) | {"templates": self.templates, "version": VERSION}}
-
-    @property
-    def folder(self) -> Path:
-        key = hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()
-        return cache_dir() / "trained" / key[:24]
-
-    def answerer(self, batch_size: int) -> Answerer:
-        """It trains only when there is a prompt to answer."""
-
-        def start(prompts: list[str]) -> tuple[dict[str, Any], Batches]:
-            self.finish()
-            model = checkpoint_answerer(locate(str(self.folder)), _DECODING, batch_size)
-            return model.start(prompts)
-
-        return Answerer(self.recipe.model, "from scratch", start)
-
-    def finish(self) -> dict[str, Any]:
-        """Train it unless the cache has it, and give the record of its training."""
-        train_by(self.recipe, self.folder, self.templates, keep_faulty=False)
-        return read_record(self.folder / RECORD)
-
-    def index_at(self, step: int) -> TrainingIndex:
-        """Of the examples that it has seen by this step."""
-        from numeracy.training.job import examples_seen
-
-        _, templates = usable_templates(self.templates, keep_faulty=False)
-        return TrainingIndex(examples_seen(self.recipe, templates, None, step))
+# Its logits are held whole, for every place of every gold.
+_MOST_EXAMINED = 32
 
 
 @dataclass(frozen=True)
 class OfTrained:
     trained: Trained
-
-    method = "base"
 
     @property
     def model(self) -> str:
@@ -77,14 +36,17 @@ class OfTrained:
     def seed(self) -> int:
         return self.trained.recipe.seed
 
+    def answerer(self, batch_size: int) -> Answerer:
+        return self.trained.answerer(lambda done: checkpoint_answerer(done, _DECODING, batch_size))
+
 
 @dataclass(frozen=True)
 class FineTuned(OfTrained):
-    """On FERMAT, with each item's training dependency."""
+    """On FERMAT. In the experiment `fine_tuned`, each item has its training dependency."""
 
     limits: Limits
-
-    experiment = FINE_TUNED
+    experiment: str = FINE_TUNED
+    method: str = "base"
 
     @cached_property
     def sheet(self) -> Sheet:
@@ -98,12 +60,12 @@ class FineTuned(OfTrained):
         return self.sheet.prompts("{question}")
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
-        index, rows = self.trained.index_at(self.trained.finish()["best_step"]), []
-        for row in self.sheet.rows(outputs):
-            item = self.sheet.items[key_of(row["view"], row["index"])]
-            rows.append(
-                row | {"dependency": index.classify(item.operation, operands(item.equation))}
-            )
+        rows = self.sheet.rows(outputs)
+        if self.experiment == FINE_TUNED:
+            index = self.trained.index_at(self.trained.finish()["best_step"])
+            for row in rows:
+                item = self.sheet.items[key_of(row["view"], row["index"])]
+                row["dependency"] = index.classify(item.operation, operands(item.equation))
         return rows
 
     def notes(self) -> dict[str, Any]:
@@ -111,15 +73,51 @@ class FineTuned(OfTrained):
 
 
 @dataclass(frozen=True)
+class Examined(FineTuned):
+    """With the log-likelihood of each gold, which can tell models apart where accuracy cannot."""
+
+    beams: int = 1
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        decoding = f"{self.beams} beams" if self.beams > 1 else "greedy"
+        return super().settings | {"decoding": decoding, "log_likelihood": True}
+
+    def prompts(self) -> dict[str, str]:
+        """A question with its gold, which is written as in training: FERMAT's 13.0 is 13."""
+        items = self.sheet.items.items()
+        return {key: json.dumps([it.question, plain(Fraction(it.gold))]) for key, it in items}
+
+    def answerer(self, batch_size: int) -> Answerer:
+        return self.trained.answerer(lambda done: self._of(done, min(batch_size, _MOST_EXAMINED)))
+
+    def _of(self, checkpoint: Checkpoint, batch_size: int) -> Answerer:
+        def start(prompts: list[str]) -> tuple[dict[str, Any], Batches]:
+            from numeracy.models.examining import Examiner
+
+            examiner = Examiner(checkpoint, ANSWER_TOKENS, self.beams)
+            items = [tuple(json.loads(prompt)) for prompt in prompts]
+            return examiner.describe() | {"batch_size": batch_size}, (
+                {
+                    json.dumps(item): row | {"gold_digits": sum(map(str.isdigit, item[1]))}
+                    for item, row in batch.items()
+                }
+                for batch in examiner.examine(items, batch_size)
+            )
+
+        return Answerer(checkpoint.name, checkpoint.revision, start)
+
+
+@dataclass(frozen=True)
 class HeldOut(OfTrained):
     """On the test part of what training held out."""
 
-    experiment = "held_out"
+    experiment: str = "held_out"
+    method: str = "base"
 
     @cached_property
     def examples(self) -> dict[str, Example]:
-        _, templates = usable_templates(self.trained.templates, keep_faulty=False)
-        sets = self.trained.recipe.held_out(templates, "test")
+        sets = self.trained.recipe.held_out(self.trained.corpus.templates, "test")
         return {key_of(name, i): e for name, found in sets.items() for i, e in enumerate(found)}
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from numeracy.runs.answering import Answerer, named_answerer
 from numeracy.runs.store import Row
 
 
@@ -53,6 +54,9 @@ class Opening:
             "max_tokens": 128,
             "precision": "float32",
         }
+
+    def answerer(self, batch_size: int) -> Answerer:
+        return named_answerer(self.model, self.settings, batch_size)
 
     def prompts(self) -> dict[str, str]:
         return {str(index): example.prompt for index, example in enumerate(EXAMPLES)}

@@ -27,7 +27,8 @@ from numeracy.runs.store import Row, Run
 ON_FERMAT = "zero_shot"
 ON_OTHERS = "problems"
 FINE_TUNED = "fine_tuned"
-EVALUATIONS = (ON_FERMAT, ON_OTHERS, FINE_TUNED)
+AUGMENTATION = "augmentation"
+EVALUATIONS = (ON_FERMAT, ON_OTHERS, FINE_TUNED, AUGMENTATION)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from numeracy.errors import NumeracyError, damaged
 from numeracy.files import replacing
-from numeracy.runs.journal import Journal
+from numeracy.journal import Journal
 
 FORMAT = 1
 MANIFEST = "run.json"

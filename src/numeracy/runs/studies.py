@@ -1,4 +1,4 @@
-"""Results that need the data but no model. They are stored as runs are, for the book to read."""
+"""Results that need no model to answer. They are stored as runs are, for the book to read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,27 +18,34 @@ from numeracy.runs.store import Row, Store
 @dataclass(frozen=True)
 class Study:
     experiment: str
-    source: Source
+    method: str
+    settings: dict[str, Any]
     compute: Callable[[], list[Row]]
-    method: str = ""
+    model: str | None = None
 
     @property
     def identity(self) -> dict[str, Any]:
         return {
             "experiment": self.experiment,
-            "model": None,
-            "method": self.method or self.source.folder,
+            "model": self.model,
+            "method": self.method,
             "seed": None,
-            "settings": {"data_checksum": self.source.checksum},
+            "settings": self.settings,
         }
 
 
-AUDIT = Study("audit", FERMAT, audit_rows)
-SCORER_CHECK = Study("scorer_check", GSM8K, scorer_check_rows)
-ECHO = Study("echo", FERMAT, echo_rows)
-VIEW_CHECK = Study("view_check", FERMAT, agreement_rows)
+def data_study(
+    experiment: str, source: Source, compute: Callable[[], list[Row]], method: str = ""
+) -> Study:
+    return Study(experiment, method or source.folder, {"data_checksum": source.checksum}, compute)
+
+
+AUDIT = data_study("audit", FERMAT, audit_rows)
+SCORER_CHECK = data_study("scorer_check", GSM8K, scorer_check_rows)
+ECHO = data_study("echo", FERMAT, echo_rows)
+VIEW_CHECK = data_study("view_check", FERMAT, agreement_rows)
 COVERAGE = {
-    name: Study("coverage", source, partial(coverage_rows, name), name)
+    name: data_study("coverage", source, partial(coverage_rows, name), name)
     for name, source in PUBLISHED.items()
 }
 STUDIES = (AUDIT, SCORER_CHECK, ECHO, VIEW_CHECK, *COVERAGE.values())

@@ -8,6 +8,7 @@ from typing import Any
 from numeracy.errors import check_count, unknown
 from numeracy.fermat.prompts import PROMPTS, check_prompt, headline_prompt
 from numeracy.fermat.sets import EVERYTHING, Fermat, Limits, ProblemSet, check_limits
+from numeracy.runs.answering import Answerer, named_answerer
 from numeracy.runs.sheet import Sheet
 from numeracy.runs.store import Row
 
@@ -64,6 +65,9 @@ class ZeroShot:
             "max_tokens": self.max_tokens,
             "precision": self.precision,
         }
+
+    def answerer(self, batch_size: int) -> Answerer:
+        return named_answerer(self.model, self.settings, batch_size)
 
     def prompts(self) -> dict[str, str]:
         return self.sheet.prompts(PROMPTS[self.prompt_name])

@@ -1,18 +1,16 @@
 """The public way to train a model. Its imports are late, to keep `import numeracy` quick."""
 
-import hashlib
 import json
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from warnings import warn
 
+from numeracy.digits.methods import CE_WEIGHT, PLAIN, get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
 
 if TYPE_CHECKING:
-    from numeracy.data.templates import Template
     from numeracy.training.recipe import Recipe
 
 RECORD = "training.json"
@@ -57,6 +55,8 @@ def train(
     learning_rate: float | None = None,
     batch_size: int = 64,
     seed: int = 42,
+    method: str = PLAIN,
+    ce_weight: float | None = None,
 ) -> Training:
     """Train `"miniature"` from scratch, or fine-tune a T5 or BART, and save it in the folder `out`.
 
@@ -64,8 +64,10 @@ def train(
     those of `numeracy train`. Raises NumeracyError, a ValueError, on wrong input.
     """
     from numeracy.models.checkpoint import tidy_name
-    from numeracy.training.recipe import MINIATURE, MINIATURE_RECIPE, Recipe
+    from numeracy.training.recipe import FROM_SCRATCH, Recipe
 
+    if get_method(method).is_weighted and ce_weight is None:
+        ce_weight = CE_WEIGHT  # so that the record has it
     given: dict[str, Any] = {
         "examples": examples,
         "mix": mix,
@@ -74,8 +76,10 @@ def train(
         "learning_rate": learning_rate,
         "batch_size": batch_size,
         "seed": seed,
+        "method": None if method == PLAIN else method,
+        "ce_weight": ce_weight,
     }
-    base = MINIATURE_RECIPE if model == MINIATURE else Recipe(tidy_name(str(model)))
+    base = FROM_SCRATCH[str(model)] if model in FROM_SCRATCH else Recipe(tidy_name(str(model)))
     recipe = replace(base, **{name: value for name, value in given.items() if value is not None})
     return train_by(recipe, Path(out).expanduser(), templates, keep_faulty)
 
@@ -88,13 +92,12 @@ def train_by(
     from numeracy import provenance
     from numeracy.models.catalogue import SUGGESTED
     from numeracy.models.checkpoint import locate
+    from numeracy.training.corpus import Corpus
 
-    name, chosen = usable_templates(templates, keep_faulty)
+    corpus = Corpus.open(recipe, templates, keep_faulty)
     start = None if recipe.is_miniature else locate(recipe.model, ("miniature", *SUGGESTED))
-    settings = asdict(recipe) | {
-        "revision": start and start.revision,
-        "templates": hashlib.sha256(repr([t[1:] for t in chosen]).encode()).hexdigest(),
-    }
+    sources = {"revision": start and start.revision, "templates": corpus.checksum}
+    settings = recipe.settings | sources
     work = folder / "unfinished"
     folder.mkdir(parents=True, exist_ok=True)
     is_ours = (folder / RECORD).exists() or (work / RECORD).exists()
@@ -105,9 +108,9 @@ def train_by(
             from numeracy.training.curves import learning_curves
             from numeracy.training.job import carry_out
 
-            made = {"format": FORMAT, "settings": settings, "templates": name}
+            made = {"format": FORMAT, "settings": settings, "templates": corpus.name}
             made |= {"provenance": provenance.environment()}  # of the sitting that finishes it
-            outcome = carry_out(recipe, chosen, start, folder, work)
+            outcome = carry_out(corpus, start, folder, work)
             learning_curves(outcome["curve"], outcome["best_step"], folder / "curves.png")
             _write(folder / RECORD, made | {"finished": provenance.now()} | outcome)
         shutil.rmtree(work, ignore_errors=True)
@@ -121,34 +124,13 @@ def _claim(folder: Path, work: Path, settings: dict[str, Any]) -> bool:
     file = folder / RECORD if finished else work / RECORD
     if finished or any(work.glob("checkpoint-*")):
         theirs = read_record(file)["settings"]
-        if differing := [key for key in settings if theirs.get(key) != settings[key]]:
+        if differing := [key for key in settings | theirs if theirs.get(key) != settings.get(key)]:
             raise NumeracyError(
                 f"{folder} holds a run with another {' and '.join(differing)}. Give a new folder."
             )
     else:
         _write(file, {"format": FORMAT, "settings": settings})
     return finished
-
-
-def usable_templates(name: str | Path | None, keep_faulty: bool) -> tuple[str, list["Template"]]:
-    from numeracy.data.sources import DataUnavailable
-    from numeracy.data.templates import read_templates
-    from numeracy.fermat.template_audit import faults
-
-    try:
-        templates = read_templates("expert" if name is None else name)
-    except DataUnavailable as error:
-        if name is not None:
-            raise
-        warn(
-            "The teachers' templates cannot be had, so this trains on the built-in ones, which "
-            f"are model-written. {error}",
-            stacklevel=4,
-        )
-        return usable_templates("builtin", keep_faulty)
-    name = "expert" if name is None else name
-    faulty = faults(name, templates) if isinstance(name, str) and not keep_faulty else {}
-    return Path(name).name, [template for template in templates if template.line not in faulty]
 
 
 def development_accuracy(record: dict[str, Any], unseen: str) -> float:

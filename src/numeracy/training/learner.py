@@ -10,6 +10,5 @@ class Learner(NamedTuple):
 
     model: Any
     tokenizer: Any
-    skip_unknown: bool = False
     noise: Callable[[list[int], Random], list[int]] | None = None
     optimizer: Any = None

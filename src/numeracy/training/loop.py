@@ -27,14 +27,12 @@ class Outcome(NamedTuple):
     last_step: int
 
 
-def fit(
-    learner: Learner, recipe: Recipe, pairs: list[Pair], dev: list[Pair], work: Path
-) -> Outcome:
+def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work: Path) -> Outcome:
     """Leaves the model at its best check. A rerun resumes from the checkpoints in `work`."""
     trainer = _Trainer(
         model=learner.model,
         args=_arguments(recipe, work),
-        train_dataset=Stream(pairs, recipe, learner.noise),
+        train_dataset=stream,
         eval_dataset=dev,
         data_collator=partial(collate, pad=learner.tokenizer.pad_token_id),
         optimizers=(learner.optimizer, None),

@@ -1,4 +1,4 @@
-"""A T5 of half a million weights, from scratch. docs/training.md explains its design."""
+"""A small T5, from scratch. docs/training.md explains its design."""
 
 from collections import Counter
 from random import Random
@@ -8,12 +8,17 @@ import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from numeracy.data.templates import PLACE, Template
+from numeracy.digits.attaching import attach_method
+from numeracy.digits.methods import PLAIN
 from numeracy.digits.tokenization import CHARACTERS, CLOSE, OPEN
 from numeracy.training.learner import Learner
 from numeracy.training.muon import Muon
-from numeracy.training.recipe import Recipe
+from numeracy.training.recipe import LARGE_MINIATURE, MINIATURE, Recipe
 
-WIDTH, HEADS, LAYERS, FEED_FORWARD = 96, 4, 2, 256
+_SIZES = {
+    MINIATURE: {"d_model": 96, "num_heads": 4, "d_kv": 24, "num_layers": 2, "d_ff": 256},
+    LARGE_MINIATURE: {"d_model": 256, "num_heads": 8, "d_kv": 32, "num_layers": 4, "d_ff": 1024},
+}
 _FIXED = ("<pad>", "</s>", "<unk>", OPEN, CLOSE, *CHARACTERS)
 _LEAST_TEMPLATES = 2
 _WORDS_DROPPED = 0.45
@@ -22,15 +27,8 @@ _WORDS_REPLACED = 0.2
 
 def miniature(recipe: Recipe, templates: list[Template]) -> Learner:
     tokenizer = _tokenizer(templates)
-    config = transformers.T5Config(
-        vocab_size=len(tokenizer),
-        d_model=WIDTH,
-        d_kv=WIDTH // HEADS,
-        d_ff=FEED_FORWARD,
-        num_layers=LAYERS,
-        num_heads=HEADS,
-        dropout_rate=0.0,
-    )
+    size: dict[str, Any] = _SIZES[recipe.model]
+    config = transformers.T5Config(vocab_size=len(tokenizer), dropout_rate=0.0, **size)
     config.decoder_start_token_id = config.pad_token_id
     model = transformers.T5ForConditionalGeneration(config)
     first, words = len(_FIXED), len(tokenizer) - len(_FIXED)
@@ -48,7 +46,8 @@ def miniature(recipe: Recipe, templates: list[Template]) -> Learner:
             in_number = in_number and token != closing
         return [*kept, tokens[-1]]
 
-    return Learner(model, tokenizer, True, noise, _optimizer(model, recipe))
+    attach_method(model, tokenizer, recipe.method or PLAIN, recipe.ce_weight, skip_unknown=True)
+    return Learner(model, tokenizer, noise, _optimizer(model, recipe))
 
 
 def _tokenizer(templates: list[Template]) -> Any:
@@ -78,7 +77,7 @@ def _optimizer(model: Any, recipe: Recipe) -> Muon:
         elif weight.ndim == 1:
             kind = (False, 0.3)
         else:
-            kind = (True, (WIDTH // HEADS) ** -0.5 if name.endswith(".q.weight") else 1.0)
+            kind = (True, model.config.d_kv**-0.5 if name.endswith(".q.weight") else 1.0)
         groups.setdefault(kind, []).append(weight)
     return Muon(
         [

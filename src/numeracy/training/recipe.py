@@ -1,9 +1,11 @@
 """All that determines a training run, with the talk's values and the miniature's."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from numeracy.data.templates import Template
+from numeracy.digits.methods import PLAIN, check_ce_weight, get_method
 from numeracy.digits.tokenization import TOKENIZATIONS
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.fermat.examples import MIXES, Example, Part, Unseen, make_examples, split_templates
@@ -11,14 +13,20 @@ from numeracy.fermat.examples import MIXES, Example, Part, Unseen, make_examples
 # Part of a recorded run's name. Raise it with any change to what a recipe and a seed give.
 VERSION = 1
 MINIATURE = "miniature"
+LARGE_MINIATURE = "miniature-large"
 MOST_EXAMPLES = 2_000_000
-# Room for an answer of 15 characters, its markers, and a model's start and end tokens.
-ANSWER_TOKENS = 24
+
+Extra = Literal["same", "diverse", "svamp"]
+_OPTIONAL = ("extra", "extra_examples", "method", "ce_weight")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the talk's. `patience` counts checks on development data."""
+    """The defaults are the talk's. `patience` counts checks on development data.
+
+    Of the examples, `extra_examples` come from `extra`: the same templates, FERMAT's diverse ones,
+    or SVAMP's in the mix of operations that the other examples have.
+    """
 
     model: str
     examples: int = 200_000
@@ -31,6 +39,10 @@ class Recipe:
     warmup_steps: int = 30
     patience: int = 10
     seed: int = 42
+    extra: Extra | None = None
+    extra_examples: int = 0
+    method: str | None = None
+    ce_weight: float | None = None
 
     def __post_init__(self) -> None:
         check_count("The number of examples", self.examples, MOST_EXAMPLES)
@@ -41,6 +53,9 @@ class Recipe:
             raise unknown("tokenization", self.tokenization, TOKENIZATIONS)
         if self.is_miniature and self.tokenization != "digits":
             raise NumeracyError("The miniature has whole words and digits, and no subwords.")
+        check_ce_weight(get_method(self.method or PLAIN), self.ce_weight)
+        if self.method and self.tokenization != "digits":
+            raise NumeracyError(f"The method {self.method} needs digit tokenisation.")
         for name, value in (("epochs", self.epochs), ("learning rate", self.learning_rate)):
             if (
                 isinstance(value, bool)
@@ -56,8 +71,13 @@ class Recipe:
             raise NumeracyError(f"The seed must be a whole number of 0 or more, not {self.seed!r}.")
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """An option that is not used is left out, so that adding one renames no stored run."""
+        return {key: value for key, value in asdict(self).items() if value or key not in _OPTIONAL}
+
+    @property
     def is_miniature(self) -> bool:
-        return self.model == MINIATURE
+        return self.model in (MINIATURE, LARGE_MINIATURE)
 
     @property
     def steps_per_epoch(self) -> int:
@@ -73,7 +93,7 @@ class Recipe:
         return min(self.steps_per_epoch, math.ceil(self.steps / 10))
 
     def split(self, templates: list[Template]) -> dict[Part, list[Template]]:
-        """The talk trains on every template. Only the miniature has some held out."""
+        """The talk trains on every template. Only a miniature has some held out."""
         if self.is_miniature:
             return split_templates(templates, self.seed)
         return {"train": templates, "dev": [], "test": []}
@@ -95,3 +115,6 @@ class Recipe:
 
 # Chosen on development data.
 MINIATURE_RECIPE = Recipe(MINIATURE, mix="small", epochs=2, learning_rate=0.01, warmup_steps=100)
+# For a GPU, with the talk's numbers and epochs. It has not been tuned.
+LARGE_RECIPE = Recipe(LARGE_MINIATURE, learning_rate=0.003, warmup_steps=100)
+FROM_SCRATCH = {recipe.model: recipe for recipe in (MINIATURE_RECIPE, LARGE_RECIPE)}

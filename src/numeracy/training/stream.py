@@ -18,7 +18,7 @@ Pair = tuple[list[int], list[int]]
 
 
 def encoded(examples: Sequence[Example], codec: Subwords) -> list[Pair]:
-    return [(codec.encode(example.question), codec.encode(example.answer)) for example in examples]
+    return [(codec.encode(e.question), codec.encode_answer(e.answer)) for e in examples]
 
 
 class Stream(torch.utils.data.Dataset[Pair]):
@@ -29,8 +29,9 @@ class Stream(torch.utils.data.Dataset[Pair]):
         pairs: list[Pair],
         recipe: Recipe,
         noise: Callable[[list[int], Random], list[int]] | None,
+        slot: int | None = None,
     ) -> None:
-        self.pairs, self.recipe, self.noise = pairs, recipe, noise
+        self.pairs, self.recipe, self.noise, self.slot = pairs, recipe, noise, slot
         self._current: tuple[int, list[Pair]] = (-1, [])
 
     def __len__(self) -> int:
@@ -49,10 +50,14 @@ class Stream(torch.utils.data.Dataset[Pair]):
             pairs = [(self.noise(question, random), answer) for question, answer in pairs]
         batches = []
         for first in range(0, len(pairs), _POOL * size):
-            pool = sorted(pairs[first : first + _POOL * size], key=lambda pair: len(pair[0]))
+            pool = sorted(pairs[first : first + _POOL * size], key=self._length)
             batches += [pool[start : start + size] for start in range(0, len(pool), size)]
         random.shuffle(batches)
         return [pair for batch in batches for pair in batch]
+
+    def _length(self, pair: Pair) -> int:
+        """Without its slots, so that every method sees the examples in the same order."""
+        return len(pair[0]) - (0 if self.slot is None else pair[0].count(self.slot))
 
 
 def collate(pairs: Sequence[Pair], pad: int) -> dict[str, torch.Tensor]:

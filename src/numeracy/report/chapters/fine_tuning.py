@@ -1,27 +1,32 @@
-"""The miniature on held-out examples and on FERMAT, beside the talk's fine-tuned rows."""
+"""Trained models on held-out examples and on FERMAT, beside the talk's fine-tuned rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 import pandas as pd
 
 from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.fermat.dependency import CLASSES
 from numeracy.fermat.examples import SMALL_SIZES
+from numeracy.models.catalogue import TALK_MODELS
 from numeracy.report import markup, plots
+from numeracy.report.chapters.pretrained import share
 from numeracy.report.comparison import sizes, view_table
-from numeracy.report.context import Section, machines, needs
+from numeracy.report.context import Section, needs, training_runs
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import Scores, frame
+from numeracy.report.seeds import BySeed, Figures, by_seed, means
 from numeracy.report.stats import Estimate, accuracy, over_seeds
-from numeracy.report.talk import reported_table
+from numeracy.report.talk import reported_table, short_name
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.fine_tuned import HeldOut
 from numeracy.runs.sheet import FINE_TUNED
-from numeracy.training.api import development_accuracy
 
 _SEEDS = "A measured figure is the mean over seeds, with its 95% interval across them."
+_INTERVALS = (
+    "A measured figure has its 95% interval: across seeds for a miniature, and over items for the "
+    "one run of a pretrained model. Each heading says how much training the measured row had."
+)
 _WITHIN = (
     "Original",
     "Commuted",
@@ -36,13 +41,15 @@ _WITHIN = (
 _LEAST_ITEMS = 20
 # The lines of the teachers' templates on which the miniature's design was tried.
 _IN_TRIALS = (5, 14, 19, 29, 37, 45, 50, 60, 68, 80, 85, 98)
-_NO_MODEL = markup.paragraph("Not run: this page trains its own model, and takes no other.")
+_NO_MODEL = markup.paragraph(
+    "Not run: a model was named, or this folder of runs lacks the miniature."
+)
 
 
 def _of_runs(show: Callable[[list[Scores]], Html]) -> Section:
     @needs(FINE_TUNED)
     def section(evidence: Evidence) -> Html:
-        runs = [Scores(run) for run in map(evidence.run, evidence.profile.fine_tuned()) if run]
+        runs = list(by_seed(evidence, evidence.profile.fine_tuned()).values())
         return show(runs) if runs else _NO_MODEL
 
     return section
@@ -54,40 +61,18 @@ def training(runs: list[Scores]) -> Html:
     first = next(iter(records.values()))
     settings = first["settings"]
     counts = sorted({record["templates_trained"] for record in records.values()})
+    curves = {f"Seed {seed}": record["curve"] for seed, record in records.items()}
     return markup.paragraph(
         f"Seeds {markup.listed([str(seed) for seed in records])}. Each run makes "
         f"{settings['examples']:,} examples from {' or '.join(map(str, counts))} of the "
         f"{first['templates']} templates, and takes {first['last_step']:,} steps of "
         f"{settings['batch_size']}: {settings['epochs']:g} epochs, where the talk has up to 30."
-    ) + plots.curves_over_seeds({seed: record["curve"] for seed, record in records.items()})
-
-
-@_of_runs
-def provenance(runs: list[Scores]) -> Html:
-    rows: list[TableRow] = []
-    for scores in runs:
-        record = scores.run.manifest["training"]
-        times = (record["provenance"]["started"], record["finished"])
-        start, end = map(datetime.fromisoformat, times)
-        cells = [f"{development_accuracy(record, name):.1f}" for name in record["development"]]
-        cells += [
-            f"{record['best_step']:,}",
-            f"{(end - start).total_seconds() / 60:.0f}",
-            times[1][:10],
-        ]
-        rows.append((str(scores.run.manifest["seed"]), cells))
-    return markup.table(
-        "The training runs, with their measured development accuracy in percent. Minutes are by "
-        f"the clock. {machines([scores.run for scores in runs])}",
-        "Seed",
-        [*(f"Unseen {name}" for name in record["development"]), "Step kept", "Minutes", "Date"],
-        rows,
-    )
+    ) + plots.curves(curves, ("loss", "dev_accuracy"))
 
 
 @needs(HeldOut.experiment)
 def held_out(evidence: Evidence) -> Html:
-    runs = [evidence.run(HeldOut(trained)) for trained in evidence.profile.trained]
+    runs = [evidence.held(HeldOut(trained)) for trained in evidence.profile.trained]
     frames = [frame(run) for run in runs if run]
     if not frames:
         return _NO_MODEL
@@ -116,40 +101,54 @@ def _mean(parts: list[pd.DataFrame]) -> Estimate | None:
     return over_seeds(found) if found else None
 
 
-@_of_runs
-def by_view(runs: list[Scores]) -> Html:
-    sections = _beside_the_talk("view", list(VIEWS), [s.by_view("fermat") for s in runs])
-    return view_table(f"Accuracy in percent, by the authors' scorer. {_SEEDS}", sections)
+def _by_model(evidence: Evidence) -> dict[str, BySeed]:
+    asked = [*evidence.profile.fine_tuned(), *evidence.profile.larger]
+    models = dict.fromkeys(request.model for request in asked)
+    return {m: by_seed(evidence, (r for r in asked if r.model == m)) for m in models}
 
 
-@_of_runs
-def by_operation(runs: list[Scores]) -> Html:
-    measured = [scores.by_operation("fermat") for scores in runs]
+def by_view(evidence: Evidence) -> Html:
+    sections = _beside_the_talk(evidence, "view", list(VIEWS), lambda s: s.by_view("fermat"))
+    return view_table(f"Accuracy in percent, by the authors' scorer. {_INTERVALS}", sections)
+
+
+def by_operation(evidence: Evidence) -> Html:
     return markup.table(
-        f"Accuracy over all views in percent, by the authors' scorer. {_SEEDS}",
+        f"Accuracy over all views in percent, by the authors' scorer. {_INTERVALS}",
         "Operation",
         list(OPERATIONS),
-        _beside_the_talk("operation", list(OPERATIONS), measured),
+        _beside_the_talk(
+            evidence, "operation", list(OPERATIONS), lambda s: s.by_operation("fermat")
+        ),
     )
 
 
 def _beside_the_talk(
-    by: str, columns: Sequence[str], measured: list[dict[str, Estimate]]
+    evidence: Evidence, by: str, columns: Sequence[str], figures: Figures
 ) -> dict[str, list[TableRow]]:
     table = reported_table(f"fermat_{by}s")
     reported = table[table["setting"] == "fine-tuned"].set_index(["model", by])["accuracy"]
-    found = [over_seeds([m[c] for m in measured]) if c in measured[0] else None for c in columns]
-    return {
-        "Reported by the talk": [
-            (model, [markup.percent(reported[model, column]) for column in columns])
-            for model in reported.index.unique("model")
-        ],
-        "Measured": [
-            ("Miniature", list(map(markup.estimate, found))),
-            sizes(found),
-            ("Pretrained", "Not run: no fine-tuning of a pretrained model is recorded."),
-        ],
-    }
+    measured, sections = _by_model(evidence), dict[str, list[TableRow]]()
+    for model in dict.fromkeys(
+        [*(TALK_MODELS[n] for n in reported.index.unique("model")), *measured]
+    ):
+        title = name = short_name(model)
+        rows: list[TableRow] = []
+        if name in reported.index:
+            rows.append(("Reported", [markup.percent(reported[name, c]) for c in columns]))
+        if runs := measured.get(model):
+            found = means(runs, figures, columns)
+            rows += [("Measured", list(map(markup.estimate, found))), sizes(found)]
+            title += f": {share(next(iter(runs.values())))}"
+        else:
+            why = (
+                "this folder of runs lacks it"
+                if model in measured
+                else "this profile does not train it"
+            )
+            rows.append(("Measured", f"Not run: {why}."))
+        sections[title] = rows
+    return sections
 
 
 def _by_class(items: pd.DataFrame) -> dict[str, Estimate]:
@@ -192,3 +191,7 @@ def dependency_within_views(runs: list[Scores]) -> Html:
         list(CLASSES),
         rows,
     )
+
+
+def provenance(evidence: Evidence) -> Html:
+    return training_runs([s.run for runs in _by_model(evidence).values() for s in runs.values()])

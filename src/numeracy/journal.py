@@ -1,4 +1,4 @@
-"""The outputs of an unfinished run: one line per batch, on disk before the next batch starts."""
+"""Outputs that were costly to make: one line per batch, on disk before the next batch starts."""
 
 import json
 import os

@@ -1,0 +1,1 @@
+"""MetaMath's four ways to make new training questions from old ones."""

@@ -1,0 +1,162 @@
+"""The four kinds of new question. Each gives candidates, with any reason to reject them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from numeracy.bootstrap.masking import Masked, maskings
+from numeracy.bootstrap.originals import Original
+from numeracy.bootstrap.statements import split_question, statement
+from numeracy.bootstrap.writers import Replies, Reply
+from numeracy.fermat.scoring import is_correct
+from numeracy.numbers.equations import leaves
+from numeracy.numbers.mentions import find_mentions
+from numeracy.numbers.writing import plain
+
+RULE = "rule"
+_SOLVE = "Solve this problem step by step, and end with the answer as a number.\n\n{}"
+_REPHRASE = (
+    "Rewrite this problem in other words. Keep every number, and do not solve it. Reply with the "
+    "new problem alone.\n\n{}"
+)
+_STATE = (
+    "Join this question and its answer into one statement. Reply with the statement alone.\n\n"
+    "Question: {}\nAnswer: {}"
+)
+
+
+class Candidate(NamedTuple):
+    query: str = ""
+    response: str = ""
+    answer: str = ""
+    generator: str = RULE
+    rejected: str = ""
+
+
+class Tools(NamedTuple):
+    """With no `replies`, only rules are used."""
+
+    replies: Replies | None
+    samples: int
+
+    def ask(self, prompt: str, count: int) -> tuple[str, list[Reply]]:
+        assert self.replies is not None
+        return self.replies.writer.name, self.replies.to(prompt, count)
+
+
+def answers(original: Original, tools: Tools) -> Iterator[Candidate]:
+    return _solved(original.question, original.answer, tools, tools.samples)
+
+
+def rephrasings(original: Original, tools: Tools) -> Iterator[Candidate]:
+    """The solution to a rephrasing must reach the gold too, as a check that it means the same."""
+    name, replies = tools.ask(_REPHRASE.format(original.question), tools.samples)
+    for reply in replies:
+        query = reply.text.strip()
+        if fault := _unfinished(reply) or _rephrasing_fault(original, query):
+            yield Candidate(query, generator=name, rejected=fault)
+        else:
+            yield from _solved(query, original.answer, tools, 1)
+
+
+def _solved(query: str, answer: Fraction, tools: Tools, count: int) -> Iterator[Candidate]:
+    gold, (name, replies) = plain(answer), tools.ask(_SOLVE.format(query), count)
+    for reply in replies:
+        wrong = "" if is_correct(reply.text, gold) else "the solution misses the answer"
+        yield Candidate(query, reply.text.strip(), gold, name, _unfinished(reply) or wrong)
+
+
+def _unfinished(reply: Reply) -> str:
+    return "the reply was cut off" if reply.cut_off else "" if reply.text.strip() else "no reply"
+
+
+def _rephrasing_fault(original: Original, query: str) -> str:
+    old, new = _values(original.question), _values(query)
+    # A value in the equation may be a constant, so a doubtful equation makes every number needed.
+    problem = original.problem
+    used = set(leaves(problem.equation)) if problem and not problem.inferred else None
+    spare = {v for v in _values(original.question, "digits") if used is not None and v not in used}
+    if words_of(query) == words_of(original.question):
+        return "the rephrasing is the original"
+    if old.keys() - spare - new.keys():
+        return "the rephrasing loses a number"
+    if new.keys() - old.keys():
+        return "the rephrasing adds a number"
+    if "?" in original.question and "?" not in query:
+        return "the rephrasing asks nothing"
+    return ""
+
+
+def _values(text: str, kind: str | None = None) -> Counter[Fraction]:
+    """The word "one" comes and goes in any rewording, so it is not counted."""
+    return Counter(
+        mention.values[0]
+        for mention in find_mentions(text)
+        if mention.values
+        and kind in (None, mention.kind)
+        and text[mention.start : mention.end].lower() != "one"
+    )
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    """Equal for texts that differ only in letter case, spaces or the marks between words."""
+    return tuple(re.findall(r"\w+(?:\.\d+)?|[-+*/=%]", text.casefold()))
+
+
+def fobar(original: Original, _: Tools) -> Iterator[Candidate]:
+    for masked in maskings(original):
+        if isinstance(masked, Masked):
+            given = f"If the answer to this question is {plain(original.answer)}"
+            query = f"{masked.question}\n{given}, what is the value of {masked.letter}?"
+            yield Candidate(query, masked.solution, plain(masked.value))
+        else:
+            yield Candidate(rejected=masked.reason)
+
+
+def self_verification(original: Original, tools: Tools) -> Iterator[Candidate]:
+    for masked in maskings(original):
+        if not isinstance(masked, Masked):
+            yield Candidate(rejected=masked.reason)
+            continue
+        (story, asked), gold = split_question(masked.question), plain(original.answer)
+        said, name, fault = statement(asked, gold), RULE, ""
+        if "?" in story:
+            said, fault = "", "the problem asks more than one question"
+        elif said is None and tools.replies is None:
+            said, fault = "", "no rule turns the question into a statement"
+        elif said is None:
+            name, (reply,) = tools.ask(_STATE.format(asked, gold), 1)
+            said = reply.text.strip()
+            fault = _unfinished(reply) or _statement_fault(asked, gold, said, masked.letter)
+        query = f"{story}{said} What is the value of {masked.letter}?"
+        yield Candidate(query, masked.solution, plain(masked.value), name, fault)
+
+
+def _statement_fault(asked: str, gold: str, said: str, letter: str) -> str:
+    old, new = words_of(asked), words_of(said)
+    content = {word for word in old if len(word) > 3} - {"many", "much", "what", "does"}
+    if "?" in said or split_question(said)[0] or {"how", "what", "question", "answer"} & set(new):
+        return "the model's reply is not one statement"
+    if _values(said) != _values(f"{asked} It is {gold}.") or old.count(letter) != new.count(letter):
+        return "the model's statement changes the numbers"
+    if len(content & set(new)) < 0.6 * len(content) or len(new) < 3:
+        return "the model's statement drops the question's words"
+    return ""
+
+
+class Kind(NamedTuple):
+    """`type` is as in MetaMathQA."""
+
+    type: str
+    make: Callable[[Original, Tools], Iterator[Candidate]]
+    needs_model: bool = False
+
+
+KINDS = {
+    "answer": Kind("AnsAug", answers, needs_model=True),
+    "rephrase": Kind("Rephrased", rephrasings, needs_model=True),
+    "sv": Kind("SV", self_verification),
+    "fobar": Kind("FOBAR", fobar),
+}

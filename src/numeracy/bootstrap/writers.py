@@ -1,0 +1,104 @@
+"""The models that write solutions and rephrasings, and the record that spares a second call."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+from numeracy.errors import NumeracyError
+from numeracy.journal import Journal
+from numeracy.models.checkpoint import locate
+
+TEMPERATURE = 0.7
+_RETRIES = 6
+
+
+class Reply(NamedTuple):
+    text: str
+    cut_off: bool
+
+
+class Writer(Protocol):
+    name: str
+    revision: str
+
+    def write(self, prompt: str, seeds: list[int], max_tokens: int) -> Iterator[list[Reply]]:
+        """A reply for each seed, in order, in groups as they come."""
+
+
+class LocalWriter:
+    def __init__(self, name: str) -> None:
+        self.checkpoint = locate(name, ["an instruction-tuned one"])
+        self.name, self.revision = name, self.checkpoint.revision
+
+    @cached_property
+    def _sampler(self) -> Any:
+        from numeracy.models.sampling import Sampler
+
+        return Sampler(self.checkpoint, TEMPERATURE)
+
+    def write(self, prompt: str, seeds: list[int], max_tokens: int) -> Iterator[list[Reply]]:
+        yield [
+            Reply(*each) for each in self._sampler.sample(prompt, len(seeds), seeds[0], max_tokens)
+        ]
+
+
+class EndpointWriter:
+    """An OpenAI-compatible server. The client waits and tries again after a limit or a failure."""
+
+    def __init__(self, name: str, url: str) -> None:
+        import openai
+
+        if not url.lower().startswith(("http://", "https://")):
+            raise NumeracyError("The base URL must start with http:// or https://.")
+        self.name, self.revision = name, url.rstrip("/")
+        key = os.environ.get("OPENAI_API_KEY") or "none"  # a local server needs none
+        self._client = openai.OpenAI(base_url=url, api_key=key, max_retries=_RETRIES)
+
+    def write(self, prompt: str, seeds: list[int], max_tokens: int) -> Iterator[list[Reply]]:
+        import openai
+
+        for seed in seeds:  # many servers ignore `n`
+            try:
+                done = self._client.chat.completions.create(
+                    model=self.name,
+                    messages=[{"role": "user", "content": prompt}],
+                    temperature=TEMPERATURE,
+                    max_tokens=max_tokens,
+                    seed=seed,
+                )
+            except openai.OpenAIError as error:
+                cause = str(error)
+                if key := os.environ.get("OPENAI_API_KEY"):
+                    cause = cause.replace(key, "[the key]")
+                raise NumeracyError(
+                    f"The endpoint failed: {cause[:300]} The replies so far are kept, and the same "
+                    "command goes on from them."
+                ) from None
+            if not getattr(done, "choices", None):
+                raise NumeracyError("The endpoint sent no chat completion. Check the base URL.")
+            choice = done.choices[0]
+            yield [Reply(choice.message.content or "", choice.finish_reason == "length")]
+
+
+class Replies:
+    """Each reply is on disk before the next is asked for, under a hash of what determines it."""
+
+    def __init__(self, writer: Writer, seed: int, max_tokens: int, journal: Journal | None) -> None:
+        self.writer, self.seed, self.max_tokens, self._journal = writer, seed, max_tokens, journal
+        entries = journal.entries if journal else []
+        self._known = {key: Reply(*reply) for entry in entries for key, reply in entry.items()}
+
+    def to(self, prompt: str, count: int) -> list[Reply]:
+        named = [self.writer.name, self.writer.revision, self.seed, self.max_tokens, prompt]
+        keys = [hashlib.sha256(json.dumps([*named, i]).encode()).hexdigest() for i in range(count)]
+        if waiting := [key for key in keys if key not in self._known]:
+            seeds, unanswered = [int(key[:7], 16) for key in waiting], iter(waiting)
+            for group in self.writer.write(prompt, seeds, self.max_tokens):
+                entry = {next(unanswered): reply for reply in group}
+                self._known |= entry
+                if self._journal:
+                    self._journal.append(entry)
+        return [self._known[key] for key in keys]

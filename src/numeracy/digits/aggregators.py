@@ -1,0 +1,61 @@
+"""Ways to make one vector of a number's digit embeddings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from numeracy.digits.coefficients import COEFFICIENTS, Coefficients
+from numeracy.digits.numerals import Numerals
+from numeracy.errors import NumeracyError, unknown
+
+# From a tensor of (digits, width), most significant first, to one of (width,).
+Function = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A sum of the ten digit embeddings."""
+
+    coefficients: Coefficients
+    ignores_order: bool = False
+
+    def __call__(self, numbers: Numerals, embeddings: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(self.coefficients(numbers)).to(embeddings) @ embeddings
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Any function of a number's digit embeddings. It is called for one number at a time."""
+
+    function: Function
+    ignores_order: bool = False
+
+    def __call__(self, numbers: Numerals, embeddings: torch.Tensor) -> torch.Tensor:
+        rows = zip(numbers.digits.tolist(), numbers.lengths.tolist(), strict=True)
+        vectors = [torch.as_tensor(self.function(embeddings[row[:n]])) for row, n in rows]
+        if wrong := {tuple(v.shape) for v in vectors} - {(embeddings.shape[1],)}:
+            raise NumeracyError(
+                f"An aggregator must give one vector of {embeddings.shape[1]}, not the shape "
+                f"{wrong.pop()}."
+            )
+        return torch.stack(vectors).to(embeddings)
+
+
+Aggregator = Linear | Pooled
+
+AGGREGATORS: dict[str, Aggregator] = {
+    **{name: Linear(found, name in ("sum", "mean")) for name, found in COEFFICIENTS.items()},
+    "max": Pooled(lambda digits: digits.amax(0), ignores_order=True),
+    "min": Pooled(lambda digits: digits.amin(0), ignores_order=True),
+    "median": Pooled(lambda digits: digits.quantile(0.5, 0), ignores_order=True),
+}
+
+
+def get_aggregator(given: str | Function) -> Aggregator:
+    if callable(given):
+        return Pooled(given)
+    if given not in AGGREGATORS:
+        raise unknown("aggregator", given, AGGREGATORS)
+    return AGGREGATORS[given]

@@ -1,0 +1,82 @@
+"""The models that a profile trains. Their weights stay in the cache, not in the store."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from numeracy.cache import cache_dir
+from numeracy.fermat.dependency import TrainingIndex
+from numeracy.models.catalogue import SUGGESTED
+from numeracy.models.checkpoint import Checkpoint, locate
+from numeracy.runs.answering import Answerer, Batches
+from numeracy.training.api import RECORD, read_record, train_by
+from numeracy.training.corpus import Corpus
+from numeracy.training.recipe import VERSION, Recipe
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A recipe, carried out on a named set of templates."""
+
+    recipe: Recipe
+    templates: str
+    keep_faulty: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        own = {"templates": self.templates, "version": VERSION}
+        own |= {"keep_faulty": True} if self.keep_faulty else {}
+        return {"training": self.recipe.settings | own}
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus.open(self.recipe, self.templates, self.keep_faulty)
+
+    @cached_property
+    def start(self) -> Checkpoint | None:
+        return None if self.recipe.is_miniature else locate(self.recipe.model, SUGGESTED)
+
+    @property
+    def folder(self) -> Path:
+        named = self.settings | ({"revision": self.start.revision} if self.start else {})
+        key = hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()
+        return cache_dir() / "trained" / key[:24]
+
+    def answerer(self, of_checkpoint: Callable[[Checkpoint], Answerer]) -> Answerer:
+        """It trains only when there is a prompt to answer."""
+
+        def start(prompts: list[str]) -> tuple[dict[str, Any], Batches]:
+            self.finish()
+            return of_checkpoint(locate(str(self.folder))).start(prompts)
+
+        revision = self.start.revision if self.start else "from scratch"
+        return Answerer(self.recipe.model, revision, start)
+
+    def finish(self) -> dict[str, Any]:
+        """Train it unless the cache has it, and give the record of its training."""
+        train_by(self.recipe, self.folder, self.templates, self.keep_faulty)
+        return read_record(self.folder / RECORD)
+
+    def index_at(self, step: int) -> TrainingIndex:
+        """Of the examples that it has seen by this step."""
+        from numeracy.training.job import examples_seen
+
+        return TrainingIndex(examples_seen(self.corpus, self.start, step))
+
+
+class Untrained(Trained):
+    """A miniature with the random weights from which its recipe starts."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"steps": 0}
+
+    def finish(self) -> dict[str, Any]:
+        from numeracy.training.job import save_untrained
+
+        save_untrained(self.corpus, self.folder)
+        return {}

@@ -1,0 +1,128 @@
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from numeracy import NumeracyError
+from numeracy.bootstrap.command import bootstrap
+from numeracy.bootstrap.writers import EndpointWriter, LocalWriter, Replies
+from numeracy.models.catalogue import SMOL
+
+KEY = "a-made-up-key"
+QUESTION = "Al, aged 9, has 3 figs and finds 8. Count the figs."
+
+
+@pytest.fixture
+def scripted(monkeypatch, tmp_path):
+    """Runs the command against our own server, which plays a script of replies and statuses."""
+    script, calls = [], []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            calls.append(self.headers["Authorization"])
+            self.rfile.read(int(self.headers["Content-Length"]))
+            step = script.pop(0)
+            status, body = step, {"error": {"message": f"no luck for {KEY}"}}
+            if isinstance(step, str):
+                ending = "length" if step.endswith("...") else "stop"
+                status, body = (
+                    200,
+                    {"choices": [{"message": {"content": step}, "finish_reason": ending}]},
+                )
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After-Ms", "1")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+    def call(steps, kinds, samples):
+        script[:], calls[:], out = steps, [], tmp_path / "o.jsonl"
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        options = {"model": "m", "base_url": url, "max_tokens": 9, "limit": None, "seed": 0}
+        summary = bootstrap(str(tmp_path / "p.csv"), out, kinds=kinds, samples=samples, **options)
+        assert calls == [f"Bearer {KEY}"] * len(steps)
+        return summary, list(map(json.loads, out.read_text().splitlines()))
+
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    (tmp_path / "p.csv").write_text(f'question,equation\n"{QUESTION}",3+8\n')
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield call
+        server.shutdown()
+
+
+def test_only_distinct_finished_right_solutions_are_kept(scripted):
+    replies = [429, 500, "3 + 8 = 11.", "3+8 = 11", "It is 12.", "So 11...", ""]
+    summary, (row,) = scripted(replies, "answer", 5)
+    assert (row["type"], row["query"], row["generator"]) == ("AnsAug", QUESTION, "m")
+    assert row["response"] == "3 + 8 = 11.\nThe answer is: 11"
+    for cause in ("a duplicate", "the solution misses", "the reply was cut off", "no reply"):
+        assert f"1: {cause}" in summary
+
+
+def test_a_rephrasing_keeps_the_needed_numbers_and_is_solved(scripted):
+    good, misleading = "Al finds eight figs beside his 3. Total?", "Al eats 3 of 8 figs. Total?"
+    wordings = [QUESTION.upper(), "Al has 3. Total?", "Al has 3 and 8, so 11.", good, misleading]
+    summary, (row,) = scripted([*wordings, "11", "5"], "rephrase", 5)
+    assert (row["query"], row["original_question"]) == (good, QUESTION)
+    for cause in ("is the original", "loses a number", "adds a number", "misses the answer"):
+        assert cause in summary
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [("The count of figs is 11.", 2), ("The count of figs is 12.", 0), ("Count the figs? 11", 0)],
+)
+def test_a_model_makes_the_statement_that_no_rule_can(scripted, said, kept):
+    _, rows = scripted([said], "sv", 1)
+    assert [(said in row["query"], row["generator"]) for row in rows] == [(True, "m")] * kept
+
+
+def test_an_interrupted_run_repeats_no_call_and_stores_no_key(scripted, tmp_path):
+    with pytest.raises(NumeracyError, match="401") as error:
+        scripted(["It is 11.", 401], "answer", 2)
+    assert KEY not in str(error.value)
+    assert not (tmp_path / "o.jsonl").exists()
+    assert len(scripted(["11 figs"], "answer", 2)[1]) == 2
+    assert len(scripted([], "answer", 2)[1]) == 2
+    assert not any(KEY in file.read_text() for file in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("model", [SMOL, "google/flan-t5-small"])
+def test_a_local_model_samples_by_its_seed(checkpoint, model):
+    writer = LocalWriter(checkpoint(model).name)
+    first, again, other = (
+        Replies(writer, seed, 6, None).to("Write a long poem.", 4) for seed in (0, 0, 1)
+    )
+    assert first == again != other
+    assert len({reply.text for reply in first}) > 1
+    assert any(reply.cut_off for reply in first)
+
+
+def test_a_real_server_answers_and_reports_a_cut_off(checkpoint, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).parent / "transformers", "serve", checkpoint(SMOL).name]
+    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
+    with subprocess.Popen([*command, *options]) as server:
+        try:
+            while server.poll() is None and not _listens(port):
+                time.sleep(0.2)
+            writer = EndpointWriter(SMOL, f"http://127.0.0.1:{port}/v1")
+            (reply,) = Replies(writer, 0, 6, None).to("Tell a long story about a fox.", 1)
+        finally:
+            server.kill()
+    assert reply.text.strip()
+    assert reply.cut_off
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
