@@ -120,10 +120,9 @@ def _space(numbers: Numerals, embeddings: Floats, aggregator: Aggregator) -> _Sp
         tallies = numbers.tally(inside.astype(float)).astype(np.uint8)
         _, first, at = np.unique(tallies.view("V10")[:, 0], return_index=True, return_inverse=True)
         numbers = Numerals(*(part[first] for part in numbers))
-    counts = np.bincount(at)
     if isinstance(aggregator, Linear):
         points = aggregator.coefficients(numbers) @ spanned(embeddings)
-    elif len(counts) > MOST_POOLED:
+    elif len(numbers.lengths) > MOST_POOLED:
         raise NumeracyError(
             f"An aggregator that is a function takes at most {MOST_POOLED:,} numbers."
         )

@@ -30,6 +30,14 @@ class Subwords:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer(text)["input_ids"])
 
+    def encode_prompt(self, text: str) -> list[int]:
+        """As a user's turn, if the tokeniser has a chat template."""
+        if not self.tokenizer.chat_template:
+            return self.encode(text)
+        chat = [{"role": "user", "content": text}]
+        encoded = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
+        return list(encoded["input_ids"])
+
     def encode_answer(self, text: str) -> list[int]:
         """With no [AGG], since that is computed from digits which an answer has yet to write."""
         return [token for token in self.encode(text) if token != self.slot]

@@ -46,9 +46,9 @@ class Examiner:
     def _examine(self, batch: list[tuple[str, str]]) -> list[dict[str, Any]]:
         questions = self._padded([self.codec.encode(question) for question, _ in batch])
         golds = self._padded([self.codec.encode_answer(gold) for _, gold in batch])
-        inputs = {"input_ids": questions.clamp(min=0), "attention_mask": questions != _IGNORED}
-        inputs["encoder_outputs"] = self.model.get_encoder()(**inputs)
-        del inputs["input_ids"]
+        mask = questions != _IGNORED
+        states = self.model.get_encoder()(input_ids=questions.clamp(min=0), attention_mask=mask)
+        inputs = {"encoder_outputs": states, "attention_mask": mask}
         logits = self.model(**inputs, labels=golds).logits  # (rows, places, vocabulary)
         losses = torch.nn.functional.cross_entropy(logits.mT, golds, reduction="none").sum(1)
         start = len(self.decoding.start)

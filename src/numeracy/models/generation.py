@@ -51,11 +51,7 @@ class Generator:
         }
 
     def encode(self, prompt: str) -> list[int]:
-        if not self.tokenizer.chat_template:
-            return self.codec.encode(prompt)
-        chat = [{"role": "user", "content": prompt}]
-        encoded = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
-        return list(encoded["input_ids"])
+        return self.codec.encode_prompt(prompt)
 
     def answer(self, prompts: Iterable[str], batch_size: int) -> Iterator[dict[str, Output]]:
         """The outputs of each batch as it ends. A repeated prompt is answered once."""

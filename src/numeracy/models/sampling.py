@@ -2,6 +2,7 @@
 
 import torch
 
+from numeracy.digits.tokenization import Subwords
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
 
@@ -18,12 +19,7 @@ class Sampler:
     @torch.inference_mode()
     def sample(self, prompt: str, count: int, seed: int, max_tokens: int) -> list[tuple[str, bool]]:
         """Each text, and whether it was cut off. A prompt with no room for a reply gives none."""
-        chat = [{"role": "user", "content": prompt}]
-        tokens = (
-            self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
-            if self.tokenizer.chat_template
-            else self.tokenizer(prompt)
-        )["input_ids"]
+        tokens = Subwords(self.tokenizer).encode_prompt(prompt)
         room = getattr(self.config, "max_position_embeddings", len(tokens) + max_tokens)
         if room <= len(tokens):
             return [("", True)] * count

@@ -18,6 +18,7 @@ from numeracy.runs.store import Row
 from numeracy.runs.studies import Study, data_study
 
 EXAMPLE = "bootstrap_example"
+_NOT_SHOWN = "its x is not one of the numbers that the question shows"
 BEEF = Problem(
     "beef",
     1,
@@ -65,10 +66,9 @@ def _backward() -> list[Row]:
             m.value: "" if isinstance(m, Masked) else m.reason for m in maskings(original)
         }
         value = next((number.value for number in find_numbers(item["answer"])), None)
-        rows.append({"index": index, "rejected": ours.get(value, _NOT_WHOLE)})
+        rows.append({"index": index, "rejected": ours.get(value, _NOT_SHOWN)})
     return rows
 
 
-_NOT_WHOLE = "its x is not one of the numbers that the question shows"
 RULE_YIELD = data_study("bootstrap_yield", GSM8K_TRAIN, _rule_yield)
 BACKWARD = data_study("backward_check", GSM8K_BACKWARD, _backward)
