@@ -11,6 +11,7 @@ parts:
       - file: notebooks/fine_tuning
       - file: notebooks/augmentation
       - file: notebooks/bootstrap
+      - file: notebooks/pretraining
       - file: notebooks/digit_aggregation
   - caption: Manual
     chapters:
@@ -20,8 +21,10 @@ parts:
       - file: docs/training
       - file: docs/digits
       - file: docs/bootstrapping
+      - file: docs/pretraining
       - file: docs/scoring
       - file: docs/rerunning
+      - file: docs/sweeps
       - file: docs/data
       - file: docs/runs
       - file: docs/developing

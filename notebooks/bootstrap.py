@@ -25,10 +25,14 @@ profile = "cpu"  # smoke, cpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
+seeds = None  # training seeds, such as [1, 2]; None is the profile's
+methods = None  # arms to set beside the baseline, such as ["fobar"]; None is all
+writer = None  # the model that solves and rephrases; None is the profile's
+base_url = None  # an OpenAI-compatible endpoint that serves the writer
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import bootstrap
+from numeracy.report.chapters import bootstrap, bootstrap_training
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -64,12 +68,45 @@ bootstrap.backward(evidence)
 # %% [markdown]
 # ## Does it help a model?
 #
-# **Not run:** no training on bootstrapped questions is recorded, so this book has no finding
-# here. The paper's rows differ in their number of examples as well as their kind, so they do not
+# The paper's rows differ in their number of examples as well as their kind, so they do not
 # separate the two.
 
 # %%
 bootstrap.reported()
+
+# %% [markdown]
+# Our arms all have the same number of examples and steps. They train on the built-in templates,
+# which are model-written. Each template is bootstrapped once, with small numbers, and what is
+# kept is then filled with any. Within a seed, every arm has the very same problems. It asks half
+# of them in its new form, where the template has one, so a low yield makes a weak arm.
+#
+# The miniature cannot write prose. Its answer augmentation is the chain of sums in a model's
+# solution, and in every other arm the response is the number alone.
+
+# %%
+bootstrap_training.kinds(evidence)
+
+# %% [markdown]
+# Forward and backward tests use the training templates, with operands that no training example
+# has in any form. Unseen wordings are templates that are held out, with all that was made from
+# them. A model that never saw a backward question can hardly answer one, so the forward columns
+# are the fair test.
+
+# %%
+bootstrap_training.results(evidence)
+
+# %% [markdown]
+# The paper finds that accuracy rises with the diversity of the new questions. Five arms are too
+# few to test that, but they can show it.
+
+# %%
+bootstrap_training.diversity(evidence)
+
+# %% [markdown]
+# ## Provenance
+
+# %%
+bootstrap_training.provenance(evidence)
 
 # %% [markdown]
 # ## Run it yourself

@@ -26,10 +26,12 @@ profile = "cpu"  # smoke, cpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
+seeds = None  # training seeds, such as [1, 2]; None is the profile's
+methods = None  # arms to set beside the baseline, such as ["agg"]; None is all
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import knn, reported_gains, splits
+from numeracy.report.chapters import aggregation, knn, reported_gains, splits
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -88,20 +90,53 @@ knn.number_line(evidence)
 # The odometer pays for its order. Each place weighs a twentieth of the one before, so the last
 # digits of a long number barely move the vector, much as in the control. Only training can tell
 # whether it helps.
-#
-# ## In the model
-#
-# The talk feeds its vector to the model at an extra token, `[AGG]`. It also uses it in an
-# auxiliary loss.
-
-# %%
-reported_gains.table()
 
 # %% [markdown]
-# **Not run:** this table has no measured counterpart. Both methods, the odometer and three
-# related methods are [in the library](../docs/digits.md#in-a-model), but no training with them is
-# recorded, so this book makes no claim that any of them helps.
+# ## Does it help in training?
 #
+# The talk feeds its vector to the model at an extra token, `[AGG]`. It also uses it in an
+# auxiliary loss. We add a control that has the token without the vector, the odometer, a form of
+# the loss that has a gradient, and three methods from other papers. [Number
+# methods](../docs/digits.md#in-a-model) defines them all.
+#
+# Two processor cores can compare them only in the [miniature](fine_tuning.ipynb), which learns
+# from scratch. What helps it need not help a pretrained model. Within a seed, every arm sees the
+# same examples in the same order. The deciding test was fixed before any arm ran: test examples
+# whose operands never come together in training. An arm is distinguishable from Digits if its
+# interval, widened by Bonferroni's rule for the number of arms, leaves out zero.
+
+# %%
+aggregation.verdict(evidence)
+
+# %%
+aggregation.by_length(evidence)
+
+# %% [markdown]
+# The talk does not give lambda, the share of the cross-entropy in its auxiliary loss. We try it
+# on development data. The pretrained models take the miniature's value.
+
+# %%
+aggregation.weights(evidence)
+
+# %% [markdown]
+# ## The talk's table
+#
+# MAWPS is for testing only, and most of FERMAT's problems are also in it. Its second column
+# leaves out every problem that shares 60% of its words with one of FERMAT's. The talk does not
+# say which part of MAWPS it took, and it counts the 500 problems that cannot be commuted as
+# wrong, where we leave them out.
+
+# %%
+aggregation.talk_table(evidence)
+
+# %% [markdown]
+# A short run of a pretrained model stays near the floor in accuracy. Graded measures can still
+# tell two such runs apart.
+
+# %%
+aggregation.graded(evidence)
+
+# %% [markdown]
 # ## How large must a change be?
 #
 # The talk gives no intervals, and its outputs for single items are not public. How much noise a
@@ -122,6 +157,9 @@ reported_gains.standing_out()
 
 # %%
 knn.provenance(evidence)
+
+# %%
+aggregation.provenance(evidence)
 
 # %% [markdown]
 # ## Run it yourself

@@ -30,6 +30,7 @@ profile = "cpu"  # smoke, cpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
+seeds = None  # training seeds, such as [1, 2]; None is the profile's
 
 # %%
 from numeracy.report import context

@@ -252,6 +252,43 @@ def bootstrap(
 
 
 @app.command()
+def inp(
+    kind: Annotated[
+        str, typer.Argument(metavar="FORMAT", help="table, drop, infotabs, scigen or wikibio.")
+    ],
+    file: Annotated[Path, typer.Argument(help="Your own table, or a data set's official file.")],
+    out: Annotated[Path, typer.Option(help="The JSON lines file to write.")],
+    text: Annotated[Path | None, typer.Option(help="The text about your own table.")] = None,
+    rows: Annotated[
+        int | None, typer.Option(help="Cut each context to its most relevant rows or sentences.")
+    ] = None,
+) -> None:
+    """Mask each number of a text that follows from its table or passage, and say why it does."""
+    from numeracy.pretraining import command
+
+    print(command.inp(kind, file, text, out, rows))
+
+
+@app.command()
+def pretrain(
+    data: Annotated[Path, typer.Argument(help="Examples, as numeracy inp writes them.")],
+    model: Annotated[str, typer.Option(help="A T5 or BART.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the model.")],
+    loss: Annotated[str, typer.Option(help="both, inp or contrastive.")] = "both",
+    max_tokens: Annotated[int, typer.Option(help="The limit on an input's length.")] = 512,
+    epochs: float = 1,
+    learning_rate: float = 3e-4,
+    batch_size: int = 16,
+    seed: int = 42,
+) -> None:
+    """Extend a model's pretraining with masked numbers. It resumes if killed."""
+    from numeracy.pretraining import command
+
+    recipe = {"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size}
+    print(command.pretrain(model, data, out, loss, max_tokens, seed=seed, **recipe))
+
+
+@app.command()
 def results(store: StoreOption = None) -> None:
     """Print every figure of a folder of runs as one tidy CSV."""
     from numeracy.report.tidy import write_csv
@@ -294,16 +331,44 @@ def book(
     out: Annotated[
         Path | None, typer.Option(help="The book goes to OUT/html.  [default: _build]")
     ] = None,
+    writer: Annotated[
+        str | None, typer.Option(help="The model that bootstraps.  [default: the profile's]")
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(help="An OpenAI-compatible endpoint that serves the writer.")
+    ] = None,
 ) -> None:
     """Execute every notebook and compile the HTML book."""
     from numeracy.report.book import build
     from numeracy.runs.evidence import Evidence
 
     root = project_root()
-    evidence = Evidence.open(profile, rerun=rerun, store=store)
+    evidence = Evidence.open(profile, rerun=rerun, store=store, writer=writer, base_url=base_url)
     evidence.complete()
     parameters = {"profile": profile, "store": str(evidence.store.root.resolve())}
+    parameters |= {k: v for k, v in {"writer": writer, "base_url": base_url}.items() if v}
     print(f"The book is at {build(root, parameters, out or workspace() / '_build')}")
+
+
+@app.command()
+def sweep(
+    grid: Annotated[Path, typer.Argument(help="A YAML file of notebooks and parameters.")],
+    out: Annotated[
+        Path | None, typer.Option(help="For its notebooks and runs.  [default: runs/sweeps/GRID]")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Jobs at a time.  [default: one for each GPU, or one]")
+    ] = None,
+    executor: Annotated[str, typer.Option(help="local or slurm.")] = "local",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
+) -> None:
+    """Run notebooks over a grid of parameters, and gather one table. It resumes if killed."""
+    from numeracy.sweeps import command
+
+    out = out or workspace() / "runs" / "sweeps" / grid.stem
+    account, succeeded = command.sweep(grid, out, workers, executor, dry_run)
+    print(account)
+    raise typer.Exit(0 if succeeded else 1)
 
 
 @app.command()

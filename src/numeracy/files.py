@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -31,7 +31,7 @@ def check_writable(file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
 
 
-def write_lines(file: Path, rows: Iterable[dict[str, str]]) -> None:
+def write_lines(file: Path, rows: Iterable[Mapping[str, object]]) -> None:
     with replacing(file) as stream:
         stream.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
 

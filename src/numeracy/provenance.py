@@ -3,6 +3,7 @@
 import os
 import platform
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -20,8 +21,13 @@ def environment() -> dict[str, Any]:
         "started": now(),
         "libraries": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         "hardware": {
-            "cpu": cpuinfo.get_cpu_info().get("brand_raw", platform.processor()),
+            "cpu": _processor(),
             "cores": os.cpu_count(),
             "system": f"{platform.system()} {platform.machine()}",
         },
     }
+
+
+@cache
+def _processor() -> str:
+    return str(cpuinfo.get_cpu_info().get("brand_raw", platform.processor()))

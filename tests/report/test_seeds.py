@@ -1,30 +1,48 @@
 import pandas as pd
 import pytest
+from scipy.stats import ttest_rel
 
-from numeracy.report.seeds import changes
+from numeracy.report.seeds import change_of, mean_of, on_shared_seeds, outcomes
 
 
-class Made:
+def made(right, backwards=False):
     """Ten problems in two views, of which the first `right` are right in Original."""
+    rows = [
+        {"index": i, "view": view, "right": view == "Original" and i < right}
+        for i in range(10)
+        for view in ("Original", "Worded")
+    ]
+    return pd.DataFrame(rows[::-1] if backwards else rows)
 
-    def __init__(self, right, backwards=False):
-        rows = [
-            {"index": i, "view": view, "right": view == "Original" and i < right}
-            for i in range(10)
-            for view in ("Original", "Worded")
-        ]
-        self.items = pd.DataFrame(rows[::-1] if backwards else rows)
+
+def change(before, after, comparisons=1, **where):
+    return change_of(*(outcomes(runs, "right", **where) for runs in (before, after)), comparisons)
 
 
 def test_changes_are_paired_by_seed_and_by_item():
-    before = {1: Made(1), 2: Made(7), 3: Made(9)}
-    after = {2: Made(9, backwards=True), 1: Made(3), 4: Made(0)}
-    found = changes(before, after, "right", "view")
-    assert found["Original"] == pytest.approx((20, 20, 20, 10))
-    assert found["Worded"].value == 0
-    assert changes(before, after, "right", None)["All"].value == pytest.approx(10)
+    before = {1: made(1), 2: made(7), 3: made(9)}
+    after = {2: made(9, backwards=True), 1: made(3), 4: made(0)}
+    assert change(before, after, view="Original") == pytest.approx((20, 20, 20, 10))
+    assert change(before, after, view="Worded").value == 0
+    assert change(before, after).value == pytest.approx(10)
+    assert change(before, after, view="Commuted") is None
+    assert mean_of(outcomes(before, "right", view="Original")).value == pytest.approx(170 / 3)
 
 
 def test_one_seed_has_an_interval_over_problems():
-    found = changes({1: Made(1)}, {1: Made(3)}, "right", "view")["Original"]
-    assert found.low < found.value == pytest.approx(20)
+    for where in ({"view": "Original"}, {}):
+        found = change({1: made(1)}, {1: made(3)}, **where)
+        assert found.low < found.value == pytest.approx(20 if where else 10)
+
+
+def test_the_correction_for_eight_arms_is_a_paired_test_at_an_eighth_of_the_level():
+    old, new = [1, 2, 4, 3, 5], [3, 5, 5, 7, 6]
+    found = change(*(dict(enumerate(map(made, runs))) for runs in (old, new)), 8, view="Original")
+    theirs = ttest_rel(new, old).confidence_interval(1 - 0.05 / 8)
+    assert (found.low, found.high) == pytest.approx((10 * theirs.low, 10 * theirs.high))
+
+
+def test_an_arm_that_lacks_a_seed_is_left_out():
+    arms = {"base": {1: 0, 2: 0}, "short": {1: 0}, "long": {1: 0, 2: 0, 3: 0}}
+    assert on_shared_seeds(arms, "base") == {"base": {1: 0, 2: 0}, "long": {1: 0, 2: 0}}
+    assert on_shared_seeds(arms | {"base": {}}, "base") == {}

@@ -21,6 +21,11 @@ def test_a_flag_given_as_text_means_what_it_says(given, meant):
         ({"model": " "}, "empty"),
         ({"profile": "gpu"}, "smoke, cpu, paper"),
         ({"model": "flan-t5-base"}, "Did you mean 'google/flan-t5-base'.*rerun"),
+        ({"seeds": "1, two"}, "seeds cannot be '1, two'"),
+        ({"seeds": True}, "seeds cannot be True"),
+        ({"seeds": []}, "seeds cannot be"),
+        ({"methods": "odomter"}, "Did you mean 'odometer'"),
+        ({"base_url": "http://localhost"}, "needs a writer"),
         ({"In": ["# Parameters\nprofil = 'smoke'\n"]}, "Did you mean 'profile'"),
     ],
 )
@@ -32,3 +37,15 @@ def test_a_wrong_parameter_is_named(given, message):
 def test_a_profile_that_was_never_run_says_how_to_run_it(tmp_path):
     with pytest.raises(NumeracyError, match="--rerun"):
         load_evidence(DEFAULTS | {"profile": "paper", "store": tmp_path}).complete()
+
+
+@pytest.mark.parametrize("seeds", ["[3, 4]", "3,4", [3, 4, 3]])
+def test_seeds_and_methods_choose_the_runs(seeds):
+    given = {"model": "miniature", "seeds": seeds, "methods": "['ntl', 'sv']"}
+    profile = load_evidence(DEFAULTS | given).profile
+    asked = [*profile.aggregation().requests(), *profile.bootstrap_arms()]
+    assert {(r.model, r.method, r.seed) for r in asked} == {
+        ("miniature", method, seed)
+        for method in ("digits", "ntl", "original", "sv")
+        for seed in (3, 4)
+    }

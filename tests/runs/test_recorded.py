@@ -9,11 +9,14 @@ from numeracy.fermat.dependency import CLASSES
 from numeracy.numbers.equations import operands
 from numeracy.report.scores import Scores, headline_scores
 from numeracy.report.talk import reported_zero_shot, short_name
+from numeracy.runs import pretraining
+from numeracy.runs.aggregation import CE_WEIGHTS
 from numeracy.runs.bootstrap_studies import BACKWARD, EXAMPLE, RULE_YIELD
+from numeracy.runs.bootstrapped import YIELD
 from numeracy.runs.digit_studies import geometry_study, knn_studies
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.fine_tuned import HeldOut
-from numeracy.runs.sheet import AUGMENTATION, EVALUATIONS, items_behind, scored
+from numeracy.runs.sheet import EVALUATIONS, items_behind, problems_of, scored
 from numeracy.runs.store import Store
 from numeracy.runs.studies import STUDIES
 
@@ -24,11 +27,19 @@ def evidence(root):
 
 
 def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
-    """The augmentation alone may lack runs, which its chapter then says."""
-    requests = evidence.profile.requests()
+    """Only the unfinished experiments may lack runs, which their chapters then say."""
+    profile = evidence.profile
+    unfinished = [
+        *profile.aggregation().requests(),
+        *profile.bootstrap_arms(),
+        *pretraining.requests(profile.tracks, profile.extensions),
+    ]
     asked = [
-        *((evidence.held if r.experiment == AUGMENTATION else evidence.run)(r) for r in requests),
-        *map(evidence.study, evidence.profile.studies()),
+        *((evidence.held if r in unfinished else evidence.run)(r) for r in profile.requests()),
+        *(
+            (evidence.held_study if s.experiment == YIELD else evidence.study)(s)
+            for s in profile.studies()
+        ),
     ]
     stored = [run for run in evidence.store.runs() if run.manifest["experiment"] != "not_run"]
     assert {run.folder for run in asked if run} == {run.folder for run in stored}
@@ -59,10 +70,11 @@ def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
                 "dependency",
                 "log_likelihood",
                 "gold_digits",
+                "in_fermat",
             )
             raw = ({key: row[key] for key in kept if key in row} for row in rows)
-            assert scored(experiment, raw, items_behind(run, rows)) == rows, run.folder
-    for study in (*STUDIES, RULE_YIELD, BACKWARD):
+            assert scored(problems_of(run), raw, items_behind(run, rows)) == rows, run.folder
+    for study in (*STUDIES, RULE_YIELD, BACKWARD, pretraining.CHANCE):
         assert study.compute() == Store(root / "results").find(**study.identity).rows()
 
 
@@ -119,3 +131,18 @@ def test_a_gold_is_scored_as_training_writes_it(evidence, data):
         assert not [gold for gold in golds if "." in gold and gold.endswith("0")]
         digits = [row["gold_digits"] for row in evidence.run(request).rows()]
         assert digits == [len(gold.replace(".", "").lstrip("-")) for gold in golds]
+
+
+def test_an_arm_is_recorded_only_with_the_lambda_that_its_trials_chose(evidence):
+    plan = evidence.profile.aggregation()
+    for method, weight in CE_WEIGHTS.items():
+        trials = {w: request for (m, w), request in plan.trials().items() if m == method}
+        assert weight in trials
+        assert not {t.seed for t in trials.values()} & {base.seed for base in plan.bases}
+        if evidence.store.find(experiment="aggregation", method=method):
+            rows = {w: evidence.run(request).rows() for w, request in trials.items()}
+            right = {
+                w: sum(r["correct_strict"] for r in rows[w] if r["unseen"] == "combinations")
+                for w in rows
+            }
+            assert right[weight] == max(right.values())

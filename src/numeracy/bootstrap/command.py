@@ -8,7 +8,7 @@ from tqdm import tqdm
 from numeracy.bootstrap.harvest import Harvest
 from numeracy.bootstrap.kinds import KINDS, Tools
 from numeracy.bootstrap.originals import TRAINING_SET, read_originals
-from numeracy.bootstrap.writers import EndpointWriter, LocalWriter, Replies
+from numeracy.bootstrap.writers import Replies, open_writer
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.files import check_writable, refuse_to_overwrite, write_lines
 from numeracy.journal import Journal
@@ -50,8 +50,7 @@ def bootstrap(
 
     replies = None
     if model or any(KINDS[kind].needs_model for kind in chosen):
-        name = model or WRITER
-        writer = EndpointWriter(name, base_url) if base_url else LocalWriter(name)
+        writer = open_writer(model or WRITER, base_url)
         replies = Replies(writer, seed, max_tokens, Journal(kept_replies))
     harvest = Harvest(chosen, Tools(replies, samples))
     write_lines(out, harvest.rows(tqdm(originals, "Bootstrapping", unit="problem")))

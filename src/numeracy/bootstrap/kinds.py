@@ -17,9 +17,14 @@ from numeracy.numbers.writing import plain
 
 RULE = "rule"
 _SOLVE = "Solve this problem step by step, and end with the answer as a number.\n\n{}"
+# Without the examples, a small model solves the problem instead.
 _REPHRASE = (
-    "Rewrite this problem in other words. Keep every number, and do not solve it. Reply with the "
-    "new problem alone.\n\n{}"
+    "Paraphrase the last text as in the examples. Do not answer it.\n\n"
+    "Text: A ferry carries 31 cars and 8 drive off. How many cars are left?\n"
+    "Paraphrase: There are 31 cars on a ferry. If 8 of them drive off, how many remain?\n\n"
+    "Text: Una buys 3 maps at $7 each. How much does she spend?\n"
+    "Paraphrase: Each map costs $7. What does Una pay for 3 of them?\n\n"
+    "Text: {}\nParaphrase:"
 )
 _STATE = (
     "Join this question and its answer into one statement. Reply with the statement alone.\n\n"
@@ -54,8 +59,10 @@ def rephrasings(original: Original, tools: Tools) -> Iterator[Candidate]:
     """The solution to a rephrasing must reach the gold too, as a check that it means the same."""
     name, replies = tools.ask(_REPHRASE.format(original.question), tools.samples)
     for reply in replies:
-        query = reply.text.strip()
-        if fault := _unfinished(reply) or _rephrasing_fault(original, query):
+        own, goes_on, _ = reply.text.partition("\nText:")  # it may invent further examples
+        query = own.strip().removeprefix("Paraphrase:").strip()
+        unfinished = _unfinished(Reply(query, reply.cut_off and not goes_on))
+        if fault := unfinished or _rephrasing_fault(original, query):
             yield Candidate(query, generator=name, rejected=fault)
         else:
             yield from _solved(query, original.answer, tools, 1)

@@ -83,6 +83,10 @@ class EndpointWriter:
             yield [Reply(choice.message.content or "", choice.finish_reason == "length")]
 
 
+def open_writer(name: str, base_url: str | None) -> Writer:
+    return EndpointWriter(name, base_url) if base_url else LocalWriter(name)
+
+
 class Replies:
     """Each reply is on disk before the next is asked for, under a hash of what determines it."""
 

@@ -53,13 +53,13 @@ class RecordFile:
     content: str
 
     @classmethod
-    def open(cls, path: Path) -> "RecordFile":
+    def open(cls, path: Path, most: int = MOST_BYTES) -> "RecordFile":
         if not path.exists() or path.is_dir():
             raise NumeracyError(f"{path} is not a file.")
         with path.open("rb") as stream:
-            raw = stream.read(MOST_BYTES + 1)
-        if len(raw) > MOST_BYTES:
-            raise NumeracyError(f"{path} is over the limit of {MOST_BYTES // 10**6} MB. Split it.")
+            raw = stream.read(most + 1) if path.stat().st_size <= most else None
+        if raw is None or len(raw) > most:
+            raise NumeracyError(f"{path} is over the limit of {most // 10**6} MB. Split it.")
         try:
             return cls(path, re.sub("\r\n?", "\n", raw.decode("utf-8-sig")))
         except UnicodeDecodeError as error:

@@ -1,11 +1,13 @@
 """Public files, pinned by commit and checksum: downloaded once, or read from a local copy."""
 
 import hashlib
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from numeracy.cache import cache_dir
@@ -20,7 +22,7 @@ class DataUnavailable(NumeracyError):
 class Source:
     """One commit of a GitHub repository. `checksums` maps its paths to their SHA-256.
 
-    A file with None is pinned by the commit alone, and its reader must check it.
+    A file with None, or with no entry, is pinned by the commit alone, and its reader must check it.
     """
 
     folder: str
@@ -44,7 +46,7 @@ class Source:
         file = copy / self.folder / path
         if not file.is_file():
             raise DataUnavailable(f"NUMERACY_DATA is set, but {file} is missing. {self._remedy()}")
-        if self.checksums[path] not in (None, hashlib.sha256(file.read_bytes()).hexdigest()):
+        if self.checksums.get(path) not in (None, hashlib.sha256(file.read_bytes()).hexdigest()):
             raise NumeracyError(
                 f"{file} has the wrong checksum: it was edited, saved with other line endings, "
                 f"or comes from another commit. {self._remedy()}"
@@ -58,7 +60,7 @@ class Source:
         target = cache_dir() / "data" / self.folder / path
         pooch.get_logger().setLevel("WARNING")
         try:
-            pooch.retrieve(url, self.checksums[path], fname=target.name, path=target.parent)
+            pooch.retrieve(url, self.checksums.get(path), fname=target.name, path=target.parent)
         except OSError as error:
             raise DataUnavailable(
                 f"{self.folder}/{path} is missing, and downloading {url} failed "
@@ -76,6 +78,12 @@ class Source:
             f"To supply the data, check out https://github.com/{self.repository} at commit "
             f"{self.commit} as DIR/{self.folder}, and set NUMERACY_DATA=DIR."
         )
+
+
+def json_lines(source: Source) -> list[dict[str, Any]]:
+    """The rows of a source that is one such file."""
+    (path,) = map(source.fetch, source.checksums)
+    return list(map(json.loads, path.read_bytes().splitlines()))
 
 
 def _pinned(folder: str, repository: str, commit: str, start: str) -> Source:
@@ -109,3 +117,20 @@ EXPERT_TEMPLATES = Source(
     "2d19113ae3d51a9700f40049e5965a22037824cf",
     {"templates/expert_templates.csv": None},
 )
+_DROP = ("eladsegal/tag-based-multi-span-extraction", "e53d565fef6e819205c6fc37e4a01ed3cb77e709")
+_INP = (
+    "UKPLab/starsem2023-arithmetic-based-pretraining",
+    "b2c2220f8a3ba89be0a5fab1c886a62947184b61",
+)
+
+DROP_FLAT = _pinned(
+    "drop", "ShengranHu/ADAS", "2702bee8fefda42255efc5be9f60e3bd3db96ae4", "dataset/"
+)
+DROP_SAMPLE = _pinned("drop", *_DROP, "data/")
+DROP_CONTRAST = _pinned(
+    "drop-contrast", "allenai/contrast-sets", "e2b87316ba7b30093bc9ffbc340e6550cab79f67", ""
+)
+INP_SPLITS = _pinned("inp", *_INP, "")
+INFOTABS = _pinned("infotabs", "infotabs/infotabs", "34e7dc0900a0d861ad62be3d7371d8eb0aace4fe", "")
+SCIGEN = _pinned("scigen", "UKPLab/SciGen", "e4c169d910c076bbe5fd2e90e7c809d8ae2f7227", "")
+WIKIBIO = _pinned("wikibio", "xuehuiping/wiki2bio", "c6b1f429a40042b381257ca82aedba2748b5bc2e", "")

@@ -29,7 +29,10 @@ def attach_method(
     check_ce_weight(method, ce_weight)
     token_ids(tokenizer, "0123456789")
 
-    _add_markers(model, tokenizer, (OPEN, CLOSE, SLOT) if method.slot else (OPEN, CLOSE))
+    # A marker starts as the bracket that it resembles, and the slot as the mean digit.
+    like = {OPEN: "(", CLOSE: ")"} | ({SLOT: "0123456789"} if method.slot else {})
+    new = [marker for marker in like if marker not in tokenizer.get_vocab()]
+    add_tokens(model, tokenizer, {m: token_ids(tokenizer, like[m]) for m in new}, special=True)
     if method.loss == "cwt":
         _tie(model)
     _hook_slots(model, tokenizer, given if callable(given) else method.slot)
@@ -73,19 +76,17 @@ def _tie(model: Any) -> None:
 
 
 @torch.no_grad()
-def _add_markers(model: Any, tokenizer: Any, markers: tuple[str, ...]) -> None:
-    """A marker starts as the bracket that it resembles, and the slot as the mean digit."""
+def add_tokens(model: Any, tokenizer: Any, sources: Mapping[str, list[int]], special: bool) -> None:
+    """Each token that is new starts as the mean of its sources."""
     vocabulary = tokenizer.get_vocab()
-    new = [marker for marker in markers if marker not in vocabulary]
+    new = [token for token in sources if token not in vocabulary]
     # T5 has spare rows. Resizing would shrink it, and tie FLAN-T5's own output layer to its input.
     grows = len(tokenizer) + len(new) > model.get_input_embeddings().num_embeddings
     if grows and not _is_tied(model):
-        raise NumeracyError("The model has its own output layer, and no spare token for [F].")
-    like = {OPEN: "(", CLOSE: ")", SLOT: "0123456789"}
-    sources = [token_ids(tokenizer, like[marker]) for marker in new]
-    tokenizer.add_tokens(new, special_tokens=True)
+        raise NumeracyError(f"The model has its own output layer, and no spare token for {new[0]}.")
+    tokenizer.add_tokens(new, special_tokens=special)
     if grows:
         model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    for row, source in zip(token_ids(tokenizer, new), sources, strict=True):
+    for row, token in zip(token_ids(tokenizer, new), new, strict=True):
         for layer in (model.get_input_embeddings(), model.get_output_embeddings()):
-            layer.weight[row] = layer.weight[source].mean(0)
+            layer.weight[row] = layer.weight[sources[token]].mean(0)

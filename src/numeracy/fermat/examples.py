@@ -44,14 +44,15 @@ _FOLDS = 8
 
 
 class Example(NamedTuple):
-    """`size` names the range of its operands, and `line` is its template's."""
+    """From a template, it has its operands' range as `size`, and each place's `written` text."""
 
     question: str
     answer: str
-    size: str
-    line: int
-    operation: str
-    operands: tuple[Fraction, ...]
+    size: str = "all"
+    line: int = 0
+    operation: str = ""
+    operands: tuple[Fraction, ...] = ()
+    written: tuple[tuple[str, str], ...] = ()
 
 
 class _Slot(NamedTuple):
@@ -167,6 +168,7 @@ def _fill(slot: _Slot, fits: Callable[[list[Fraction], Fraction], bool], random:
         template.line,
         _operation(template.formula),
         tuple(values[n] if isinstance(n, str) else n for n in leaves(template.formula)),
+        tuple(written.items()),
     )
 
 

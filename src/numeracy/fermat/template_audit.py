@@ -6,7 +6,7 @@ formula. Its `near-duplicate` rows are those that `near_duplicates` finds, and a
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.resources import files
 
 from numeracy.data.templates import PLACE, Template
@@ -26,13 +26,19 @@ def faults(name: str, templates: list[Template]) -> dict[int, str]:
 
 def near_duplicates(templates: list[Template], questions: Iterable[str]) -> list[int]:
     """The lines of the templates that resemble one of the questions."""
+    resembles = resembler(questions)
+    return [template.line for template in templates if resembles(template.text)]
+
+
+def resembler(questions: Iterable[str]) -> Callable[[str], bool]:
+    """Tells whether a text resembles one of the questions."""
     others = list(map(_words, questions))
-    ours = {template.line: _words(template.text) for template in templates}
-    return [
-        line
-        for line, words in ours.items()
-        if any(len(words & other) >= NEAR * len(words | other) for other in others)
-    ]
+
+    def resembles(text: str) -> bool:
+        words = _words(text)
+        return any(len(words & other) >= NEAR * len(words | other) for other in others)
+
+    return resembles
 
 
 def _words(text: str) -> set[str]:

@@ -18,7 +18,10 @@ FLAN_SMALL = "google/flan-t5-small"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 T5_BASE = TALK_MODELS["T5 base"]
 BART_BASE = TALK_MODELS["BART base"]
+BART_LARGE = "facebook/bart-large"
 
 SUGGESTED = (FLAN_SMALL, FLAN_BASE, FLAN_LARGE, T5_BASE, BART_BASE)
 # The default writer of solutions and rephrasings.
 WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CAPABLE_WRITER = "Qwen/Qwen2.5-7B-Instruct"
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"

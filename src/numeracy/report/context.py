@@ -11,7 +11,6 @@ from numeracy.training.api import development_accuracy
 
 Section = Callable[[Evidence], Html]
 
-_UNSEEN = ("combinations", "numbers", "templates")
 _NOT_RUN = markup.paragraph("Not run: this folder of runs lacks the experiment. A rerun adds it.")
 
 
@@ -60,13 +59,14 @@ def provenance(evidence: Evidence, experiment: str) -> Html:
 def training_runs(runs: list[Run]) -> Html:
     """The training behind these runs."""
     sections: dict[str, list[TableRow]] = {}
+    unseen = list(dict.fromkeys(n for run in runs for n in run.manifest["training"]["development"]))
     for run in runs:
         manifest, record = run.manifest, run.manifest["training"]
         times = (record["provenance"]["started"], record["finished"])
         start, end = map(datetime.fromisoformat, times)
         cells = [
             f"{development_accuracy(record, name):.1f}" if name in record["development"] else "none"
-            for name in _UNSEEN
+            for name in unseen
         ]
         cells += [f"{record['best_step']:,}", f"{(end - start).total_seconds() / 60:.0f}"]
         sections.setdefault(f"{manifest['model']}, {manifest['revision'][:15]}", []).append(
@@ -78,7 +78,7 @@ def training_runs(runs: list[Run]) -> Html:
         "The training runs, with their measured development accuracy in percent. Minutes are by "
         f"the clock, for the sitting that finished the run. {machines(runs)}",
         "Run",
-        [*(f"Unseen {name}" for name in _UNSEEN), "Step kept", "Minutes", "Date"],
+        [*(f"Unseen {name}" for name in unseen), "Step kept", "Minutes", "Date"],
         sections,
     )
 

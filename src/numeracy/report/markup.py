@@ -68,6 +68,8 @@ def percent(value: float, below: str = "", top: float = 30, places: int = 2) -> 
 def estimate(found: Estimate | None, places: int = 1, top: float = 30) -> Cell:
     if found is None:
         return Cell("none")
+    if found.value < 0:
+        return Cell(signed(found.value), f"{signed(found.low)} to {signed(found.high)}")
     return percent(found.value, f"{found.low:.{places}f}\N{EN DASH}{found.high:.{places}f}", top)
 
 

@@ -13,6 +13,7 @@ from numeracy.digits.numerals import Floats
 from numeracy.report.markup import Html
 from numeracy.report.stats import Estimate
 
+_ON_TEMPLATES = "Development examples have operand combinations that training never shows."
 _CURVES = {
     "loss": "Training loss per token",
     "dev_loss": "Development loss per token",
@@ -42,7 +43,9 @@ def reported_against_measured(points: dict[str, list[tuple[float, Estimate]]]) -
     )
 
 
-def curves(runs: dict[str, list[dict[str, float]]], keys: Sequence[str]) -> Html:
+def curves(
+    runs: dict[str, list[dict[str, float]]], keys: Sequence[str], caption: str = _ON_TEMPLATES
+) -> Html:
     """One panel for each key of the runs' curves."""
     with sns.axes_style("whitegrid"):
         figure = Figure(figsize=(8, 3), layout="constrained")
@@ -55,8 +58,7 @@ def curves(runs: dict[str, list[dict[str, float]]], keys: Sequence[str]) -> Html
     panels[0].legend()
     return _embed(
         figure,
-        "Measured learning curves. Development examples have operand combinations that training "
-        "never shows.",
+        f"Measured learning curves. {caption}",
         f"{'; '.join(_CURVES[key] for key in keys)}: against steps, for {', '.join(runs)}.",
     )
 
@@ -72,6 +74,25 @@ def bars(found: dict[str, Estimate], caption: str) -> Html:
     axes.set(ylabel="Accuracy (%)")
     alt = "; ".join(f"{name} {each.value:.1f}%" for name, each in found.items())
     return _embed(figure, caption, f"A bar chart of accuracy: {alt}.")
+
+
+def gains(panels: dict[str, dict[str, tuple[float, Estimate]]], caption: str) -> Html:
+    """One panel for each test set, and for each arm its diversity gain and change in accuracy."""
+    with sns.axes_style("whitegrid"):
+        figure = Figure(figsize=(8, 3.4), layout="constrained")
+        found = figure.subplots(1, len(panels))
+    said = []
+    for axes, (title, arms) in zip(found, panels.items(), strict=True):
+        styles = zip(sns.color_palette("colorblind"), cycle("os^vD"))
+        for (colour, marker), (name, (x, change)) in zip(styles, arms.items(), strict=False):
+            axes.plot([x, x], [change.low, change.high], color=colour, linewidth=1)
+            axes.plot(x, change.value, marker, color=colour, label=name)
+            said.append(f"{title}, {name}: {x:.2f} and {change.value:+.1f} points")
+        axes.axhline(0, color="grey", linewidth=1)
+        axes.set(title=title, xlabel="Diversity gain", xlim=(0, None))
+    found[0].set_ylabel("Change in accuracy (points)")
+    figure.legend(*found[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return _embed(figure, caption, f"Diversity gain and change in accuracy. {'; '.join(said)}.")
 
 
 def f1_lines(panels: dict[str, dict[str, list[float]]], lengths: list[str], caption: str) -> Html:

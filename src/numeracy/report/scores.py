@@ -10,10 +10,11 @@ import pandas as pd
 
 from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.fermat.operations import LONG
-from numeracy.fermat.sets import TITLES, Fermat
+from numeracy.fermat.sets import TITLES
 from numeracy.models.catalogue import TALK_MODELS
 from numeracy.report.stats import Estimate, accuracy
 from numeracy.runs.evidence import Evidence
+from numeracy.runs.sheet import problems_of
 from numeracy.runs.store import PREDICTIONS, Run
 from numeracy.runs.zero_shot import ZeroShot
 
@@ -47,8 +48,7 @@ class Scores:
 
     @property
     def problems(self) -> str:
-        """The name of the set that was asked."""
-        return str(self.settings.get("problems", Fermat.name))
+        return problems_of(self.run)
 
     @property
     def title(self) -> str:

@@ -1,16 +1,27 @@
 """Trained runs that differ only in their seed, and paired comparisons of two such sets."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from numeracy.report.scores import Scores
-from numeracy.report.stats import Estimate, over_seeds, resampled_mean, student
+from numeracy.report.scores import Scores, frame
+from numeracy.report.stats import (
+    Estimate,
+    accuracy,
+    over_seeds,
+    paired_change,
+    resampled_mean,
+    student,
+)
 from numeracy.runs.evidence import Evidence
+from numeracy.runs.execute import Planned
 from numeracy.runs.fine_tuned import FineTuned
 
 BySeed = dict[int, Scores]
 Figures = Callable[[Scores], dict[str, Estimate]]
+Frames = dict[int, pd.DataFrame]
+# For each seed, a measure of each item. The first level of its index is the item's problem.
+Outcomes = dict[int, pd.Series]
 
 
 def by_seed(evidence: Evidence, requests: Iterable[FineTuned]) -> BySeed:
@@ -18,26 +29,59 @@ def by_seed(evidence: Evidence, requests: Iterable[FineTuned]) -> BySeed:
     return {r.seed: Scores(run) for r in requests if (run := evidence.held(r))}
 
 
+def frames(evidence: Evidence, requests: Iterable[Planned | None]) -> Frames:
+    """The rows of those that the store holds."""
+    return {r.seed or 0: frame(run) for r in requests if r and (run := evidence.held(r))}
+
+
+def on_shared_seeds(arms: Mapping[str, Frames], first: str) -> dict[str, Frames]:
+    """The arms that have every seed of the `first`. A mean over fewer would not be comparable."""
+    seeds = arms[first].keys() if first in arms else set()
+    whole = (name for name, found in arms.items() if seeds and found.keys() >= seeds)
+    return {name: {seed: arms[name][seed] for seed in seeds} for name in whole}
+
+
+def outcomes(found: Frames, measure: str, **where: object) -> Outcomes:
+    """Of the rows that have these values. A seed that has no such row is left out."""
+    chosen = {}
+    for seed, rows in found.items():
+        for column, value in where.items():
+            rows = rows[rows[column] == value]
+        if len(rows):
+            chosen[seed] = rows.set_index(["index", *rows.columns.intersection(["view", "place"])])[
+                measure
+            ]
+    return chosen
+
+
+def mean_of(found: Outcomes) -> Estimate | None:
+    each = [
+        (accuracy if s.dtype == bool else resampled_mean)(s.reset_index(drop=True), _problems(s))
+        for s in found.values()
+    ]
+    return over_seeds(each) if each else None
+
+
+def change_of(before: Outcomes, after: Outcomes, comparisons: int = 1) -> Estimate | None:
+    """After minus before, on the seeds and items that both have.
+
+    With one seed, the interval is over problems, says nothing of how training varies, and is not
+    widened for the number of `comparisons`.
+    """
+    pairs = [before[seed].align(after[seed], "inner") for seed in sorted(before.keys() & after)]
+    gains = [new.astype(float) - old.astype(float) for old, new in pairs]
+    if len(gains) != 1:
+        means = [100 * gain.mean() for gain in gains]
+        return student(means, len(gains[0]), comparisons) if gains else None
+    if pairs[0][0].dtype == bool and _problems(gains[0]).is_unique:
+        return paired_change(*pairs[0])
+    return resampled_mean(gains[0], _problems(gains[0]))
+
+
+def _problems(found: pd.Series) -> pd.Series:
+    return pd.Series(found.index.get_level_values(0))
+
+
 def means(runs: BySeed, figures: Figures, columns: Sequence[str]) -> list[Estimate | None]:
     found = list(map(figures, runs.values()))
     return [over_seeds([f[c] for f in found]) if c in found[0] else None for c in columns]
-
-
-def changes(before: BySeed, after: BySeed, correct: str, by: str | None) -> dict[str, Estimate]:
-    """After minus before, on the seeds that both have, for each value of the column `by`.
-
-    With one seed, the interval is over problems, and says nothing of how training varies.
-    """
-    gains: dict[str, list[pd.DataFrame]] = {}
-    for seed in sorted(before.keys() & after.keys()):
-        old, new = (runs[seed].items.set_index(["index", "view"]) for runs in (before, after))
-        gain = new[correct].astype(float) - old[correct].astype(float)
-        items = new.assign(gain=gain, everything="All").dropna(subset="gain").reset_index()
-        for name, group in items.groupby(by or "everything"):
-            gains.setdefault(str(name), []).append(group)
-    return {
-        name: student([100 * g["gain"].mean() for g in groups], len(groups[0]))
-        if len(groups) > 1
-        else resampled_mean(groups[0]["gain"], groups[0]["index"])
-        for name, groups in gains.items()
-    }

@@ -50,6 +50,10 @@ def balanced_accuracy(correct: pd.Series, groups: pd.Series) -> Estimate:
     return _wilson(float(grouped.mean().mean()), size, len(correct))
 
 
+def share_of(share: float, n: int) -> Estimate:
+    return _wilson(share, n, n)
+
+
 def _wilson(share: float, size: float, n: int) -> Estimate:
     centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * math.sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
@@ -61,15 +65,17 @@ def over_seeds(found: Sequence[Estimate]) -> Estimate:
     if len(found) == 1:
         return found[0]
     mean = student([each.value for each in found], round(fmean(each.n for each in found)))
-    return mean._replace(low=max(mean.low, 0), high=min(mean.high, 100))
+    return (
+        mean._replace(low=max(mean.low, 0), high=min(mean.high, 100)) if mean.value >= 0 else mean
+    )
 
 
-def student(values: Sequence[float], n: int) -> Estimate:
-    """A mean over seeds, which may be below zero."""
+def student(values: Sequence[float], n: int, comparisons: int = 1) -> Estimate:
+    """A mean over seeds, which may be below zero. Bonferroni's rule widens it for `comparisons`."""
     from scipy.stats import sem, t
 
     mean = fmean(values)
-    reach = float(t.ppf(0.975, len(values) - 1) * sem(values))
+    reach = float(t.ppf(1 - 0.025 / comparisons, len(values) - 1) * sem(values))
     return Estimate(mean, mean - reach, mean + reach, n)
 
 

@@ -5,12 +5,13 @@ from importlib.resources import files
 
 import pandas as pd
 
-from numeracy.models.catalogue import FLAN_SMALL, SMOL, TALK_MODELS
+from numeracy.models.catalogue import BART_LARGE, FLAN_SMALL, SMOL, TALK_MODELS
 from numeracy.training.recipe import LARGE_MINIATURE, MINIATURE
 
 _ROW_NAMES = {model: name for name, model in TALK_MODELS.items()}
 _OTHER_NAMES = {
     FLAN_SMALL: "FLAN small",
+    BART_LARGE: "BART large",
     SMOL: "SmolLM2",
     MINIATURE: "Miniature",
     LARGE_MINIATURE: "Large miniature",

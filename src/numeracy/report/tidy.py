@@ -7,11 +7,14 @@ from typing import Any, TextIO
 from numeracy.data.views import VIEWS
 from numeracy.errors import NumeracyError
 from numeracy.fermat.scoring import SCORERS
+from numeracy.pretraining.measures import bleu
 from numeracy.report.scores import Scores, frame
 from numeracy.report.stats import Estimate, accuracy
+from numeracy.runs.bootstrapped import BOOTSTRAP
 from numeracy.runs.digit_studies import KNN
 from numeracy.runs.fine_tuned import HeldOut
-from numeracy.runs.sheet import AUGMENTATION, EVALUATIONS, FINE_TUNED, ON_OTHERS
+from numeracy.runs.pretraining import PRETRAINING, RETRIEVAL
+from numeracy.runs.sheet import AGGREGATION, AUGMENTATION, EVALUATIONS, FINE_TUNED, ON_OTHERS
 from numeracy.runs.store import Run, Store
 
 _OF_THE_RUN = ("experiment", "profile", "model", "method", "seed")
@@ -34,26 +37,60 @@ def figures(store: Store) -> Iterator[list[Any]]:
 def _figures(run: Run) -> Iterator[tuple[str, str, int, str, float]]:
     if run.manifest["experiment"] == KNN:
         yield from ((KNN, r["set"], r["n"], f"f1@{r['k']}", r["f1"]) for r in run.rows())
-    if run.manifest["experiment"] not in (*EVALUATIONS, HeldOut.experiment):
+    if run.manifest["experiment"] in (PRETRAINING, RETRIEVAL):
+        yield from ((PRETRAINING, *figure) for figure in _of_pretraining(run))
+    if run.manifest["experiment"] not in (*EVALUATIONS, HeldOut.experiment, BOOTSTRAP):
         return
     for scorer in SCORERS:
         for experiment, test_set, estimate in _estimates(run, scorer):
             yield experiment, test_set, estimate.n, f"accuracy_{scorer}", estimate.value
-    if "log_likelihood" in (items := frame(run)):
+    if "log_likelihood" in (items := frame(run)) and "in_fermat" not in items:
         for view, found in items.groupby("view", sort=False)["log_likelihood"]:
             yield run.manifest["experiment"], str(view), len(found), "log_likelihood", found.mean()
+
+
+def _of_pretraining(run: Run) -> Iterator[tuple[str, int, str, float]]:
+    settings = run.manifest["settings"]
+    task, source = settings["test"]["task"], settings["training"]["templates"]
+    for name, items in frame(run).groupby("test_set", sort=False):
+        test_set, n = f"{task}: {name}" + f", after {source}" * (source != task), len(items)
+        for metric in items.columns.intersection(["accuracy", "em", "f1", "rouge_l"]):
+            yield test_set, n, metric, 100 * items[metric].mean()
+        if "bleu_counts" in items:
+            yield test_set, n, "bleu", bleu(items["bleu_counts"])
+        if "supported" in items and (numbers := items["numbers"].sum()):
+            yield test_set, numbers, "supported", 100 * items["supported"].sum() / numbers
+        if "retrieved" in items:
+            yield test_set, n, "retrieval", 100 * (items["retrieved"] / items["numbers"]).mean()
 
 
 def _estimates(run: Run, scorer: str) -> Iterator[tuple[str, str, Estimate]]:
     experiment, items, correct = run.manifest["experiment"], frame(run), f"correct_{scorer}"
     if experiment == HeldOut.experiment:
+        experiment = FINE_TUNED if run.manifest["method"] == HeldOut.method else AGGREGATION
         for unseen, group in items.groupby("unseen"):
-            yield FINE_TUNED, f"unseen {unseen}", accuracy(group[correct])
+            yield experiment, f"unseen {unseen}", accuracy(group[correct])
+            for size, part in group.groupby("size") if experiment == AGGREGATION else ():
+                yield experiment, f"unseen {unseen}, {size}", accuracy(part[correct])
+        return
+    if experiment == BOOTSTRAP:
+        data = run.manifest["settings"]["training"]["templates"]
+        for name, group in items.groupby("test_set", sort=False):
+            yield (
+                experiment,
+                f"{data}: " * (data != "builtin") + str(name),
+                accuracy(group[correct]),
+            )
+        return
+    if "in_fermat" in items:
+        yield experiment, "MAWPS", accuracy(items[correct])
+        if len(others := items[~items["in_fermat"]]):
+            yield experiment, "MAWPS not in FERMAT", accuracy(others[correct])
         return
     scores = Scores(run)
     estimates = scores.by_view(scorer)
-    # An operation's figure is over all views, so a run of fewer views has none.
-    if scores.settings["limits"].keys() == VIEWS.keys():
+    # An operation's figure is over all views, but the talk's aggregation table has ten.
+    if scores.settings["limits"].keys() == VIEWS.keys() or experiment == AGGREGATION:
         estimates |= scores.by_operation(scorer)
     # A bare view or operation is always FERMAT's.
     prefix = f"{scores.problems}: " * (experiment == ON_OTHERS)
@@ -64,10 +101,13 @@ def _estimates(run: Run, scorer: str) -> Iterator[tuple[str, str, Estimate]]:
 
 
 def write_csv(store: Store, stream: TextIO) -> None:
-    rows = [list(map(_inert, row)) for row in figures(store)]
-    if not rows:
+    if not (rows := list(figures(store))):
         raise NumeracyError(f"{store.root} holds no finished evaluation.")
-    csv.writer(stream, lineterminator="\n").writerows([COLUMNS, *rows])
+    write_rows(rows, stream)
+
+
+def write_rows(rows: list[list[Any]], stream: TextIO) -> None:
+    csv.writer(stream, lineterminator="\n").writerows(map(_inert, row) for row in [COLUMNS, *rows])
 
 
 def _inert(cell: Any) -> Any:

@@ -1,17 +1,17 @@
 """What bootstrapping makes of real data, and of the talk's example."""
 
-import json
 from collections import defaultdict
 from fractions import Fraction
 from functools import partial
 
+from numeracy.bootstrap.course import VERSION
 from numeracy.bootstrap.harvest import Harvest
 from numeracy.bootstrap.kinds import KINDS, Tools
 from numeracy.bootstrap.masking import Masked, maskings
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
-from numeracy.bootstrap.writers import LocalWriter, Replies
+from numeracy.bootstrap.writers import Replies, open_writer
 from numeracy.data.problems import Problem
-from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN
+from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
 from numeracy.numbers.equations import parse
 from numeracy.numbers.reading import find_numbers
 from numeracy.runs.store import Row
@@ -28,13 +28,15 @@ BEEF = Problem(
 )
 
 
-def example_study(model: str, samples: int, max_tokens: int) -> Study:
+def example_study(model: str, base_url: str | None, samples: int, max_tokens: int) -> Study:
     settings = {"question": BEEF.question, "samples": samples, "max_tokens": max_tokens, "seed": 0}
-    return Study(EXAMPLE, "beef", settings, partial(_example, model, samples, max_tokens), model)
+    settings |= {"version": VERSION} | ({"writer": model} if base_url else {})
+    compute = partial(_example, model, base_url, samples, max_tokens)
+    return Study(EXAMPLE, "beef", settings, compute, None if base_url else model)
 
 
-def _example(model: str, samples: int, max_tokens: int) -> list[Row]:
-    tools = Tools(Replies(LocalWriter(model), 0, max_tokens, journal=None), samples)
+def _example(model: str, base_url: str | None, samples: int, max_tokens: int) -> list[Row]:
+    tools = Tools(Replies(open_writer(model, base_url), 0, max_tokens, journal=None), samples)
     made = Harvest(list(KINDS), tools).candidates(Original.of(BEEF))
     return [{"kind": kind, **candidate._asdict()} for kind, candidate in made]
 
@@ -55,12 +57,10 @@ def _rule_yield() -> list[Row]:
 
 def _backward() -> list[Row]:
     """For each published item, why we do not mask the same value of the same question."""
-    (path,) = map(GSM8K_BACKWARD.fetch, GSM8K_BACKWARD.checksums)
     originals = (each for each in read_originals("gsm8k") if isinstance(each, Original))
     by_question = {" ".join(original.question.split()): original for original in originals}
     rows = []
-    for index, line in enumerate(path.read_bytes().splitlines()):
-        item = json.loads(line)
+    for index, item in enumerate(json_lines(GSM8K_BACKWARD)):
         original = by_question[" ".join(item["original_question"].split())]
         ours: dict[Fraction | None, str] = {
             m.value: "" if isinstance(m, Masked) else m.reason for m in maskings(original)

@@ -1,6 +1,7 @@
 """The runs of one profile: read from a store, or computed into it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import ModelUnavailable, locate, tidy_name
 from numeracy.project import recorded_runs, workspace
 from numeracy.runs.execute import Planned, describe, execute
-from numeracy.runs.profiles import OPTIONAL, Profile, get_profile
+from numeracy.runs.profile import Profile
+from numeracy.runs.profiles import OPTIONAL, get_profile
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 from numeracy.runs.studies import Study
+from numeracy.training.recipe import MINIATURE
 
 _IN_EVERY_STORE = ("zero_shot", "opening", "audit", "scorer_check", "echo")
 
@@ -28,7 +31,16 @@ class Evidence:
 
     @classmethod
     def open(
-        cls, profile: str, model: str | None = None, rerun: bool = False, store: Path | None = None
+        cls,
+        profile: str,
+        model: str | None = None,
+        rerun: bool = False,
+        store: Path | None = None,
+        *,
+        seeds: Sequence[int] | None = None,
+        methods: Sequence[str] | None = None,
+        writer: str | None = None,
+        base_url: str | None = None,
     ) -> "Evidence":
         """`cpu` is read from results/. All that is computed goes to runs/PROFILE instead."""
         chosen = get_profile(profile)
@@ -38,11 +50,16 @@ class Evidence:
             store = recorded_runs() if recorded else workspace() / "runs" / profile
         if model is not None:
             model = tidy_name(model)
-            known = dict.fromkeys([*chosen.models, *chosen.own_models])
+            known = dict.fromkeys([*chosen.models, *chosen.own_models, MINIATURE])
             if not computes and model not in known:
                 error = unknown("model", model, known)
                 raise NumeracyError(f"{error} To run any other model, set rerun to true.")
             chosen = chosen.only(model)
+        chosen = chosen.with_seeds(seeds) if seeds else chosen
+        chosen = chosen.with_methods(methods) if methods else chosen
+        if base_url and not writer:
+            raise NumeracyError("An endpoint needs a writer, the name by which it knows its model.")
+        chosen = replace(chosen, writer=writer, base_url=base_url) if writer else chosen
         return cls(chosen, Store(store), computes)
 
     def run(self, request: Planned) -> Run | None:
@@ -88,10 +105,13 @@ class Evidence:
             raise self._missing(study.experiment)
         return run
 
+    def held_study(self, study: Study) -> Run | None:
+        return self.study(study) if self.computes else self.store.find(**study.identity)
+
     def complete(self) -> None:
         """Compute all of the profile, or else make sure of what no book can do without."""
         for study in self.profile.studies():
-            if self.has(study.experiment):
+            if self.computes or study.experiment in _IN_EVERY_STORE:
                 self.study(study)
         for request in self.profile.requests():
             if self.computes or request.experiment in _IN_EVERY_STORE:

@@ -7,10 +7,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from numeracy.data.fermat import read_view
 from numeracy.digits.notes import ANSWER_TOKENS
-from numeracy.fermat.examples import Example
+from numeracy.fermat.examples import Example, Part
 from numeracy.fermat.scoring import SCORERS, is_correct
-from numeracy.fermat.sets import Fermat, Limits
+from numeracy.fermat.sets import Fermat, Limits, open_set
+from numeracy.fermat.template_audit import resembler
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.numbers.equations import operands
 from numeracy.numbers.writing import plain
@@ -19,7 +21,7 @@ from numeracy.runs.sheet import FINE_TUNED, Sheet, key_of
 from numeracy.runs.store import Row
 from numeracy.runs.trained import Trained
 
-_DECODING = {"decoding": "greedy", "max_tokens": ANSWER_TOKENS, "precision": "float32"}
+DECODING = {"decoding": "greedy", "max_tokens": ANSWER_TOKENS, "precision": "float32"}
 # Its logits are held whole, for every place of every gold.
 _MOST_EXAMINED = 32
 
@@ -36,40 +38,50 @@ class OfTrained:
     def seed(self) -> int:
         return self.trained.recipe.seed
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return DECODING | self.trained.settings
+
     def answerer(self, batch_size: int) -> Answerer:
-        return self.trained.answerer(lambda done: checkpoint_answerer(done, _DECODING, batch_size))
+        return self.trained.answerer(lambda at: checkpoint_answerer(at, self.settings, batch_size))
+
+    def notes(self) -> dict[str, Any]:
+        return {"training": self.trained.finish()}
 
 
 @dataclass(frozen=True)
 class FineTuned(OfTrained):
-    """On FERMAT. In the experiment `fine_tuned`, each item has its training dependency."""
+    """In the experiment `fine_tuned`, each item has its training dependency. On any set but FERMAT,
+    it has whether FERMAT holds a problem like it."""
 
     limits: Limits
     experiment: str = FINE_TUNED
     method: str = "base"
+    problems: str = Fermat.name
 
     @cached_property
     def sheet(self) -> Sheet:
-        return Sheet(Fermat(), self.limits)
+        return Sheet(open_set(self.problems), self.limits)
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.sheet.settings | {"prompt": "{question}"} | _DECODING | self.trained.settings
+        return self.sheet.settings | {"prompt": "{question}"} | super().settings
 
     def prompts(self) -> dict[str, str]:
         return self.sheet.prompts("{question}")
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
         rows = self.sheet.rows(outputs)
+        items = [self.sheet.items[key_of(row["view"], row["index"])] for row in rows]
         if self.experiment == FINE_TUNED:
             index = self.trained.index_at(self.trained.finish()["best_step"])
-            for row in rows:
-                item = self.sheet.items[key_of(row["view"], row["index"])]
+            for row, item in zip(rows, items, strict=True):
                 row["dependency"] = index.classify(item.operation, operands(item.equation))
+        if self.problems != Fermat.name:
+            resembles = resembler(item.question for item in read_view("Original"))
+            for row, item in zip(rows, items, strict=True):
+                row["in_fermat"] = resembles(item.question)
         return rows
-
-    def notes(self) -> dict[str, Any]:
-        return {"training": self.trained.finish()}
 
 
 @dataclass(frozen=True)
@@ -110,19 +122,16 @@ class Examined(FineTuned):
 
 @dataclass(frozen=True)
 class HeldOut(OfTrained):
-    """On the test part of what training held out."""
+    """On a part of what training held out."""
 
     experiment: str = "held_out"
     method: str = "base"
+    part: Part = "test"
 
     @cached_property
     def examples(self) -> dict[str, Example]:
-        sets = self.trained.recipe.held_out(self.trained.corpus.templates, "test")
+        sets = self.trained.recipe.held_out(list(self.trained.corpus.templates), self.part)
         return {key_of(name, i): e for name, found in sets.items() for i, e in enumerate(found)}
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return _DECODING | self.trained.settings
 
     def prompts(self) -> dict[str, str]:
         return {key: example.question for key, example in self.examples.items()}
@@ -136,6 +145,3 @@ class HeldOut(OfTrained):
             about = {"size": example.size, "template": example.line, "operation": example.operation}
             rows.append({"index": int(index), "unseen": unseen} | about | outputs[key] | right)
         return rows
-
-    def notes(self) -> dict[str, Any]:
-        return {}

@@ -1,38 +1,67 @@
 """A notebook's parameters, checked. papermill itself only warns about a misspelt one."""
 
 import ast
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from numeracy.errors import NumeracyError, unknown
 from numeracy.runs.evidence import Evidence
 
+T = TypeVar("T")
+
+
+def _listed(given: object) -> object:
+    """papermill's -p gives a list as text, such as "[3, 4]" or "3,4", and one value as it is."""
+    if isinstance(given, str):
+        return re.findall(r"""[^\s,\[\]'"]+""", given)
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _not_a_flag(given: object) -> object:
+    if isinstance(given, bool):
+        raise ValueError("it is not a number")
+    return given
+
+
+_Seed = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, lt=2**32)]
+_Several = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
+
 
 class Parameters(BaseModel):
+    """Every notebook takes them all, though its parameters cell shows only those that it uses."""
+
     profile: str
     model: str | None
     rerun: bool
     store: Path | None
+    seeds: _Several[_Seed] | None = None
+    methods: _Several[str] | None = None
+    writer: str | None = None
+    base_url: str | None = None
 
 
 def load_evidence(notebook: Mapping[str, Any]) -> Evidence:
     """The runs that a notebook's parameters ask for. Pass its `globals()`."""
-    names = list(Parameters.model_fields)
-    for name in _injected(notebook.get("In", [])):
-        if name not in names:
-            raise unknown("parameter", name, names)
+    names = [*_injected(notebook.get("In", [])), *Parameters.model_fields.keys() & notebook.keys()]
+    return evidence_for({name: notebook.get(name) for name in names})
+
+
+def evidence_for(given: Mapping[str, Any]) -> Evidence:
+    for name in given:
+        if name not in Parameters.model_fields:
+            raise unknown("parameter", name, Parameters.model_fields)
     try:
-        given = Parameters(**{name: notebook[name] for name in names if name in notebook})
+        return Evidence.open(**dict(Parameters(**given)))
     except ValidationError as error:
         fault = error.errors()[0]
         name = str(fault["loc"][0])
         raise NumeracyError(
-            f"The parameter {name} cannot be {notebook.get(name)!r}. {fault['msg']}."
+            f"The parameter {name} cannot be {given.get(name)!r}. {fault['msg']}."
         ) from None
-    return Evidence.open(given.profile, given.model, given.rerun, given.store)
 
 
 def _injected(cells: list[str]) -> list[str]:

@@ -28,7 +28,8 @@ ON_FERMAT = "zero_shot"
 ON_OTHERS = "problems"
 FINE_TUNED = "fine_tuned"
 AUGMENTATION = "augmentation"
-EVALUATIONS = (ON_FERMAT, ON_OTHERS, FINE_TUNED, AUGMENTATION)
+AGGREGATION = "aggregation"
+EVALUATIONS = (ON_FERMAT, ON_OTHERS, FINE_TUNED, AUGMENTATION, AGGREGATION)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Sheet:
         if self.problems.name not in TITLES:
             for row, (item, _) in zip(rows, asked, strict=True):
                 row.update(question=item.question, equation=item.equation, answer=item.gold)
-        return scored(self.experiment, rows, [item for item, _ in asked])
+        return scored(self.problems.name, rows, [item for item, _ in asked])
 
     def notes(self) -> dict[str, Any]:
         """For each reason, how many items of each view the generator skipped."""
@@ -87,7 +88,7 @@ def key_of(view: str, problem: int | str) -> str:
     return f"{view}/{problem}"
 
 
-def scored(experiment: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Row]:
+def scored(problems: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Row]:
     """The rows, with all that follows from each item and its output derived afresh."""
     originals = cache(lambda: {item.id: item for item in read_view("Original")})
     return [
@@ -95,17 +96,21 @@ def scored(experiment: str, rows: Iterable[Row], items: Iterable[Item]) -> list[
         | verdicts(item, row["output"])
         | (
             {"flags": flags(item, originals()[item.id])}
-            if experiment != ON_OTHERS
+            if problems == Fermat.name
             else {"item": _digest(item)}
         )
         for row, item in zip(rows, items, strict=True)
     ]
 
 
+def problems_of(run: Run) -> str:
+    """The name of the set that an evaluation asked."""
+    return str(run.manifest["settings"].get("problems", Fermat.name))
+
+
 def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     """The item of each row: from the row itself, or from its named set."""
-    settings = run.manifest["settings"]
-    name = settings.get("problems", Fermat.name)
+    settings, name = run.manifest["settings"], problems_of(run)
     if name not in TITLES:
         fields = ("index", "view", "operation", "question", "equation", "answer")
         return [Item(*(row[field] for field in fields)) for row in rows]

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -82,18 +83,24 @@ class Store:
         name = re.sub(r"[^\w.+-]+", "-", "_".join(filter(None, parts)), flags=re.ASCII)
         return self.root / str(identity["experiment"]) / name.lstrip(".")
 
-    def runs(self) -> list[Run]:
+    def runs(self, experiment: str = "*") -> list[Run]:
         """The finished runs, oldest first."""
         if not self.root.is_dir():
             raise NumeracyError(f"{self.root} is not a folder of runs.")
-        found = [Run.open(file.parent) for file in sorted(self.root.glob(f"*/*/{MANIFEST}"))]
+        files = sorted(self.root.glob(f"{experiment}/*/{MANIFEST}"))
+        found = [_opened(file.parent, file.stat().st_mtime_ns) for file in files]
         return sorted(found, key=lambda run: run.manifest["finished"])
 
     def find(self, **wanted: Any) -> Run | None:
         """The newest finished run whose manifest has these values."""
-        runs = self.runs() if self.root.exists() else []
+        runs = self.runs(wanted.get("experiment", "*")) if self.root.exists() else []
         matches = [run for run in runs if run.matches(wanted)]
         return matches[-1] if matches else None
+
+
+@lru_cache(maxsize=4096)
+def _opened(folder: Path, _changed: int) -> Run:
+    return Run.open(folder)
 
 
 def is_finished(folder: Path) -> bool:

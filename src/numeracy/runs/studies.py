@@ -11,7 +11,7 @@ from numeracy.fermat.generator_check import agreement_rows, coverage_rows
 from numeracy.fermat.scorer_check import scorer_check_rows
 from numeracy.fermat.sets import PUBLISHED
 from numeracy.runs.echo import echo_rows
-from numeracy.runs.sheet import EVALUATIONS, items_behind, scored
+from numeracy.runs.sheet import EVALUATIONS, items_behind, problems_of, scored
 from numeracy.runs.store import Row, Store
 
 
@@ -57,7 +57,7 @@ def rescore(store: Store) -> int:
     for run in store.runs():
         experiment, rows = run.manifest["experiment"], run.rows()
         if experiment in EVALUATIONS:
-            fresh = scored(experiment, rows, items_behind(run, rows))
+            fresh = scored(problems_of(run), rows, items_behind(run, rows))
         elif study := next((study for study in STUDIES if run.matches(study.identity)), None):
             fresh = study.compute()
         else:

@@ -3,18 +3,20 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from filelock import FileLock
 
 from numeracy.cache import cache_dir
 from numeracy.fermat.dependency import TrainingIndex
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import Checkpoint, locate
 from numeracy.runs.answering import Answerer, Batches
-from numeracy.training.api import RECORD, read_record, train_by
-from numeracy.training.corpus import Corpus
+from numeracy.training.api import RECORD, read_record, train_on
+from numeracy.training.corpus import Corpus, Texts
 from numeracy.training.recipe import VERSION, Recipe
 
 
@@ -33,7 +35,7 @@ class Trained:
         return {"training": self.recipe.settings | own}
 
     @cached_property
-    def corpus(self) -> Corpus:
+    def corpus(self) -> Corpus | Texts:
         return Corpus.open(self.recipe, self.templates, self.keep_faulty)
 
     @cached_property
@@ -45,6 +47,10 @@ class Trained:
         named = self.settings | ({"revision": self.start.revision} if self.start else {})
         key = hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()
         return cache_dir() / "trained" / key[:24]
+
+    def but(self, **changes: Any) -> Self:
+        """With these changes to its recipe."""
+        return replace(self, recipe=replace(self.recipe, **changes))
 
     def answerer(self, of_checkpoint: Callable[[Checkpoint], Answerer]) -> Answerer:
         """It trains only when there is a prompt to answer."""
@@ -58,7 +64,7 @@ class Trained:
 
     def finish(self) -> dict[str, Any]:
         """Train it unless the cache has it, and give the record of its training."""
-        train_by(self.recipe, self.folder, self.templates, self.keep_faulty)
+        train_on(self.corpus, self.folder)
         return read_record(self.folder / RECORD)
 
     def index_at(self, step: int) -> TrainingIndex:
@@ -69,7 +75,7 @@ class Trained:
 
 
 class Untrained(Trained):
-    """A miniature with the random weights from which its recipe starts."""
+    """The model from which a recipe starts. A miniature has random weights."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -78,5 +84,9 @@ class Untrained(Trained):
     def finish(self) -> dict[str, Any]:
         from numeracy.training.job import save_untrained
 
-        save_untrained(self.corpus, self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "run.lock"):
+            if not (done := self.folder / "finished").exists():
+                save_untrained(self.corpus, self.start, self.folder)
+                done.touch()
         return {}

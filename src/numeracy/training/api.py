@@ -11,7 +11,7 @@ from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
 
 if TYPE_CHECKING:
-    from numeracy.training.recipe import Recipe
+    from numeracy.training.corpus import Corpus, Texts
 
 RECORD = "training.json"
 FORMAT = 1
@@ -30,11 +30,13 @@ class Training:
     def __str__(self) -> str:
         record = read_record(self.folder / RECORD)
         settings = record["settings"]
+        source, count = record["templates"], record["templates_trained"]
+        chose = ", which chose that step" * (settings.get("keep") != "last")
         lines = [
             f"{settings['model']}, seed {settings['seed']}: {settings['examples']:,} examples of "
-            f"{record['templates_trained']} templates ({record['templates']}), "
+            f"{f'{count} templates ({source})' if count else source}, "
             f"{record['last_step']:,} steps. Step {record['best_step']:,} was kept.",
-            "Measured on development data, which chose that step. Exact answers:",
+            f"Measured on development data{chose}. Exact answers:",
         ]
         for unseen, sizes in record["development"].items():
             lines.append(f"  unseen {unseen}: {development_accuracy(record, unseen):.1f}%")
@@ -64,6 +66,7 @@ def train(
     those of `numeracy train`. Raises NumeracyError, a ValueError, on wrong input.
     """
     from numeracy.models.checkpoint import tidy_name
+    from numeracy.training.corpus import Corpus
     from numeracy.training.recipe import FROM_SCRATCH, Recipe
 
     if get_method(method).is_weighted and ce_weight is None:
@@ -81,21 +84,19 @@ def train(
     }
     base = FROM_SCRATCH[str(model)] if model in FROM_SCRATCH else Recipe(tidy_name(str(model)))
     recipe = replace(base, **{name: value for name, value in given.items() if value is not None})
-    return train_by(recipe, Path(out).expanduser(), templates, keep_faulty)
+    return train_on(Corpus.open(recipe, templates, keep_faulty), Path(out).expanduser())
 
 
-def train_by(
-    recipe: "Recipe", folder: Path, templates: str | Path | None, keep_faulty: bool
-) -> Training:
+def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) -> Training:
+    """It starts from the model in `after`, if given, and else from the recipe's."""
     from filelock import FileLock
 
     from numeracy import provenance
     from numeracy.models.catalogue import SUGGESTED
     from numeracy.models.checkpoint import locate
-    from numeracy.training.corpus import Corpus
 
-    corpus = Corpus.open(recipe, templates, keep_faulty)
-    start = None if recipe.is_miniature else locate(recipe.model, ("miniature", *SUGGESTED))
+    recipe, name = corpus.recipe, str(after or corpus.recipe.model)
+    start = None if recipe.is_miniature else locate(name, ("miniature", *SUGGESTED))
     sources = {"revision": start and start.revision, "templates": corpus.checksum}
     settings = recipe.settings | sources
     work = folder / "unfinished"

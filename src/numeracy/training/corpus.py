@@ -1,8 +1,11 @@
-"""The templates of a run, and the training examples that it makes of them."""
+"""What a run trains on: templates and the examples that it makes of them, or given texts."""
 
 import hashlib
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 from warnings import warn
 
@@ -14,6 +17,35 @@ from numeracy.fermat.operations import operation_of
 from numeracy.fermat.svamp_templates import svamp_templates
 from numeracy.fermat.template_audit import faults
 from numeracy.training.recipe import Recipe
+
+
+class Texts(NamedTuple):
+    """Examples that are ready made.
+
+    A miniature takes its vocabulary from the `templates`, and its noise leaves the `spared` words
+    alone. A pretrained model gains the `markers` as tokens, each starting as the text it maps to.
+    The `facts` go in the run's record.
+    """
+
+    recipe: Recipe
+    name: str
+    examples: list[Example]
+    dev: list[Example]
+    templates: Sequence[Template] = ()
+    spared: Sequence[str] = ()
+    markers: Mapping[str, str] = MappingProxyType({})
+    facts: Mapping[str, int] = MappingProxyType({})
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(repr([e[:2] for e in self.examples + self.dev]).encode()).hexdigest()
+
+    def training(self) -> tuple[list[Template], list[Example]]:
+        """As many as the recipe asks for. Too few are repeated."""
+        return list(self.templates), list(islice(cycle(self.examples), self.recipe.examples))
+
+    def development(self) -> dict[str, list[Example]]:
+        return {"examples": self.dev}
 
 
 class Corpus(NamedTuple):
@@ -31,6 +63,10 @@ class Corpus(NamedTuple):
     @property
     def checksum(self) -> str:
         return hashlib.sha256(repr([t[1:] for t in self.templates]).encode()).hexdigest()
+
+    def development(self) -> dict[str, list[Example]]:
+        """The first set chooses the step that is kept."""
+        return {str(k): v for k, v in self.recipe.held_out(self.templates, "dev").items()}
 
     def training(self) -> tuple[list[Template], list[Example]]:
         """The templates that are trained on, and their examples. Extra ones follow the others."""

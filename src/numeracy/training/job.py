@@ -8,12 +8,13 @@ import torch
 import transformers
 
 from numeracy.data.templates import Template
+from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import Subwords, codec_for
 from numeracy.errors import NumeracyError
 from numeracy.fermat.examples import Example
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.loading import quieten
-from numeracy.training.corpus import Corpus
+from numeracy.training.corpus import Corpus, Texts
 from numeracy.training.learner import Learner
 from numeracy.training.loop import fit, verdicts
 from numeracy.training.miniature import miniature
@@ -28,16 +29,17 @@ class Prepared(NamedTuple):
     examples: list[Example]
 
 
-def prepare(corpus: Corpus, start: Checkpoint | None) -> Prepared:
+def prepare(corpus: Corpus | Texts, start: Checkpoint | None) -> Prepared:
     recipe, (templates, examples) = corpus.recipe, corpus.training()
     quieten()
     transformers.set_seed(recipe.seed)
-    learner = pretrained(recipe, start) if start else miniature(recipe, templates)
+    markers, spared = (corpus.markers, corpus.spared) if isinstance(corpus, Texts) else ({}, ())
+    learner = pretrained(recipe, start, markers) if start else miniature(recipe, templates, spared)
     codec = codec_for(learner.tokenizer, learner.model.config.numeracy)
     return Prepared(learner, codec, templates, examples)
 
 
-def examples_seen(corpus: Corpus, start: Checkpoint | None, steps: int) -> list[Example]:
+def examples_seen(corpus: Corpus | Texts, start: Checkpoint | None, steps: int) -> list[Example]:
     """Those of the run's first steps, found by running its stream again with no training."""
     recipe = corpus.recipe
     if recipe.examples % recipe.batch_size == 0 and steps >= recipe.steps_per_epoch:
@@ -49,26 +51,31 @@ def examples_seen(corpus: Corpus, start: Checkpoint | None, steps: int) -> list[
     return [examples[i] for i in sorted(seen)]
 
 
-def save_untrained(corpus: Corpus, out: Path) -> None:
-    """The miniature as its training would find it."""
-    _save(prepare(corpus, None).learner, out)
+def save_untrained(corpus: Corpus | Texts, start: Checkpoint | None, out: Path) -> None:
+    """The model as its training would find it."""
+    _save(prepare(corpus, start).learner, out)
 
 
-def carry_out(corpus: Corpus, start: Checkpoint | None, out: Path, work: Path) -> dict[str, Any]:
+def carry_out(
+    corpus: Corpus | Texts, start: Checkpoint | None, out: Path, work: Path
+) -> dict[str, Any]:
     """Saves the model in `out`, and returns its curves and its scores on development data."""
     recipe, (learner, codec, templates, examples) = corpus.recipe, prepare(corpus, start)
-    dev, pairs = recipe.held_out(corpus.templates, "dev"), encoded(examples, codec)
+    dev, pairs = corpus.development(), encoded(examples, codec)
     room = getattr(learner.model.config, "max_position_embeddings", None)
     if room and max(len(question) for question, _ in pairs) > room:
-        raise NumeracyError(f"A template is longer than the model's {room} tokens.")
+        raise NumeracyError(f"An input is longer than the model's {room} tokens.")
 
+    if recipe.contrastive:
+        learner = learner._replace(contrast=Contrast(codec, recipe.contrastive))
     stream = Stream(pairs, recipe, learner.noise, codec.slot)
-    outcome = fit(learner, recipe, stream, encoded(dev["combinations"], codec), work)
+    outcome = fit(learner, recipe, stream, encoded(next(iter(dev.values())), codec), work)
     _save(learner, out)
     return outcome._asdict() | {
+        **(corpus.facts if isinstance(corpus, Texts) else {}),
         "threads": torch.get_num_threads(),
         "templates_trained": len(templates),
-        "operations": dict(Counter(example.operation for example in examples).most_common()),
+        "operations": dict(Counter(e.operation for e in examples if e.operation).most_common()),
         "development": {
             unseen: _by_size(found, verdicts(learner, encoded(found, codec), recipe.batch_size))
             for unseen, found in dev.items()

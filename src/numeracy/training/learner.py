@@ -4,6 +4,8 @@ from collections.abc import Callable
 from random import Random
 from typing import Any, NamedTuple
 
+from numeracy.digits.contrast import Contrast
+
 
 class Learner(NamedTuple):
     """`noise` changes a question's tokens anew in each epoch. With no `optimizer`, it is AdamW."""
@@ -12,3 +14,4 @@ class Learner(NamedTuple):
     tokenizer: Any
     noise: Callable[[list[int], Random], list[int]] | None = None
     optimizer: Any = None
+    contrast: Contrast | None = None

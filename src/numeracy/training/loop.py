@@ -11,6 +11,7 @@ import transformers
 from safetensors.torch import load_file
 from tqdm import tqdm
 
+from numeracy.digits.contrast import Contrast
 from numeracy.errors import NumeracyError
 from numeracy.training.learner import Learner
 from numeracy.training.recipe import Recipe
@@ -30,6 +31,8 @@ class Outcome(NamedTuple):
 def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work: Path) -> Outcome:
     """Leaves the model at its best check. A rerun resumes from the checkpoints in `work`."""
     trainer = _Trainer(
+        learner.contrast,
+        recipe.keep,
         model=learner.model,
         args=_arguments(recipe, work),
         train_dataset=stream,
@@ -108,8 +111,17 @@ def _arguments(recipe: Recipe, work: Path) -> Any:
 
 
 class _Trainer(transformers.Trainer):
+    def __init__(self, contrast: Contrast | None, keep: str | None, **given: Any) -> None:
+        super().__init__(**given)
+        self.contrast, self.keep = contrast, keep
+
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        result = super().compute_loss(model, inputs, *args, **kwargs)
+        """In evaluation the loss stays the cross-entropy."""
+        result: Any
+        if self.contrast and model.training:
+            result = self.contrast.loss(model, inputs)
+        else:
+            result = super().compute_loss(model, inputs, *args, **kwargs)
         if not torch.isfinite(_first(result)).all():
             raise NumeracyError(
                 f"The loss is not finite at step {self.state.global_step + 1}, so training has "
@@ -118,10 +130,14 @@ class _Trainer(transformers.Trainer):
         return result
 
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
-        """Checks are ranked by accuracy. Near the floor many tie, and then the loss decides."""
+        """Near the floor many checks tie in accuracy, and then the loss decides."""
         output: Any = super().evaluation_loop(*args, **kwargs)
         metrics = output.metrics
-        metrics["eval_merit"] = metrics["eval_accuracy"] + 0.01 / (1 + metrics["eval_loss"])
+        metrics["eval_merit"] = {
+            None: metrics["eval_accuracy"] + 0.01 / (1 + metrics["eval_loss"]),
+            "loss": -metrics["eval_loss"],
+            "last": self.state.global_step,
+        }[self.keep]
         return output
 
 

@@ -1,6 +1,7 @@
 """A small T5, from scratch. docs/training.md explains its design."""
 
 from collections import Counter
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
@@ -25,7 +26,7 @@ _WORDS_DROPPED = 0.45
 _WORDS_REPLACED = 0.2
 
 
-def miniature(recipe: Recipe, templates: list[Template]) -> Learner:
+def miniature(recipe: Recipe, templates: list[Template], spared: Sequence[str]) -> Learner:
     tokenizer = _tokenizer(templates)
     size: dict[str, Any] = _SIZES[recipe.model]
     config = transformers.T5Config(vocab_size=len(tokenizer), dropout_rate=0.0, **size)
@@ -33,16 +34,19 @@ def miniature(recipe: Recipe, templates: list[Template]) -> Learner:
     model = transformers.T5ForConditionalGeneration(config)
     first, words = len(_FIXED), len(tokenizer) - len(_FIXED)
     opening, closing = _FIXED.index(OPEN), _FIXED.index(CLOSE)
+    safe = set(tokenizer.convert_tokens_to_ids(list(spared)))
 
     def noise(tokens: list[int], random: Random) -> list[int]:
         """Without it, the model knows each template by heart and fails on any other wording."""
         kept, in_number = [], False
         for token in tokens[:-1]:
             in_number = in_number or token == opening
-            if in_number or (chance := random.random()) >= _WORDS_DROPPED + _WORDS_REPLACED:
+            chance = 1 if in_number or token in safe else random.random()
+            if chance >= _WORDS_DROPPED + _WORDS_REPLACED:
                 kept.append(token)
             elif chance < _WORDS_REPLACED and words:
-                kept.append(first + int(random.random() * words))
+                other = first + int(random.random() * words)
+                kept += [other] * (other not in safe)
             in_number = in_number and token != closing
         return [*kept, tokens[-1]]
 

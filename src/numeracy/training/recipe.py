@@ -17,7 +17,7 @@ LARGE_MINIATURE = "miniature-large"
 MOST_EXAMPLES = 2_000_000
 
 Extra = Literal["same", "diverse", "svamp"]
-_OPTIONAL = ("extra", "extra_examples", "method", "ce_weight")
+_OPTIONAL = ("extra", "extra_examples", "method", "ce_weight", "keep", "contrastive")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Recipe:
 
     Of the examples, `extra_examples` come from `extra`: the same templates, FERMAT's diverse ones,
     or SVAMP's in the mix of operations that the other examples have.
+
+    The step that is kept has the best development accuracy, unless `keep` asks for the lowest loss
+    or the last. `contrastive` is the contrastive loss's share of the whole.
     """
 
     model: str
@@ -43,6 +46,8 @@ class Recipe:
     extra_examples: int = 0
     method: str | None = None
     ce_weight: float | None = None
+    keep: Literal["loss", "last"] | None = None
+    contrastive: float = 0
 
     def __post_init__(self) -> None:
         check_count("The number of examples", self.examples, MOST_EXAMPLES)

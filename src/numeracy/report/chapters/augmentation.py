@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.report import markup
+from numeracy.report.arms import CHANCE, changed, finding, in_words, units
 from numeracy.report.comparison import sizes, view_table
 from numeracy.report.context import Section, training_runs
-from numeracy.report.markup import Cell, Html, TableRow
+from numeracy.report.markup import Html, TableRow
 from numeracy.report.scores import scores_of
-from numeracy.report.seeds import BySeed, Figures, by_seed, changes, means
+from numeracy.report.seeds import BySeed, Figures, by_seed, change_of, means, outcomes
+from numeracy.report.stats import Estimate
 from numeracy.report.talk import short_name
 from numeracy.runs.augmentation import LARGER, UNTRAINED, arms
 from numeracy.runs.evidence import Evidence
@@ -51,9 +53,14 @@ class _Study(NamedTuple):
 
     @property
     def units(self) -> str:
-        if len(self.seeds) > 1:
-            return f"{self.name}: means of {len(self.seeds)} seeds, with 95% intervals across them"
-        return f"{self.name}: seed {self.seeds[0]} alone, with 95% intervals over problems"
+        return f"{self.name}: {units(self.seeds)}"
+
+    def change(self, arm: str, against: str, **where: object) -> Estimate | None:
+        before, after = (
+            outcomes({seed: s.items for seed, s in self.arms[name].items()}, _CORRECT, **where)
+            for name in (against, arm)
+        )
+        return change_of(before, after)
 
 
 def _studies(evidence: Evidence) -> list[_Study]:
@@ -115,11 +122,9 @@ def overview(study: _Study) -> Html:
 def verdict(study: _Study) -> Html:
     lines = []
     for arm, against in study.contrasts:
-        found = changes(study.arms[against], study.arms[arm], _CORRECT, None)["All"]
-        value, low, high = map(markup.signed, found[:3])
-        finding = "no clear difference" if found.covers(0) else ("worse", "better")[found.value > 0]
-        finding = f": {finding}" * (len(study.seeds) == study.planned)
-        lines.append(f"{_contrast(arm, against)} is {value} points ({low} to {high}){finding}.")
+        if found := study.change(arm, against):
+            said = f": {finding(found)}" * (len(study.seeds) == study.planned)
+            lines.append(f"{_contrast(arm, against)} is {in_words(found)}{said}.")
     missing = study.planned - len(study.seeds)
     unfinished = f" {missing} of {study.planned} seeds are not run yet, so there is no verdict."
     return markup.paragraph(f"{study.units}.{unfinished * bool(missing)}") + markup.bullets(lines)
@@ -136,17 +141,13 @@ def _sections(
     accuracies: list[TableRow] = [(_TITLES[n], list(map(markup.estimate, found[n]))) for n in found]
     differences: list[TableRow] = []
     for arm, against in study.contrasts:
-        gains = changes(study.arms[against], study.arms[arm], _CORRECT, by)
-        cells = [markup.change(gains[c]) if c in gains else Cell("none") for c in columns]
+        cells = [changed(study.change(arm, against, **{by: column})) for column in columns]
         differences.append((_contrast(arm, against), cells))
     return {"Accuracy": [*accuracies, sizes(found["base"])], "Paired differences": differences}
 
 
 def _caption(study: _Study) -> str:
-    return (
-        f"{study.units}. Measured, in percent, by the authors' scorer. A star marks an interval "
-        "that leaves out zero; about one in twenty would by chance."
-    )
+    return f"{study.units}. Measured, in percent, by the authors' scorer. {CHANCE}"
 
 
 @_of_studies

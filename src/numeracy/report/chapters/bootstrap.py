@@ -9,7 +9,7 @@ from numeracy.report.talk import reported_table
 from numeracy.runs.bootstrap_studies import BACKWARD, EXAMPLE, RULE_YIELD
 from numeracy.runs.evidence import Evidence
 
-_TITLES = {
+TITLES = {
     "answer": "Answer augmentation",
     "rephrase": "Rephrasing",
     "sv": "Self-verification",
@@ -20,9 +20,13 @@ _NOT_ASKED = markup.paragraph("Not run: this profile leaves out the checks on GS
 
 @needs(EXAMPLE)
 def example(evidence: Evidence) -> Html:
-    run = evidence.study(evidence.profile.bootstrap_example())
+    # An earlier release's has other settings, and the caption takes them from the run.
+    run = (
+        evidence.held_study(evidence.profile.bootstrap_example())
+        or evidence.store.runs(EXAMPLE)[-1]
+    )
     rows, settings, sections = run.rows(), run.manifest["settings"], dict[str, list[TableRow]]()
-    for kind, title in _TITLES.items():
+    for kind, title in TITLES.items():
         made = [row for row in rows if row["kind"] == kind]
         kept = [row for row in made if not row["rejected"]]
         faults = Counter(row["rejected"] for row in made if row["rejected"])
@@ -38,9 +42,10 @@ def example(evidence: Evidence) -> Html:
             lines.append(("Causes", "; ".join(f"{n}: {why}" for why, n in faults.most_common())))
         writers = markup.listed(sorted({row["generator"] for row in made}))
         sections[f"{title}: kept {len(kept)} of {len(made)}, by {writers}"] = lines
+    revision = run.manifest.get("revision", "an endpoint")[:15]
     return markup.table(
         f"The first kept and the first rejected candidate of each kind. The model is at "
-        f"{run.manifest['revision'][:15]}, with seed {settings['seed']} and at most "
+        f"{revision}, with seed {settings['seed']} and at most "
         f"{settings['max_tokens']} tokens. One problem gives no estimate of its yield.",
         "",
         ["Query", "Response"],
@@ -68,7 +73,7 @@ def rule_yield(evidence: Evidence) -> Html:
         f"Measured on GSM8K's {rows[0]['of']:,} training problems, with no model. Each different "
         "number of a question is one candidate.",
         "Outcome",
-        [_TITLES[kind] for kind in kinds],
+        [TITLES[kind] for kind in kinds],
         lines,
     )
 

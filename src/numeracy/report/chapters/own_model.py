@@ -17,7 +17,8 @@ from numeracy.report.stats import (
 )
 from numeracy.report.talk import short_name
 from numeracy.runs.evidence import Evidence
-from numeracy.runs.profiles import CHAT_TOKENS, PROFILES
+from numeracy.runs.profile import CHAT_TOKENS
+from numeracy.runs.profiles import PROFILES
 from numeracy.runs.sheet import ON_OTHERS
 from numeracy.runs.zero_shot import TALK_TOKENS
 

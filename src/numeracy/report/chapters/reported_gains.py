@@ -1,4 +1,4 @@
-"""The talk's aggregation table, and how many of its changes stand out from sampling noise."""
+"""How many changes in the talk's aggregation table stand out from sampling noise."""
 
 import math
 from statistics import NormalDist
@@ -12,22 +12,6 @@ from numeracy.report.talk import reported_table
 
 _ITEMS = 1111
 _CORRELATIONS = {"Unrelated answers": 0.0, "Correlation 0.5": 0.5, "Best case": 1.0}
-
-
-def table() -> Html:
-    reported = reported_table("aggregation")
-    sections: dict[str, list[TableRow]] = {}
-    for (model, method), rows in reported.groupby(["model", "method"], sort=False):
-        show = markup.percent if method == "Digits" else markup.difference
-        cells = [show(value) for value in rows["value"]]
-        sections.setdefault(str(model), []).append((str(method), cells))
-    return markup.table(
-        "Reported by the talk. Digits is accuracy in percent; the other rows are changes from it.",
-        "Method",
-        list(reported["test_set"].unique()),
-        sections,
-        kind="wide",
-    )
 
 
 def z_score(accuracy: float, change: float, correlation: float) -> float:

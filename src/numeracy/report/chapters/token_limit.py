@@ -8,7 +8,7 @@ from numeracy.report.scores import headline_scores, scores_of
 from numeracy.report.stats import Estimate, accuracy, paired_change
 from numeracy.report.talk import short_name
 from numeracy.runs.evidence import Evidence
-from numeracy.runs.profiles import LONG_TOKENS
+from numeracy.runs.profile import LONG_TOKENS
 from numeracy.runs.zero_shot import TALK_TOKENS
 
 

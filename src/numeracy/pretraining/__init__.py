@@ -1,0 +1,1 @@
+"""Arithmetic-Based Pretraining: Inferable Number Prediction, and four downstream tasks."""

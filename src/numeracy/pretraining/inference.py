@@ -1,0 +1,131 @@
+"""Why a number follows from a table or passage. docs/pretraining.md has the rules."""
+
+import math
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+from numeracy.data.documents import Context
+from numeracy.numbers.mentions import Mention, find_mentions
+
+# What may follow besides a copy: nothing, the years between two dates, or any of four operations.
+Rule = Literal["copy", "years", "arithmetic"]
+Place = tuple[int, int]
+
+_FIGURE = re.compile(
+    r"[^\w.]*?([-\u2212]?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)(?:\W*| ?[a-zA-Z]{1,3})"
+)
+_SPREAD = re.compile(r"\s*(?:±|\+/-|\().*")
+_YEAR = re.compile(r"(?<![\d,.])(?:1\d|20)\d\d(?![,.]?\d)")
+_POINTER = re.compile(
+    r"(?i)\b(?:tables?|fig(?:ure)?s?\.?|sections?|experiments?|tasks?|rows?|columns?"
+    r"|eq(?:uation)?\.?|al\.,?) ?\(?$"
+)
+_EXTREMES = {
+    "maximum": (
+        max,
+        re.compile(r"(?i)\b(?:highest|largest|greatest|most|best|top|max\w*|longest)\b"),
+    ),
+    "minimum": (
+        min,
+        re.compile(r"(?i)\b(?:lowest|smallest|least|fewest|worst|best|min(?:im\w+)?|shortest)\b"),
+    ),
+}
+_LONGEST = 30
+
+
+class Reason(NamedTuple):
+    """`cells` are the rows and columns of its sources, counted from 0, in the operation's order."""
+
+    kind: str
+    cells: tuple[Place, ...]
+
+
+def quantities(text: str) -> list[Mention]:
+    """The numbers in digits, but for "Table 3" and its like, and the parts of names or dates."""
+    return [
+        mention
+        for mention in find_mentions(text)
+        if mention.kind in ("digits", "percent", "numbered")
+        and not text[mention.start].isalpha()
+        and not _POINTER.search(text, max(mention.start - 12, 0), mention.start)
+    ]
+
+
+class Inferences:
+    """All that follows from one context."""
+
+    def __init__(self, context: Context, rule: Rule) -> None:
+        self.rule = rule
+        self._cells = {(r, c): t for r, row in enumerate(context.rows) for c, t in enumerate(row)}
+
+    @cached_property
+    def copies(self) -> dict[Fraction, list[Place]]:
+        found: dict[Fraction, list[Place]] = {}
+        for place, text in self._cells.items():
+            for mention in find_mentions(text):
+                before = text[max(mention.start - 1, 0) : mention.start]
+                for value in () if before.isalpha() else dict.fromkeys(mention.values):
+                    found.setdefault(value, []).append(place)
+        return found
+
+    def reason(self, value: Fraction, sentence: str = "") -> Reason | None:
+        """The simplest. A copy is a maximum or minimum if it is one, and the sentence says so."""
+        if value not in self.copies:
+            hundredths = 100 * value
+            return self._results.get(int(hundredths)) if hundredths.denominator == 1 else None
+        for kind, (extreme, cue) in _EXTREMES.items():
+            for place in self.copies[value] if cue.search(sentence) else ():
+                column = [n for (_, c), n in self._figures.items() if c == place[1]]
+                if len(set(column)) > 1 and self._figures.get(place) == extreme(column) == float(
+                    value
+                ):
+                    return Reason(kind, (place,))
+        return Reason("copy", (self.copies[value][0],))
+
+    @cached_property
+    def _figures(self) -> dict[Place, float]:
+        """The cells that operations may use: a lone figure, or under "years" a lone year."""
+        figures = {}
+        for place, text in self._cells.items() if self.rule != "copy" else ():
+            if self.rule == "years":
+                if len(years := set(_YEAR.findall(text))) == 1:
+                    figures[place] = float(years.pop())
+            elif len(bare := _SPREAD.sub("", text)) <= _LONGEST and (
+                found := _FIGURE.fullmatch(bare)
+            ):
+                figures[place] = float("-" * bool(found[1]) + found[2].replace(",", ""))
+        return figures
+
+    @cached_property
+    def _results(self) -> dict[int, Reason]:
+        """By their value in hundredths. Zero is left out: any tiny quotient would give it."""
+        results: dict[int, Reason] = {}
+        for kind in ("difference", "sum", "quotient", "product")[
+            : 1 if self.rule == "years" else 4
+        ]:
+            for first, second in self._pairs():
+                a, b = self._figures[first], self._figures[second]
+                if kind == "difference":
+                    made = [(a - b, first, second) if a > b else (b - a, second, first)]
+                elif kind == "quotient":
+                    made = [(a / b, first, second), (b / a, second, first)] if a and b else []
+                else:
+                    made = [(a + b if kind == "sum" else a * b, first, second)]
+                for result, *cells in made:
+                    key = math.floor(100 * result + 0.5 + 1e-7)  # a half goes up, as on paper
+                    if key > 0 and key not in results:
+                        results[key] = Reason(kind, tuple(cells))
+        return results
+
+    def _pairs(self) -> Iterator[tuple[Place, Place]]:
+        """Within each column, and then within each row."""
+        for axis in (1, 0):
+            lines: dict[int, list[Place]] = {}
+            for place in self._figures:
+                lines.setdefault(place[axis], []).append(place)
+            for line in lines.values():
+                yield from combinations(line, 2)

@@ -1,0 +1,91 @@
+"""A task's items as a model gets them: for the task itself, or with a number masked."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from random import Random
+from typing import Any, NamedTuple
+
+from numeracy.data.documents import Context, Document
+from numeracy.fermat.examples import Example
+from numeracy.pretraining.drop_score import BETWEEN_SPANS
+from numeracy.pretraining.masked import Masked, maskings
+from numeracy.pretraining.prompts import FILL_IN, MARKERS, Prompt, prompt
+from numeracy.pretraining.tasks import DEV, TASKS, TRAIN, parts_of
+from numeracy.training.corpus import Texts
+from numeracy.training.recipe import Recipe
+
+# Part of a recorded run's name. Raise it with any change to the items or their prompts.
+VERSION = 1
+
+
+class Asked(NamedTuple):
+    """`context` is what was left of it by the cut to rows. `reason` is a masked number's."""
+
+    group: str
+    context: Context
+    prompt: Prompt
+    answers: tuple[tuple[str, ...], ...]
+    reason: str = ""
+
+    @property
+    def example(self) -> Example:
+        return Example(self.prompt.text, BETWEEN_SPANS.join(self.answers[0]))
+
+
+@dataclass(frozen=True)
+class Material:
+    """Each context is cut to `rows` rows or sentences, and each input to `tokens`. A test set has
+    at most `tested` items."""
+
+    task: str
+    rows: int | None
+    tokens: int
+    tested: int | None
+    full: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return asdict(self) | {"version": VERSION}
+
+    def texts(self, recipe: Recipe, masked: bool) -> Texts:
+        checks = min(500, max(4, recipe.examples // 20))
+        dev = self.asked(recipe.model, [DEV], masked, checks)
+        train = self.asked(recipe.model, [TRAIN], masked, recipe.examples, recipe.seed)
+        examples, held = ([each.example for each in part] for part in (train, dev))
+        facts = {"distinct": len(train), "inputs_cut": sum(each.prompt.is_cut for each in train)}
+        return Texts(recipe, self.task, examples, held, markers=MARKERS, facts=facts)
+
+    def tests(self, model: str, masked: bool) -> dict[str, list[Asked]]:
+        """Masked numbers are few, so they are pooled over a task's test sets."""
+        names = [part for part in parts_of(self.task, self.full) if part not in (TRAIN, DEV)]
+        sets = {"INP": names} if masked else {name: [name] for name in names}
+        return {name: self.asked(model, parts, masked, self.tested) for name, parts in sets.items()}
+
+    def asked(
+        self, model: str, parts: list[str], masked: bool, count: int | None, seed: int = 0
+    ) -> list[Asked]:
+        """A seeded sample, without repeats."""
+        documents = [each for part in parts for each in parts_of(self.task, self.full)[part]]
+        Random(seed).shuffle(documents)
+        make = self._masked if masked else self._whole
+        distinct: dict[Example, Asked] = {}
+        for each in (each for document in documents for each in make(model, document)):
+            distinct.setdefault(each.example, each)
+            if len(distinct) == count:
+                break
+        return list(distinct.values())
+
+    def _whole(self, model: str, document: Document) -> Iterator[Asked]:
+        task = TASKS[self.task]
+        question = "" if task.describes else document.text
+        context = (
+            document.context if task.describes else document.context.about(question, self.rows)
+        )
+        made = prompt(model, task.instruction, question, str(context), self.tokens)
+        yield Asked(document.group, context, made, document.answers)
+
+    def _masked(self, model: str, document: Document) -> Iterator[Asked]:
+        for each in maskings(document, TASKS[self.task].rule, self.rows):
+            if isinstance(each, Masked):
+                made = prompt(model, FILL_IN, each.text, str(each.context), self.tokens)
+                yield Asked(each.group, each.context, made, ((each.answer,),), each.reason.kind)

@@ -1,0 +1,273 @@
+"""Extended pretraining, against none: on masked numbers, and on four downstream tasks."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
+from statistics import fmean
+from typing import NamedTuple
+
+import pandas as pd
+
+from numeracy.pretraining.measures import bleu
+from numeracy.pretraining.tasks import TASKS
+from numeracy.report import markup, plots
+from numeracy.report.arms import CHANCE, LACKING, beside_baseline, finding, in_words, units
+from numeracy.report.context import Section, machines
+from numeracy.report.markup import Cell, Html, TableRow
+from numeracy.report.scores import frame
+from numeracy.report.seeds import Frames, change_of, frames, mean_of, on_shared_seeds, outcomes
+from numeracy.report.talk import short_name
+from numeracy.runs.evidence import Evidence
+from numeracy.runs.pretraining import NONE, RETRIEVAL_BATCH, Tested, Track, grid, requests
+
+_TITLES = {
+    NONE: "No extension",
+    "contrastive": "Contrastive only",
+    "inp": "INP only",
+    "both": "Both",
+}
+_MEASURES = {"accuracy": "Accuracy", "f1": "F1", "em": "Exact match", "rouge_l": "ROUGE-L"}
+_BASELINES = {
+    "accuracy": "Majority label",
+    "f1": "Copy a number",
+    "em": "Copy a number",
+    "rouge_l": "Copy the table",
+}
+_Ask = Callable[[Track, str], Tested]
+
+
+class _Study(NamedTuple):
+    """One model on one task, with a track for each seed."""
+
+    evidence: Evidence
+    tracks: list[Track]
+
+    @property
+    def name(self) -> str:
+        first = self.tracks[0]
+        return f"{short_name(first.recipe.model)} on {TASKS[first.material.task].title}"
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return {arm: _TITLES[arm] for arm in self.evidence.profile.extensions}
+
+    @property
+    def size(self) -> str:
+        first, seeds = self.tracks[0], [track.recipe.seed for track in self.tracks]
+        material, epochs = first.material, first.recipe.epochs
+        cut = f", and a question's context cut to {material.rows} rows or sentences" * bool(
+            material.rows
+        )
+        return (
+            f"{self.name}: {units(seeds)}. Pretraining has {first.masks:,} examples and "
+            f"fine-tuning {first.recipe.examples:,}, for {epochs:g} epoch{'s' * (epochs != 1)}, "
+            f"with inputs of at most {material.tokens} tokens{cut}."
+        )
+
+    def held(self, ask: _Ask) -> dict[str, Frames]:
+        """The arms that the store holds for every seed, if the first is among them."""
+        found = {a: frames(self.evidence, (ask(t, a) for t in self.tracks)) for a in self.titles}
+        return on_shared_seeds({a: f for a, f in found.items() if len(f) == len(self.tracks)}, NONE)
+
+
+def _of_studies(demonstrations: bool) -> Callable[[Callable[[_Study], Html | None]], Section]:
+    """A section that finds no runs returns None."""
+
+    def guard(show: Callable[[_Study], Html | None]) -> Section:
+        def section(evidence: Evidence) -> Html:
+            groups: dict[tuple[str, str], list[Track]] = {}
+            for track in evidence.profile.tracks:
+                if track.demonstration == demonstrations:
+                    groups.setdefault((track.recipe.model, track.material.task), []).append(track)
+            shown = [
+                show(study) or markup.paragraph(f"Not run: this folder of runs lacks {study.name}.")
+                for study in (_Study(evidence, tracks) for tracks in groups.values())
+            ]
+            return reduce(add, shown or [markup.paragraph("This profile has no such runs.")])
+
+        return section
+
+    return guard
+
+
+@_of_studies(demonstrations=False)
+def retrieval(study: _Study) -> Html | None:
+    if not (held := study.held(Track.retrieval)):
+        return None
+
+    def shares(found: Frames, column: str) -> Frames:
+        return {
+            s: f.assign(share=f[column] / f["numbers"]).dropna(subset="share")
+            for s, f in found.items()
+        }
+
+    arms = {arm: [outcomes(shares(found, "retrieved"), "share")] for arm, found in held.items()}
+    guessed = mean_of(outcomes(shares(held[NONE], "chance"), "share"))
+    return markup.table(
+        f"{study.size} Measured, in percent: how often a number's digit form is nearest to a "
+        f"subword form of the same value, among those of {RETRIEVAL_BATCH} test inputs. No "
+        f"extension is the level before training, and the other arms are changes from it. {CHANCE}",
+        "Pretraining",
+        ["Retrieval"],
+        [
+            *beside_baseline(arms, study.titles),
+            ("Chance", [f"{guessed.value if guessed else 0:.2f}"]),
+        ],
+    )
+
+
+def _results(study: _Study, ask: _Ask, caption: str) -> Html | None:
+    if not (held := study.held(ask)):
+        return None
+    first = next(iter(held[NONE].values()))
+    names = list(first["test_set"].unique())
+    measures = [measure for measure in _MEASURES if measure in first]
+    sections: dict[str, list[TableRow]] = {}
+    for measure in measures:
+        arms = {a: [outcomes(f, measure, test_set=n) for n in names] for a, f in held.items()}
+        sections[_MEASURES[measure]] = beside_baseline(arms, study.titles)
+    trivial = [mean_of(outcomes({0: first}, "baseline", test_set=name)) for name in names]
+    row = (_BASELINES[measures[0]], [markup.estimate(each, top=100) for each in trivial])
+    sections[_MEASURES[measures[0]]].insert(-1, row)
+    if "bleu_counts" in first:
+        sections["BLEU, for each arm"] = _pooled(study, held, names, _bleu)
+        sections["Numbers written that the table supports"] = _pooled(
+            study, held, names, _supported
+        )
+    cut = first.groupby("test_set")["input_cut"].sum()
+    sections["Test inputs whose context lost its end"] = [("Count", [f"{cut[n]:,}" for n in names])]
+    return markup.table(
+        f"{caption} {study.size} Measured, in percent. The first arm shows its level, and the "
+        f"others their change from it. {CHANCE}",
+        "Pretraining",
+        names,
+        sections,
+    )
+
+
+def _pooled(
+    study: _Study,
+    held: dict[str, Frames],
+    names: Sequence[str],
+    show: Callable[[pd.DataFrame], str],
+) -> list[TableRow]:
+    pooled = {arm: pd.concat(found.values()).groupby("test_set") for arm, found in held.items()}
+    return [(study.titles[a], [show(pooled[a].get_group(n)) for n in names]) for a in pooled]
+
+
+def _bleu(rows: pd.DataFrame) -> str:
+    return f"{bleu(rows['bleu_counts']):.2f}"
+
+
+def _supported(rows: pd.DataFrame) -> str:
+    supported, numbers = rows["supported"].sum(), rows["numbers"].sum()
+    return f"{supported / numbers:.0%} of {numbers:,}" if numbers else "no number"
+
+
+@_of_studies(demonstrations=False)
+def on_masks(study: _Study) -> Html | None:
+    return _results(study, Track.on_masks, "Masked numbers, with no fine-tuning.")
+
+
+@_of_studies(demonstrations=False)
+def on_task(study: _Study) -> Html | None:
+    if (table := _results(study, Track.on_task, "The task itself.")) is None:
+        return None
+    held, lines = study.held(Track.on_task), []
+    measure = next(m for m in _MEASURES if m in next(iter(held[NONE].values())))
+    count = len(_TITLES) - 1
+    for arm in list(held)[1:] if len(study.tracks) > 1 else ():
+        before, after = (outcomes(_pooled_sets(held[a]), measure) for a in (NONE, arm))
+        if gain := change_of(before, after, count):
+            lines.append(f"{_TITLES[arm]}: {in_words(gain)}, {finding(gain)}.")
+    said = f"Over all test sets, with intervals widened for the {count} arms:"
+    return (
+        table
+        + markup.paragraph(said if lines else "One seed gives no verdict.")
+        + markup.bullets(lines)
+    )
+
+
+def _pooled_sets(found: Frames) -> Frames:
+    """An item's place is counted within its test set, so it needs another across them."""
+    return {seed: rows.assign(place=range(len(rows))) for seed, rows in found.items()}
+
+
+@_of_studies(demonstrations=False)
+def curves(study: _Study) -> Html | None:
+    shown = []
+    for stage, ask in {"Pretraining": Track.on_masks, "Fine-tuning": Track.on_task}.items():
+        runs = {
+            t: study.evidence.held(ask(study.tracks[0], arm)) for arm, t in study.titles.items()
+        }
+        records = {
+            t: record for t, run in runs.items() if run and (record := run.manifest["training"])
+        }
+        if records:
+            caption = (
+                f"{stage} of {study.name}, first seed. The training loss is the arm's own, and the "
+                "development loss is always the cross-entropy of the answer."
+            )
+            found = {title: record["curve"] for title, record in records.items()}
+            shown.append(plots.curves(found, ("loss", "dev_loss", "dev_accuracy"), caption))
+    return reduce(add, shown) if shown else None
+
+
+@_of_studies(demonstrations=True)
+def demonstrations(study: _Study) -> Html | None:
+    return _results(study, Track.on_task, "A demonstration, from which no verdict is drawn.")
+
+
+def out_of_domain(evidence: Evidence) -> Html:
+    def cell(request: Tested, measure: str = "em") -> Cell:
+        run = evidence.held(request) if request.method in evidence.profile.extensions else None
+        found = mean_of(outcomes({0: frame(run)}, measure)) if run else None
+        return markup.estimate(found, top=100) if found else Cell("not run")
+
+    shown = []
+    for model, tracks in grid(evidence.profile.tracks).items():
+        rows: list[TableRow] = [(_TITLES[NONE], [cell(each.on_masks(NONE)) for each in tracks])]
+        for one in tracks:
+            cells = [cell(one.on_masks("both", other)) for other in tracks]
+            rows.append((f"{TASKS[one.material.task].title}, {one.masks:,} examples", cells))
+        rows.append(("Copy a number", [cell(each.on_masks(NONE), "baseline") for each in tracks]))
+        warning = " A demonstration, from which no verdict is drawn."
+        table = markup.table(
+            f"{short_name(model)}, with both losses and one seed. Measured exact match on each "
+            "set's masked test numbers, in percent, with 95% intervals over passages or tables."
+            + warning
+            * any(each.demonstration for each in tracks),
+            "Pretrained on",
+            [TASKS[each.material.task].title for each in tracks],
+            rows,
+        )
+        is_run = any(
+            each.text != "not run" for _, row in rows for each in row if isinstance(each, Cell)
+        )
+        shown.append(table if is_run else markup.paragraph(LACKING))
+    return reduce(add, shown or [markup.paragraph("This profile has no such runs.")])
+
+
+def provenance(evidence: Evidence) -> Html:
+    asked = requests(evidence.profile.tracks, evidence.profile.extensions)
+    runs = [run for request in asked if (run := evidence.held(request))]
+    groups: dict[tuple[str, str], dict[int, dict[str, int]]] = {}
+    for manifest in (run.manifest for run in runs if run.manifest.get("training")):
+        material = manifest["settings"]["material"]
+        model = f"{manifest['model']} at {manifest['revision'][:15]}"
+        stage = "pretraining" if material["masked"] else "fine-tuning"
+        label = f"{TASKS[material['task']].title}, {stage}: {_TITLES[manifest['method']]}"
+        groups.setdefault((model, label), {})[manifest["seed"]] = manifest["training"]
+    sections: dict[str, list[TableRow]] = {}
+    for (model, label), records in groups.items():
+        facts = ("distinct", "inputs_cut", "last_step", "best_step")
+        cells = [f"{fmean(record[fact] for record in records.values()):,.0f}" for fact in facts]
+        sections.setdefault(model, []).append((label, [", ".join(map(str, records)), *cells]))
+    if not sections:
+        return markup.paragraph(LACKING)
+    return markup.table(
+        f"The training runs, as means over their seeds. {machines(runs)}",
+        "Run",
+        ["Seeds", "Distinct examples", "Inputs cut", "Steps", "Step kept"],
+        sections,
+    )

@@ -1,0 +1,1 @@
+"""Batches of notebook runs, over a grid of parameters."""

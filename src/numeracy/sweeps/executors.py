@@ -1,0 +1,72 @@
+"""Where a sweep's jobs run. Each executor gives every job with its failure, as they end."""
+
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from queue import SimpleQueue
+
+from numeracy.errors import NumeracyError
+from numeracy.models.devices import visible_gpus
+from numeracy.sweeps.grid import Job
+from numeracy.sweeps.job import is_done, run
+
+Ended = Iterator[tuple[Job, str]]
+
+
+def places(workers: int | None, gpus: list[str]) -> list[dict[str, str]]:
+    """Each worker's environment: one GPU, and its share of the processor."""
+    count = workers or len(gpus) or 1
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max((os.cpu_count() or 1) // count, 1))
+    return [
+        {"OMP_NUM_THREADS": threads}
+        | ({"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {})
+        for i in range(count)
+    ]
+
+
+def here(jobs: list[Job], out: Path, workers: int | None) -> Ended:
+    free: SimpleQueue[dict[str, str]] = SimpleQueue()
+    for place in places(workers, visible_gpus()):
+        free.put(place)
+
+    def work(job: Job) -> tuple[Job, str]:
+        place = free.get()
+        try:
+            return job, run(job, out, place)
+        finally:
+            free.put(place)
+
+    pool = ThreadPoolExecutor(free.qsize())
+    try:
+        yield from (done.result() for done in as_completed([pool.submit(work, j) for j in jobs]))
+    finally:
+        pool.shutdown(cancel_futures=True)  # after an interrupt, no other job starts
+
+
+def on_slurm(
+    jobs: list[Job], out: Path, workers: int | None, options: Mapping[str, str | int]
+) -> Ended:
+    """As one job array. `options` are sbatch's."""
+    import submitit
+
+    try:
+        executor = submitit.SlurmExecutor(out / "slurm", max_num_timeout=0)
+        given = {"time": "24:00:00", "job-name": "numeracy"} | {
+            k.replace("_", "-"): v for k, v in options.items()
+        }
+        executor.update_parameters(additional_parameters=given, array_parallelism=workers or 256)
+        submitted = executor.map_array(run, jobs, [out] * len(jobs), [{}] * len(jobs))
+    except RuntimeError as error:
+        raise NumeracyError(f"Slurm did not take the jobs: {error}") from error
+    waiting = dict(zip(submitted, jobs, strict=True))
+    try:
+        for ended in submitit.helpers.as_completed(submitted, poll_frequency=2):
+            job = waiting.pop(ended)
+            if ended.exception() is None:
+                yield job, ended.result()
+            else:
+                yield job, f"Slurm ended it as {ended.state}" * (not is_done(job, out))
+    finally:
+        for left in waiting:
+            left.cancel(check=False)

@@ -1,0 +1,100 @@
+import json
+import math
+
+import pytest
+import torch
+import transformers
+
+from numeracy.digits.contrast import Contrast
+from numeracy.digits.tokenization import codec_for
+from numeracy.models.checkpoint import locate
+from numeracy.models.retrieval import retrieve
+from numeracy.pretraining.command import inp, pretrain
+from numeracy.pretraining.masked import MASK
+from numeracy.pretraining.prompts import FILL_IN, MARKERS, prompt
+from numeracy.training.pretrained import pretrained
+from numeracy.training.recipe import Recipe
+from numeracy.training.stream import collate
+
+TEXTS = ["<R> <C> Pay $1234 or 7.50 now <C> 88", "Then 1,234 came, and [MASK] left.", "None."]
+
+
+@pytest.fixture(scope="module", params=["google/flan-t5-small", "facebook/bart-base"])
+def tiny(request, checkpoint, tmp_path_factory):
+    """A real tokeniser on small random weights, which test plumbing alone."""
+    name, folder = checkpoint(request.param).name, tmp_path_factory.mktemp("tiny")
+    config = transformers.AutoConfig.from_pretrained(name)
+    sizes = {"num_layers": 1, "num_decoder_layers": 1, "d_ff": 32, "d_kv": 4}
+    if config.model_type == "bart":
+        parts = {"layers": 1, "ffn_dim": 32, "attention_heads": 2}
+        sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in parts.items()}
+    config.update(sizes | {"d_model": 16})
+    torch.manual_seed(0)
+    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+    return str(folder)
+
+
+def test_the_loss_is_half_of_each_by_a_plain_calculation(tiny):
+    model, tokenizer, *_ = pretrained(Recipe(tiny), locate(tiny), MARKERS)
+    codec = codec_for(tokenizer, model.config.numeracy)
+    batch = collate([(codec.encode(t), codec.encode("5")) for t in TEXTS], tokenizer.pad_token_id)
+
+    def vector(ids, written):
+        """The mean state of the shortest run of tokens that holds the number."""
+        states = model.get_encoder()(torch.tensor([ids])).last_hidden_state[0]
+        spans = [(a, a + n) for n in range(1, 7) for a in range(len(ids))]
+        a, b = next(
+            s for s in spans if written in tokenizer.decode(ids[slice(*s)]).replace(" ", "")
+        )
+        return states[a:b].mean(0)
+
+    numbers = [(0, "1234", 1234), (0, "7.50", 7.5), (0, "88", 88), (1, "1,234", 1234)]
+    digits = [vector(codec.encode(TEXTS[row]), written) for row, written, _ in numbers]
+    subwords = [vector(tokenizer(TEXTS[row]).input_ids, written) for row, written, _ in numbers]
+    losses = []
+    for i, (*_, value) in enumerate(numbers):
+        rivals = [j for j, other in enumerate(numbers) if j == i or other[2] != value]
+        odds = {
+            j: math.exp(20 * torch.cosine_similarity(digits[i], subwords[j], 0).item())
+            for j in rivals
+        }
+        losses.append(-math.log(odds[i] / sum(odds.values())))
+    expected = (sum(losses) / len(losses) + model(**batch).loss.item()) / 2
+    assert Contrast(codec, 0.5).loss(model, batch).item() == pytest.approx(expected, rel=1e-4)
+
+    no_number = {name: tensor[2:] for name, tensor in batch.items()}
+    assert Contrast(codec, 1).loss(model, no_number).item() == 0
+
+
+def test_only_the_context_is_cut(tiny):
+    question, context = f"Were there {MASK} or 1234 of them?", "<R> <C> 12 apples " * 40
+    assert prompt(tiny, "Ask:", question, context, 2000) == (
+        f"Ask: Were there [MASK] or 1234 of them? Context: {context.strip()}",
+        False,
+    )
+    short, none = (prompt(tiny, "Ask:", question, context, tokens) for tokens in (60, 3))
+    assert short.is_cut and none == ("Ask: Were there [MASK] or 1234 of them? Context:", True)
+    assert short.text.startswith(f"{none.text} <R> <C> 12 apples")
+    model, tokenizer, *_ = pretrained(Recipe(tiny), locate(tiny), MARKERS)
+    tokens = codec_for(tokenizer, model.config.numeracy).encode(short.text)
+    assert 54 <= len(tokens) <= 60
+    assert tokenizer.unk_token_id not in tokens
+
+
+def test_a_users_table_trains_a_model_and_the_contrastive_loss_raises_retrieval(tiny, tmp_path):
+    (tmp_path / "table").write_text("Town,People\n" + "".join(f"T,{n}\n" for n in range(11, 20)))
+    (tmp_path / "text").write_text(" ".join(f"One town has {n} people." for n in range(11, 20)))
+    assert "Wrote 9 examples" in inp(
+        "table", *(tmp_path / n for n in ("table", "text", "rows")), None
+    )
+    row = json.loads((tmp_path / "rows").read_text().splitlines()[0])
+    text, found = prompt(tiny, FILL_IN, row["text"], row["context"], 512).text, {}
+    for name, rate in {"before": 1e-9, "after": 0.01}.items():
+        recipe = {"epochs": 1 + 39 * (name == "after"), "learning_rate": rate, "batch_size": 8}
+        said = pretrain(tiny, tmp_path / "rows", tmp_path / name, "contrastive", 512, **recipe)
+        assert said.startswith("0 of 9 contexts were cut.")
+        (batch,) = retrieve(locate(str(tmp_path / name)), [text], 16)
+        found[name] = batch[text]
+    assert found["after"]["numbers"] == 9
+    assert found["after"]["retrieved"] >= found["before"]["retrieved"] + 3

@@ -1,0 +1,62 @@
+"""The chapters of arms, on made-up rows with a known answer."""
+
+from random import Random
+
+import pytest
+
+from numeracy.fermat.examples import SMALL_SIZES
+from numeracy.report.chapters import aggregation, pretraining
+from numeracy.runs.evidence import Evidence
+from numeracy.runs.execute import describe
+from numeracy.runs.store import finish
+
+
+def keep(evidence, request, rows):
+    folder = evidence.store.folder(describe(request))
+    folder.mkdir(parents=True)
+    finish(folder, describe(request) | {"profile": "cpu", "finished": "2026"}, rows)
+
+
+@pytest.mark.parametrize("lacking", [None, "cwt"])
+def test_only_a_gain_that_survives_the_correction_meets_the_target(tmp_path, lacking):
+    evidence = Evidence.open("cpu", store=tmp_path)
+    gains = {"ntl": [7, 8, 7, 8, 7], "agg": [2, 9, 5, 12, 7], "aux": [-3, -3, -4, -3, -3]}
+    plan = evidence.profile.aggregation()
+    for base in plan.bases[:5]:
+        for name, arm in plan.arms(base).items():
+            right = (
+                40
+                + 3 * base.seed
+                + gains.get(name, [0, 1, -1, 0, 0])[base.seed - 1] * (name != "digits")
+            )
+            row = {"unseen": "combinations", "size": SMALL_SIZES[0]}
+            if (name, base.seed) != (lacking, 5):
+                keep(
+                    evidence,
+                    arm.held_out,
+                    [row | {"index": i, "correct_strict": i < right} for i in range(100)],
+                )
+    page = aggregation.verdict(evidence).source
+    if lacking:
+        assert "no verdict" in page and "It is met" not in page
+    else:
+        assert "and better: Number Token Loss." in page
+        assert "and worse: Digits + Aux Loss." in page
+        assert "It is met by Number Token Loss." in page
+    assert "+7.00*" in page  # [AGG], before the correction
+
+
+def test_pretraining_is_judged_over_all_test_sets(tmp_path):
+    evidence, random = Evidence.open("cpu", store=tmp_path), Random(0)
+    for track in evidence.profile.tracks[:3]:
+        for arm in evidence.profile.extensions:
+            right = 20 + 20 * (arm == "both") + random.randrange(2)
+            rows = [
+                {"index": i // 5, "place": i, "test_set": name, "input_cut": i < 3}
+                | {"accuracy": i < right, "baseline": i % 3 == 0}
+                for name in ("alpha1", "alpha2")
+                for i in range(50)
+            ]
+            keep(evidence, track.on_task(arm), rows)
+    lines = pretraining.on_task(evidence).source.split("<li>")[1:]
+    assert ["better" in line for line in lines] == [False, False, True]
