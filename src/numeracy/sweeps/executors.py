@@ -1,6 +1,8 @@
 """Where a sweep's jobs run. Each executor gives every job with its failure, as they end."""
 
 import os
+import subprocess
+import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -12,6 +14,7 @@ from numeracy.sweeps.grid import Job
 from numeracy.sweeps.job import is_done, run
 
 Ended = Iterator[tuple[Job, str]]
+_SECONDS_BETWEEN_LOOKS = 10
 
 
 def places(workers: int | None, gpus: list[str]) -> list[dict[str, str]]:
@@ -52,21 +55,35 @@ def on_slurm(
 
     try:
         executor = submitit.SlurmExecutor(out / "slurm", max_num_timeout=0)
-        given = {"time": "24:00:00", "job-name": "numeracy"} | {
-            k.replace("_", "-"): v for k, v in options.items()
-        }
-        executor.update_parameters(additional_parameters=given, array_parallelism=workers or 256)
+        given = {key.replace("_", "-"): value for key, value in options.items()}
+        executor.update_parameters(
+            job_name=given.pop("job-name", "numeracy"),
+            time=given.pop("time", "24:00:00"),
+            array_parallelism=workers or len(jobs),
+            additional_parameters=given,
+        )
         submitted = executor.map_array(run, jobs, [out] * len(jobs), [{}] * len(jobs))
     except RuntimeError as error:
         raise NumeracyError(f"Slurm did not take the jobs: {error}") from error
-    waiting = dict(zip(submitted, jobs, strict=True))
+    waiting, gone = dict(zip(submitted, jobs, strict=True)), set[str]()
     try:
-        for ended in submitit.helpers.as_completed(submitted, poll_frequency=2):
-            job = waiting.pop(ended)
-            if ended.exception() is None:
-                yield job, ended.result()
-            else:
-                yield job, f"Slurm ended it as {ended.state}" * (not is_done(job, out))
+        while waiting:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            # A job counts as ended one look after it has left, since shared files can lag.
+            for ended in [each for each in waiting if each.job_id in gone]:
+                job = waiting.pop(ended)
+                if ended.paths.result_pickle.exists() and ended.exception() is None:
+                    yield job, ended.result()
+                else:
+                    yield job, f"Slurm ended it; see {ended.paths.stderr}" * (not is_done(job, out))
+            gone = _left_the_queue({each.job_id for each in waiting})
     finally:
         for left in waiting:
             left.cancel(check=False)
+
+
+def _left_the_queue(ids: set[str]) -> set[str]:
+    """submitit would ask sacct, and wait for ever on a cluster that keeps no accounts."""
+    command = ["squeue", "--me", "--array", "--noheader", "--format=%i"]
+    listed = subprocess.run(command, capture_output=True, text=True)
+    return ids - set(listed.stdout.split()) if listed.returncode == 0 else set()
