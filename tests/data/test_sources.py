@@ -1,10 +1,13 @@
 import hashlib
+import io
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from numeracy import NumeracyError
+from numeracy.data.archives import Archive
 from numeracy.data.sources import Source
 
 CONTENT = b"some data\n" * 1000
@@ -89,3 +92,18 @@ def test_a_local_copy_is_checked_and_nothing_is_downloaded(source, server, tmp_p
     file.write_bytes(CONTENT)
     assert source.fetch(PATH) == file
     assert server.asked == []
+
+
+def test_an_archive_is_checked_unpacked_and_downloaded_once(source, server, monkeypatch):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as made:
+        made.writestr("set/train.json", "{}")
+    server.body = content.getvalue().rjust(len(CONTENT), b" ")
+    archive = Archive("set", f"{source.host}/set.zip", hashlib.sha256(server.body).hexdigest())
+    with pytest.raises(NumeracyError, match="wrong checksum"):
+        Archive("set", archive.url, "0" * 64).fetch("train.json")
+    assert (
+        archive.fetch("train.json").read_text() == archive.fetch("train.json").read_text() == "{}"
+    )
+    assert len(server.asked) == 2
+    with pytest.raises(NumeracyError, match=r"is missing\. Unpack"):
+        archive.fetch("test.json")

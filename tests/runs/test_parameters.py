@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
 from numeracy import NumeracyError
+from numeracy.runs.execute import describe
 from numeracy.runs.parameters import load_evidence
+from numeracy.runs.profiles import PROFILES
 
 DEFAULTS = {"profile": "cpu", "model": None, "rerun": False, "store": None}
 
@@ -49,3 +53,10 @@ def test_seeds_and_methods_choose_the_runs(seeds):
         for method in ("digits", "ntl", "original", "sv")
         for seed in (3, 4)
     }
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_every_run_of_a_profile_has_a_name_of_its_own_that_its_manifest_keeps(name):
+    named = [describe(request) for request in PROFILES[name].requests()]
+    assert json.loads(json.dumps(named)) == named
+    assert len({json.dumps(each) for each in named}) == len(named)

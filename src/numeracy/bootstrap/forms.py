@@ -54,13 +54,14 @@ class Form(NamedTuple):
 def probe(template: Template) -> Example | None:
     """Small whole numbers that all differ, so that each can be told again in a model's text."""
     fixed = [m.values[0] for m in find_mentions(PLACE.sub(" ", template.text)) if m.values]
+    found = {}
     for example in make_examples([template], "small", 120, "probe"):
-        values = {name: Fraction(text) for name, text in example.written}
-        numbers = [*values.values(), *(evaluate(step, values) for step in steps(template.formula))]
-        is_plain = all(text.isdigit() and 2 < int(text) < 100 for _, text in example.written)
-        if is_plain and len({*numbers} - {*fixed}) == len(numbers):
-            return example
-    return None
+        if all(text.isdigit() and 2 < int(text) < 100 for _, text in example.written):
+            values = {name: Fraction(text) for name, text in example.written}
+            numbers = [*values.values(), *(evaluate(s, values) for s in steps(template.formula))]
+            if len({*numbers} - {*fixed}) == len(numbers):
+                found[max(numbers)] = example
+    return found[min(found)] if found else None
 
 
 def forms_of(template: Template, kinds: list[str], tools: Tools) -> Iterator[Form]:

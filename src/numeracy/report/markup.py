@@ -81,7 +81,10 @@ def difference(points: float, below: str = "", marked: bool = False) -> Cell:
 
 def change(found: Estimate, with_n: bool = False) -> Cell:
     """A paired change, starred if its interval leaves out zero."""
-    interval = f"{signed(found.low)} to {signed(found.high)}" + f"\nn = {found.n:,}" * with_n
+    interval = (
+        f"{signed(found.low)}\N{NO-BREAK SPACE}to {signed(found.high)}"
+        + f"\nn = {found.n:,}" * with_n
+    )
     return difference(found.value, interval, marked=not found.covers(0))
 
 

@@ -53,7 +53,7 @@ def curves(
     for axes, key in zip(panels, keys, strict=True):
         for colour, (name, curve) in zip(cycle(sns.color_palette("colorblind")), runs.items()):
             steps, values = ([row[k] for row in curve if key in row] for k in ("step", key))
-            axes.plot(steps, values, color=colour, label=name, linewidth=1.2)
+            axes.plot(steps, values, "-" if steps[1:] else "o", color=colour, label=name, lw=1.2)
         axes.set(xlabel="Step", ylabel=_CURVES[key], ylim=(0, None))
     panels[0].legend()
     return _embed(
@@ -89,7 +89,8 @@ def gains(panels: dict[str, dict[str, tuple[float, Estimate]]], caption: str) ->
             axes.plot(x, change.value, marker, color=colour, label=name)
             said.append(f"{title}, {name}: {x:.2f} and {change.value:+.1f} points")
         axes.axhline(0, color="grey", linewidth=1)
-        axes.set(title=title, xlabel="Diversity gain", xlim=(0, None))
+        axes.set(title=title, xlabel="Diversity gain", xlim=(0, 1.1 * axes.get_xlim()[1]))
+        axes.locator_params(nbins=5)
     found[0].set_ylabel("Change in accuracy (points)")
     figure.legend(*found[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return _embed(figure, caption, f"Diversity gain and change in accuracy. {'; '.join(said)}.")

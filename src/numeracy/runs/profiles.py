@@ -97,7 +97,7 @@ PROFILES = {
             arms=("original", "all"),
             tracks=(
                 Track(
-                    Recipe(FLAN_SMALL, 4, epochs=1, batch_size=4), Material("infotabs", 1, 48, 4), 4
+                    Recipe(FLAN_SMALL, 4, epochs=1, batch_size=4), Material("infotabs", 2, 48, 4), 4
                 ),
             ),
             extensions=("none", "both"),

@@ -107,7 +107,7 @@ def verdict(study: _Study, held: dict[str, Frames]) -> Html:
         cells = [markup.estimate(mean_of(found[name]), top=100), Cell(""), Cell("")]
         if name != PLAIN:
             alone, corrected = (change_of(found[PLAIN], found[name], n) for n in (1, count))
-            cells[1:] = changed(alone), changed(corrected)
+            cells[1:] = changed(alone), changed(corrected if len(study.seeds) > 1 else None)
             if corrected and not corrected.covers(0):
                 clear[title] = corrected.value
         rows.append((title, cells))
