@@ -163,3 +163,12 @@ def test_no_context_of_a_test_is_in_training_or_development(task, data):
 
 def test_the_authors_splits_are_read_whole(data):
     assert [len(part) for part in released_splits("drop").values()] == [8336, 849, 850]
+
+
+def test_a_spreadsheets_totals_exponents_and_wide_digits_are_understood():
+    table = Context((("A", "7.5E+00"), ("B", "\uff12\uff0e\uff12\uff15"), ("Total", "9.75")))
+    found = made(table, "The highest is 7.5. That is 5.25 more.")
+    assert [each.reason for each in found] == [
+        ("maximum", ((0, 1),)),
+        ("difference", ((0, 1), (1, 1))),
+    ]

@@ -16,7 +16,8 @@ Rule = Literal["copy", "years", "arithmetic"]
 Place = tuple[int, int]
 
 _FIGURE = re.compile(
-    r"[^\w.]*?([-\u2212]?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)(?:\W*| ?[a-zA-Z]{1,3})"
+    r"[^\w.]*?([-\u2212]?)(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+(?:[eE][-+]?\d\d?)?)"
+    r"(?:\W*| ?[a-zA-Z]{1,3})"
 )
 _SPREAD = re.compile(r"\s*(?:±|\+/-|\().*")
 _YEAR = re.compile(r"(?<![\d,.])(?:1\d|20)\d\d(?![,.]?\d)")
@@ -34,6 +35,8 @@ _EXTREMES = {
         re.compile(r"(?i)\b(?:lowest|smallest|least|fewest|worst|best|min(?:im\w+)?|shortest)\b"),
     ),
 }
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?\W*")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _LONGEST = 30
 
 
@@ -60,7 +63,11 @@ class Inferences:
 
     def __init__(self, context: Context, rule: Rule) -> None:
         self.rule = rule
-        self._cells = {(r, c): t for r, row in enumerate(context.rows) for c, t in enumerate(row)}
+        self._cells = {
+            (r, c): text.translate(_FULL_WIDTH)
+            for r, row in enumerate(context.rows)
+            for c, text in enumerate(row)
+        }
 
     @cached_property
     def copies(self) -> dict[Fraction, list[Place]]:
@@ -79,12 +86,15 @@ class Inferences:
             return self._results.get(int(hundredths)) if hundredths.denominator == 1 else None
         for kind, (extreme, cue) in _EXTREMES.items():
             for place in self.copies[value] if cue.search(sentence) else ():
-                column = [n for (_, c), n in self._figures.items() if c == place[1]]
-                if len(set(column)) > 1 and self._figures.get(place) == extreme(column) == float(
-                    value
-                ):
+                column = self._column(place[1])
+                if len(column) > 1 and self._figures.get(place) == extreme(column) == float(value):
                     return Reason(kind, (place,))
         return Reason("copy", (self.copies[value][0],))
+
+    def _column(self, column: int) -> set[float]:
+        """Its figures, but for a total."""
+        own = ((row, figure) for (row, c), figure in self._figures.items() if c == column)
+        return {figure for row, figure in own if not _TOTAL.fullmatch(self._cells[row, 0])}
 
     @cached_property
     def _figures(self) -> dict[Place, float]:
