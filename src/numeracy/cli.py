@@ -166,6 +166,13 @@ def export(
     print(tally.summary(out))
 
 
+def _print_once(said: object) -> None:
+    from numeracy.training import processes
+
+    if processes.is_first():
+        print(said)
+
+
 @app.command()
 def train(
     model: Annotated[str, typer.Option(help="miniature, miniature-large, or a T5 or BART.")],
@@ -209,7 +216,7 @@ def train(
         method=method,
         ce_weight=ce_weight,
     )
-    print(done)
+    _print_once(done)
 
 
 @app.command()
@@ -285,7 +292,7 @@ def pretrain(
     from numeracy.pretraining import command
 
     recipe = {"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size}
-    print(command.pretrain(model, data, out, loss, max_tokens, seed=seed, **recipe))
+    _print_once(command.pretrain(model, data, out, loss, max_tokens, seed=seed, **recipe))
 
 
 @app.command()

@@ -33,9 +33,10 @@ class Forms(NamedTuple):
         inside = (columns >= first) & (columns < end)  # (2, numbers, length)
         in_row = rows == torch.arange(len(states), device=states.device)
         weights = (in_row[..., None] & inside[:, :, None]).flatten(2)
-        sums = weights.float() @ states.flatten(0, 1).float()  # a mean has the same direction
-        digits, subwords = torch.nn.functional.normalize(sums, dim=-1)
-        return torch.matmul(digits, subwords.T)
+        with torch.autocast(states.device.type, enabled=False):
+            sums = weights.float() @ states.flatten(0, 1).float()  # a mean has the same direction
+            digits, subwords = torch.nn.functional.normalize(sums, dim=-1)
+            return torch.matmul(digits, subwords.T)
 
 
 def contrastive_loss(similarities: torch.Tensor, values: torch.Tensor) -> torch.Tensor:

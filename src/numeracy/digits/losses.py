@@ -81,7 +81,8 @@ class ChangeLoss:
                 f"In training, {self.name} needs the model to be given `labels`. A Trainer keeps "
                 "them back if it has label smoothing. To generate, call model.eval() first."
             )
-        output["loss"] = self._loss(model, output.loss, output.logits, inputs["labels"])
+        with torch.autocast(output.logits.device.type, enabled=False):
+            output["loss"] = self._loss(model, output.loss, output.logits, inputs["labels"])
         return output
 
     def _loss(

@@ -41,4 +41,5 @@ class FillSlots:
         # Through the layer and not its weights, since BART may scale what it looks up.
         digits = layer.forward(tokens.new_tensor(self.reader.digits))
         places = (tokens.new_tensor(rows), tokens.new_tensor(markers))
-        return output.index_put(places, self.fill(numbers, digits).to(output))
+        with torch.autocast(output.device.type, enabled=False):
+            return output.index_put(places, self.fill(numbers, digits).to(output))

@@ -1,6 +1,6 @@
 """A trained model's answers, with the probability that it gives to the right ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -9,6 +9,8 @@ from torch.nn.utils.rnn import pad_sequence
 from numeracy.digits.tokenization import codec_for
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint, trained_with
+from numeracy.models.devices import best_device, device_name
+from numeracy.models.memory import Room
 
 _IGNORED = -100
 
@@ -18,7 +20,7 @@ class Examiner:
 
     def __init__(self, checkpoint: Checkpoint, max_tokens: int, beams: int) -> None:
         tokenizer = loading.load_tokenizer(checkpoint)
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.device = best_device()
         self.model = loading.load_weights(checkpoint, seq2seq=True).to(self.device)
         self.codec = codec_for(tokenizer, trained_with(checkpoint.folder))
         self.decoding = loading.load_decoding(checkpoint, self.model.config, tokenizer, max_tokens)
@@ -29,7 +31,7 @@ class Examiner:
         """For a run's provenance."""
         return {
             "engine": "transformers",
-            "device": torch.cuda.get_device_name() if self.device == "cuda" else "cpu",
+            "device": device_name(self.device),
             "threads": torch.get_num_threads(),
         }
 
@@ -38,12 +40,10 @@ class Examiner:
     ) -> Iterator[dict[tuple[str, str], dict[str, Any]]]:
         """For each batch of questions and golds: the output, and the gold's log-likelihood."""
         ordered = sorted(items, key=lambda item: -len(self.codec.encode(item[0])))
-        for first in range(0, len(ordered), batch_size):
-            batch = ordered[first : first + batch_size]
-            yield dict(zip(batch, self._examine(batch), strict=True))
+        return Room(batch_size).batches(ordered, self._examine)
 
     @torch.inference_mode()
-    def _examine(self, batch: list[tuple[str, str]]) -> list[dict[str, Any]]:
+    def _examine(self, batch: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
         questions = self._padded([self.codec.encode(question) for question, _ in batch])
         golds = self._padded([self.codec.encode_answer(gold) for _, gold in batch])
         mask = questions != _IGNORED

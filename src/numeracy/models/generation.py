@@ -1,13 +1,11 @@
 """From prompts to outputs: chat templates, the choice of engine, and length-sorted batches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import torch
 
 from numeracy.digits.tokenization import codec_for
 from numeracy.errors import NumeracyError
@@ -15,6 +13,8 @@ from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint, trained_with
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.decoding import Engine
+from numeracy.models.devices import best_device, device_name
+from numeracy.models.memory import Room
 from numeracy.models.torch_engine import TorchEngine
 
 _PROBES = (
@@ -41,10 +41,9 @@ class Generator:
 
     def describe(self) -> dict[str, Any]:
         """How it generates, for a run's provenance."""
-        on_gpu = self.engine.device == "cuda"
         return {
             "engine": self.engine.name,
-            "device": torch.cuda.get_device_name() if on_gpu else "cpu",
+            "device": device_name(self.engine.device),
             "threads": self.engine.threads,
             "chat_template": bool(self.tokenizer.chat_template),
             "decoding": asdict(self.decoding),
@@ -61,12 +60,14 @@ class Generator:
         # never padded, so that no position can shift in any architecture.
         ordered = sorted(tokens, key=lambda prompt: -len(tokens[prompt]))
         mixed = self.decoding.seq2seq or self.engine.mixes_lengths
+        room = Room(batch_size)
+
+        def outputs(batch: Sequence[str]) -> list[Output]:
+            written = self.engine.generate([tokens[prompt] for prompt in batch], self.decoding)
+            return list(map(self._decode, written))
+
         for _, members in groupby(ordered, key=lambda prompt: mixed or len(tokens[prompt])):
-            group = list(members)
-            for first in range(0, len(group), batch_size):
-                batch = group[first : first + batch_size]
-                results = self.engine.generate([tokens[prompt] for prompt in batch], self.decoding)
-                yield dict(zip(batch, map(self._decode, results), strict=True))
+            yield from room.batches(list(members), outputs)
 
     def _decode(self, tokens: list[int]) -> Output:
         ended = bool(tokens) and tokens[-1] in self.decoding.stop
@@ -86,7 +87,7 @@ class Generator:
         seq2seq = self.decoding.seq2seq
         # Each use loads afresh, since the converter takes apart the model that it is given.
         load = partial(loading.load_weights, self.checkpoint, seq2seq)
-        if precision == "float32" and torch.cuda.is_available():
+        if precision == "float32" and best_device() == "cuda":
             return TorchEngine(load(), "cuda")
 
         def same_text(folder: Path) -> bool:

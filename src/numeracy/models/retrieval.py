@@ -10,17 +10,19 @@ from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import codec_for
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint, trained_with
+from numeracy.models.devices import best_device
 
 
 @torch.inference_mode()
 def retrieve(checkpoint: Checkpoint, prompts: list[str], size: int) -> Iterator[dict[str, Any]]:
     """For each prompt: its `numbers`, how many are nearest to a subword form of their own value
     among those of `size` prompts, and how many would be by `chance`."""
-    encoder = loading.load_weights(checkpoint, seq2seq=True).get_encoder()
+    encoder = loading.load_weights(checkpoint, seq2seq=True).get_encoder().to(best_device())
     codec = codec_for(loading.load_tokenizer(checkpoint), trained_with(checkpoint.folder))
     for first in range(0, len(prompts), size):
         batch = prompts[first : first + size]
         tokens = pad_sequence([torch.tensor(codec.encode(text)) for text in batch], True, -1)
+        tokens = tokens.to(best_device())
         forms = Contrast(codec).forms(tokens, tokens >= 0)
         similarities = forms.similarities(encoder(**forms.inputs).last_hidden_state)
         same = forms.values[:, None] == forms.values

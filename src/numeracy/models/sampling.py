@@ -5,6 +5,7 @@ import torch
 from numeracy.digits.tokenization import Subwords
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.devices import best_device
 
 
 class Sampler:
@@ -12,7 +13,7 @@ class Sampler:
         self.config = loading.load_config(checkpoint)
         self.tokenizer = loading.load_tokenizer(checkpoint)
         self.model = loading.load_weights(checkpoint, self.config.is_encoder_decoder)
-        self.model.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.model.to(best_device())
         self.stop = loading.load_decoding(checkpoint, self.config, self.tokenizer, 8).stop
         self.temperature = temperature
 

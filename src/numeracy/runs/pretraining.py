@@ -131,9 +131,11 @@ class Retrieved(Tested):
 
 def _retriever(checkpoint: Checkpoint) -> Answerer:
     def start(prompts: list[str]) -> tuple[dict[str, Any], Batches]:
+        from numeracy.models.devices import best_device, device_name
         from numeracy.models.retrieval import retrieve
 
-        how = {"engine": "transformers", "device": "cpu", "batch_size": RETRIEVAL_BATCH}
+        device = device_name(best_device())
+        how = {"engine": "transformers", "device": device, "batch_size": RETRIEVAL_BATCH}
         return how, retrieve(checkpoint, prompts, RETRIEVAL_BATCH)
 
     return Answerer(checkpoint.name, checkpoint.revision, start)

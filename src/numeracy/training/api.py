@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 from numeracy.digits.methods import CE_WEIGHT, PLAIN, get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
+from numeracy.training import processes
 
 if TYPE_CHECKING:
+    from numeracy.models.checkpoint import Checkpoint
     from numeracy.training.corpus import Corpus, Texts
 
 RECORD = "training.json"
 FORMAT = 1
+_WORK = "unfinished"
 
 
 @dataclass(frozen=True)
@@ -89,23 +92,41 @@ def train(
 
 def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) -> Training:
     """It starts from the model in `after`, if given, and else from the recipe's."""
-    from filelock import FileLock
-
-    from numeracy import provenance
     from numeracy.models.catalogue import SUGGESTED
     from numeracy.models.checkpoint import locate
 
     recipe, name = corpus.recipe, str(after or corpus.recipe.model)
     start = None if recipe.is_miniature else locate(name, ("miniature", *SUGGESTED))
+    if processes.is_first():
+        _lead(corpus, start, folder)
+    else:
+        processes.meet()
+        if not (folder / RECORD).exists():
+            from numeracy.training.job import carry_out
+
+            carry_out(corpus, start, folder, folder / _WORK)
+        processes.meet()
+    processes.meet()
+    return Training(folder)
+
+
+def _lead(corpus: "Corpus | Texts", start: "Checkpoint | None", folder: Path) -> None:
+    """Only this process holds the folder and writes the results."""
+    from filelock import FileLock
+
+    from numeracy import provenance
+
     sources = {"revision": start and start.revision, "templates": corpus.checksum}
-    settings = recipe.settings | sources
-    work = folder / "unfinished"
+    settings = corpus.recipe.settings | sources
+    work = folder / _WORK
     folder.mkdir(parents=True, exist_ok=True)
     is_ours = (folder / RECORD).exists() or (work / RECORD).exists()
     if not is_ours and any(file.name != "run.lock" for file in folder.iterdir()):
         raise NumeracyError(f"{folder} already holds other files. Give a new folder.")
     with FileLock(folder / "run.lock"):
-        if not _claim(folder, work, settings):
+        is_finished = _claim(folder, work, settings)
+        processes.meet()
+        if not is_finished:
             from numeracy.training.curves import learning_curves
             from numeracy.training.job import carry_out
 
@@ -114,9 +135,9 @@ def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) 
             outcome = carry_out(corpus, start, folder, work)
             learning_curves(outcome["curve"], outcome["best_step"], folder / "curves.png")
             _write(folder / RECORD, made | {"finished": provenance.now()} | outcome)
+        processes.meet()
         shutil.rmtree(work, ignore_errors=True)
     (folder / "run.lock").unlink(missing_ok=True)
-    return Training(folder)
 
 
 def _claim(folder: Path, work: Path, settings: dict[str, Any]) -> bool:

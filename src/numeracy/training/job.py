@@ -13,7 +13,9 @@ from numeracy.digits.tokenization import Subwords, codec_for
 from numeracy.errors import NumeracyError
 from numeracy.fermat.examples import Example
 from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.devices import best_device, device_name
 from numeracy.models.loading import quieten
+from numeracy.training import processes
 from numeracy.training.corpus import Corpus, Texts
 from numeracy.training.learner import Learner
 from numeracy.training.loop import fit, verdicts
@@ -70,14 +72,17 @@ def carry_out(
         learner = learner._replace(contrast=Contrast(codec, recipe.contrastive))
     stream = Stream(pairs, recipe, learner.noise, codec.slot)
     outcome = fit(learner, recipe, stream, encoded(next(iter(dev.values())), codec), work)
-    _save(learner, out)
+    if processes.is_first():
+        _save(learner, out)
     return outcome._asdict() | {
         **(corpus.facts if isinstance(corpus, Texts) else {}),
         "threads": torch.get_num_threads(),
+        "device": device_name(best_device()),
+        "processes": processes.count(),
         "templates_trained": len(templates),
         "operations": dict(Counter(e.operation for e in examples if e.operation).most_common()),
         "development": {
-            unseen: _by_size(found, verdicts(learner, encoded(found, codec), recipe.batch_size))
+            unseen: _by_size(found, verdicts(learner, encoded(found, codec), outcome.micro_batch))
             for unseen, found in dev.items()
         },
     }

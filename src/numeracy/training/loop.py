@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 
 import torch
 import transformers
+from accelerate.utils import reduce
 from safetensors.torch import load_file
 from tqdm import tqdm
 
-from numeracy.digits.contrast import Contrast
 from numeracy.errors import NumeracyError
+from numeracy.training import processes
 from numeracy.training.learner import Learner
 from numeracy.training.recipe import Recipe
+from numeracy.training.stepping import Stepper
 from numeracy.training.stream import IGNORED, Pair, Stream, collate
 
 _SECONDS_BETWEEN_SAVES = 300
@@ -26,20 +28,22 @@ class Outcome(NamedTuple):
     curve: list[dict[str, float]]
     best_step: int
     last_step: int
+    precision: str
+    micro_batch: int
 
 
 def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work: Path) -> Outcome:
     """Leaves the model at its best check. A rerun resumes from the checkpoints in `work`."""
     trainer = _Trainer(
+        recipe,
         learner.contrast,
-        recipe.keep,
         model=learner.model,
         args=_arguments(recipe, work),
         train_dataset=stream,
         eval_dataset=dev,
         data_collator=partial(collate, pad=learner.tokenizer.pad_token_id),
         optimizers=(learner.optimizer, None),
-        preprocess_logits_for_metrics=lambda logits, _: _first(logits).argmax(-1),
+        preprocess_logits_for_metrics=lambda logits, _: logits.argmax(-1),
         compute_metrics=lambda found: {"accuracy": 100 * float(_right(*found).mean())},
         callbacks=[_Watch(recipe.patience)],
     )
@@ -48,6 +52,7 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
     if state is None or not _is_over(state, recipe.patience):
         trainer.train(resume_from_checkpoint=str(last) if last else None)
         state = trainer.state
+    processes.meet()
     best = work / f"checkpoint-{state.best_global_step}" / "model.safetensors"
     learner.model.load_state_dict(load_file(best), strict=False)  # tied weights are stored once
     names = {
@@ -57,9 +62,9 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
         "eval_accuracy": "dev_accuracy",
     }
     curve = [{names[k]: v for k, v in row.items() if k in names} for row in state.log_history]
-    return Outcome(
-        [row for row in curve if len(row) > 1], state.best_global_step, state.global_step
-    )
+    steps = (state.best_global_step, state.global_step)
+    how = (trainer.precision, trainer.room.size)
+    return Outcome([row for row in curve if len(row) > 1], *steps, *how)
 
 
 @torch.no_grad()
@@ -77,19 +82,20 @@ def _right(chosen: Any, labels: Any) -> Any:
     return ((chosen == labels) | (labels == IGNORED)).all(1)
 
 
-def _first(logits: Any) -> Any:
-    return logits[0] if isinstance(logits, tuple) else logits
-
-
 def _arguments(recipe: Recipe, work: Path) -> Any:
+    each, left = divmod(recipe.batch_size, processes.count())
+    if left:
+        raise NumeracyError(
+            f"{processes.count()} processes cannot share batches of {recipe.batch_size} evenly."
+        )
     # The miniature holds its rate for a while, and then lets it fall.
     steady = {"num_decay_steps": int(0.6 * recipe.steps), "decay_type": "linear"}
-    return transformers.TrainingArguments(
+    arguments = transformers.TrainingArguments(
         output_dir=str(work),
         seed=recipe.seed,
         max_steps=recipe.steps,
-        per_device_train_batch_size=recipe.batch_size,
-        per_device_eval_batch_size=recipe.batch_size,
+        per_device_train_batch_size=each,
+        per_device_eval_batch_size=each,
         train_sampling_strategy="sequential",
         learning_rate=recipe.learning_rate,
         weight_decay=recipe.weight_decay,
@@ -107,28 +113,14 @@ def _arguments(recipe: Recipe, work: Path) -> Any:
         logging_nan_inf_filter=False,
         disable_tqdm=True,
         report_to="none",
+        use_cpu=not torch.cuda.is_available(),
     )
+    # With several GPUs in sight, one process would take a whole batch for each.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments
 
 
-class _Trainer(transformers.Trainer):
-    def __init__(self, contrast: Contrast | None, keep: str | None, **given: Any) -> None:
-        super().__init__(**given)
-        self.contrast, self.keep = contrast, keep
-
-    def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        """In evaluation the loss stays the cross-entropy."""
-        result: Any
-        if self.contrast and model.training:
-            result = self.contrast.loss(model, inputs)
-        else:
-            result = super().compute_loss(model, inputs, *args, **kwargs)
-        if not torch.isfinite(_first(result)).all():
-            raise NumeracyError(
-                f"The loss is not finite at step {self.state.global_step + 1}, so training has "
-                "stopped. Lower the learning rate, or check the model's weights."
-            )
-        return result
-
+class _Trainer(Stepper):
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
         """Near the floor many checks tie in accuracy, and then the loss decides."""
         output: Any = super().evaluation_loop(*args, **kwargs)
@@ -137,7 +129,7 @@ class _Trainer(transformers.Trainer):
             None: metrics["eval_accuracy"] + 0.01 / (1 + metrics["eval_loss"]),
             "loss": -metrics["eval_loss"],
             "last": self.state.global_step,
-        }[self.keep]
+        }[self.recipe.keep]
         return output
 
 
@@ -148,14 +140,18 @@ class _Watch(transformers.TrainerCallback):
         self.patience = patience
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.bar = tqdm(desc="Training", total=state.max_steps, initial=state.global_step)
+        quiet = not state.is_world_process_zero
+        self.bar = tqdm(
+            desc="Training", total=state.max_steps, initial=state.global_step, disable=quiet
+        )
         self.saved = time.monotonic()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.update()
         if state.global_step == state.max_steps:
             control.should_evaluate = control.should_save = True
-        if time.monotonic() - self.saved > _SECONDS_BETWEEN_SAVES:
+        unsaved = torch.tensor(time.monotonic() - self.saved, device=args.device)
+        if reduce(unsaved, "mean") > _SECONDS_BETWEEN_SAVES:  # all processes must agree
             control.should_save = True
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
