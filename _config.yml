@@ -8,14 +8,23 @@ execute:
   stderr_output: remove
 
 parse:
-  # No dollarmath: prices would become formulas, and MathJax would be fetched from a CDN.
-  myst_enable_extensions: [deflist]
+  myst_enable_extensions: [deflist, dollarmath]
 
 sphinx:
   config:
     # Jupyter Book's own list, less what is unused. Its Thebe script throws an error on each page.
     extensions:
-      [jupyter_book, myst_nb, sphinx_book_theme, sphinx_comments, sphinx_copybutton, sphinx_external_toc]
+      - jupyter_book
+      - myst_nb
+      - numeracy.report.mathml
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
+    html_math_renderer: mathml
+    # So that the text between two prices is no formula.
+    myst_dmath_allow_digits: false
+    myst_dmath_allow_space: false
     myst_heading_anchors: 2
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code

@@ -8,30 +8,19 @@ import time
 from dataclasses import replace
 from statistics import median
 
-import torch
-
 from numeracy.digits.methods import METHODS, PLAIN
-from numeracy.models.checkpoint import locate
-from numeracy.training.corpus import Corpus
-from numeracy.training.job import prepare
 from numeracy.training.recipe import FROM_SCRATCH, Recipe
-from numeracy.training.stream import Stream, collate, encoded
+from numeracy.training.trial import real_steps
 
 
 def steps(recipe):
-    """The seconds of each step."""
-    start = None if recipe.is_miniature else locate(recipe.model)
-    learner, codec, _, examples = prepare(Corpus.open(recipe, None, keep_faulty=False), start)
-    model, size = learner.model.train(), recipe.batch_size
-    optimizer = learner.optimizer or torch.optim.AdamW(model.parameters(), fused=True)
-    stream = Stream(encoded(examples, codec), recipe, learner.noise, codec.slot)
-    for first in range(0, recipe.examples, size):
-        pairs = [stream[place] for place in range(first, first + size)]
-        batch, clock = collate(pairs, learner.tokenizer.pad_token_id), time.process_time()
-        model(**batch, use_cache=False).loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
+    """The seconds of each step but the first, which also prepares the model."""
+    taken = real_steps(recipe)
+    next(taken)
+    clock = time.process_time()
+    for _ in taken:
         yield time.process_time() - clock
+        clock = time.process_time()
 
 
 def main():

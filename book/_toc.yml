@@ -13,6 +13,13 @@ parts:
       - file: notebooks/bootstrap
       - file: notebooks/pretraining
       - file: notebooks/digit_aggregation
+  - caption: Look closer
+    chapters:
+      - file: notebooks/explorer
+      - file: notebooks/coverage
+      - file: departures
+      - file: glossary
+      - file: references
   - caption: Manual
     chapters:
       - file: docs/evaluating
@@ -23,6 +30,7 @@ parts:
       - file: docs/bootstrapping
       - file: docs/pretraining
       - file: docs/scoring
+      - file: docs/api
       - file: docs/rerunning
       - file: docs/sweeps
       - file: docs/data

@@ -96,8 +96,14 @@ bootstrap_training.kinds(evidence)
 bootstrap_training.results(evidence)
 
 # %% [markdown]
-# The paper finds that accuracy rises with the diversity of the new questions. Five arms are too
-# few to test that, but they can show it.
+# The paper finds that accuracy rises with the diversity of the new questions. For M new samples x,
+# originals o and a sentence embedding f, its **diversity gain** is:
+#
+# $$
+# \frac{1}{M} \sum_{i=1}^{M} \min_{o} \| f(x_i) - f(o) \|^2
+# $$
+#
+# Five arms are too few to test that finding, but they can show it.
 
 # %%
 bootstrap_training.diversity(evidence)

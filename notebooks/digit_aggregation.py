@@ -49,6 +49,13 @@ splits.irregularity(evidence)
 # %% [markdown]
 # ## Do close numbers get close vectors?
 #
+# A number has N digits, with embeddings $d_1$ to $d_N$, most significant first. The talk's vector
+# weighs the earlier ones more, and leaves a single digit as it is:
+#
+# $$
+# W = \sum_{i=1}^{N} w_i d_i, \qquad w_i = 2^{N-i} \, \frac{3 (N+1-i) (N+2-i)}{N (N+1) (N+2)}
+# $$
+#
 # For each number, take its k nearest by value and its k nearest by embedding. **F1** is the share
 # that are the same. The talk shows this as a chart without values, so every figure here is
 # measured. The sets of numbers, k, the Euclidean distance and the treatment of ties are our
@@ -78,7 +85,8 @@ knn.by_k(evidence)
 #
 # 199 and 200 share no digit, so no weighted sum of their digits puts them side by side. Our
 # **odometer** blends each digit's embedding toward the next digit's, by the fraction that the
-# lower places make up. In 199 the first digit has turned 99% of the way from 1 to 2.
+# lower places make up. In 199 the first digit has turned 99% of the way from 1 to 2. You can
+# [try any number](explorer.ipynb).
 
 # %%
 knn.neighbours(evidence)
@@ -95,9 +103,15 @@ knn.number_line(evidence)
 # ## Does it help in training?
 #
 # The talk feeds its vector to the model at an extra token, `[AGG]`. It also uses it in an
-# auxiliary loss. We add a control that has the token without the vector, the odometer, a form of
-# the loss that has a gradient, and three methods from other papers. [Number
-# methods](../docs/digits.md#in-a-model) defines them all.
+# auxiliary loss, on the distance between the predicted number p and the label l:
+#
+# $$
+# L = \lambda L_{\text{CE}} + (1 - \lambda) \log_2 \| W(p) - W(l) \|
+# $$
+#
+# We add a control that has the token without the vector, the odometer, a form of the loss that has
+# a gradient, and three methods from other papers. [Number methods](../docs/digits.md#in-a-model)
+# defines them all.
 #
 # Two processor cores can compare them only in the [miniature](fine_tuning.ipynb), which learns
 # from scratch. What helps it need not help a pretrained model. Within a seed, every arm sees the

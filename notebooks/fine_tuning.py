@@ -119,6 +119,14 @@ fine_tuning.dependency(evidence)
 fine_tuning.dependency_within_views(evidence)
 
 # %% [markdown]
+# The fairest comparison holds both the view and the operation fixed, and averages over those groups
+# with Mantel and Haenszel's weights. It still compares different problems, so it shows an
+# association, not a cause.
+
+# %%
+fine_tuning.overlap(evidence)
+
+# %% [markdown]
 # ## Provenance
 
 # %%

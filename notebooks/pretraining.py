@@ -72,6 +72,14 @@ inp.chance(evidence)
 # %% [markdown]
 # ## Do the two forms meet?
 #
+# A number's vector is the mean of its last encoder states: $c_i$ as digits, and $s_i$ as subwords.
+# Each digit form must pick out its own subword form among the batch's other values:
+#
+# $$
+# L_C = -\log \frac{e^{20 \cos(c_i, s_i)}}{\sum_j e^{20 \cos(c_i, s_j)}}, \qquad
+# L = \frac{L_C + L_{\text{INP}}}{2}
+# $$
+#
 # There are four arms: no extension, each loss alone, and the mean of both. All four read numbers
 # as digits, so they differ in their pretraining alone. A number's two forms stand in the same
 # sentence, so its place helps to match them, even before training.

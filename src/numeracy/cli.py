@@ -344,6 +344,12 @@ def book(
     base_url: Annotated[
         str | None, typer.Option(help="An OpenAI-compatible endpoint that serves the writer.")
     ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Runs at a time.  [default: one for each GPU, or one]")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list a rerun's runs, and what they need.")
+    ] = False,
 ) -> None:
     """Execute every notebook and compile the HTML book."""
     from numeracy.report.book import build
@@ -351,6 +357,19 @@ def book(
 
     root = project_root()
     evidence = Evidence.open(profile, rerun=rerun, store=store, writer=writer, base_url=base_url)
+    if evidence.computes:
+        from numeracy.sweeps.places import places_here
+        from numeracy.sweeps.spread import spread
+
+        places = places_here(workers)
+        if dry_run:
+            from numeracy.runs.forecast import Forecast
+
+            print(*Forecast(evidence, len(places)).lines(), sep="\n")
+            return
+        spread(evidence, places)
+    elif dry_run or workers is not None:
+        raise NumeracyError("--dry-run and --workers are for a rerun. Add --rerun.")
     evidence.complete()
     parameters = {"profile": profile, "store": str(evidence.store.root.resolve())}
     parameters |= {k: v for k, v in {"writer": writer, "base_url": base_url}.items() if v}

@@ -75,10 +75,11 @@ def test_a_bad_row_is_named_by_its_line(read, content, message):
         read(content)
 
 
-def test_a_file_over_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(records, "MOST_BYTES", 20)
-    with pytest.raises(NumeracyError, match="over the limit"):
-        read(HEADER)
+def test_a_file_over_the_limit_is_refused(tmp_path):
+    with (file := tmp_path / "problems.csv").open("wb") as stream:
+        stream.truncate(records.MOST_BYTES + 1)
+    with pytest.raises(NumeracyError, match="over the limit of 100 MB"):
+        RecordFile.open(file)
 
 
 def test_rounded_answers_are_accepted(read):

@@ -10,7 +10,7 @@ from numeracy.training.recipe import Recipe
 
 @pytest.fixture(scope="module", params=["google/flan-t5-small", "facebook/bart-base"])
 def learner(request, checkpoint):
-    return pretrained(Recipe(request.param), checkpoint(request.param))
+    return pretrained(Recipe(request.param), checkpoint(request.param), {})
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from numeracy import NumeracyError
 from numeracy.journal import Journal
 from numeracy.report.scores import Scores
 from numeracy.runs.execute import describe
-from numeracy.runs.store import Store
+from numeracy.runs.store import Store, finish
 from numeracy.runs.zero_shot import ZeroShot
 
 # A run as the first release wrote it. It must open in every later one, so never regenerate it.
@@ -50,6 +51,29 @@ def test_a_damaged_file_is_named(stored, name, keep):
     file.write_bytes(file.read_bytes()[:keep])
     with pytest.raises(NumeracyError, match=f"{name} is damaged"):
         Store(stored.folder.parents[1]).runs()[0].rows()
+
+
+KILLED = """
+import os, sys
+from pathlib import Path
+from numeracy.runs.store import Run, finish
+
+run, syncs = Run.open(Path(sys.argv[1])), iter(range(int(sys.argv[3]), -1, -1))
+os.fsync = lambda _: next(syncs) or os.kill(os.getpid(), 9)
+finish(Path(sys.argv[2]), run.manifest, run.rows())
+"""
+
+
+@pytest.mark.parametrize("files_written", [0, 1])
+def test_a_kill_during_a_write_leaves_no_finished_run_and_harms_none(stored, run, files_written):
+    store, rows = Store(stored.folder.parents[1]), stored.rows()
+    other = stored.folder.with_name("other")
+    for folder in (other, stored.folder):
+        done = run("python", "-c", KILLED, stored.folder, folder, files_written)
+        assert done.returncode == -signal.SIGKILL, done.stderr
+        assert [found.rows() for found in store.runs()] == [rows]
+    finish(other, stored.manifest, rows)
+    assert [found.rows() for found in store.runs()] == [rows, rows]
 
 
 def test_a_journal_cut_at_any_byte_keeps_its_whole_lines(tmp_path):

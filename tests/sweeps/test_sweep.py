@@ -11,8 +11,8 @@ import pytest
 from numeracy import NumeracyError
 from numeracy.runs.store import Store
 from numeracy.sweeps.command import sweep
-from numeracy.sweeps.executors import places
 from numeracy.sweeps.grid import read_grid
+from numeracy.sweeps.places import places
 
 NOTEBOOK = """
 # %% tags=["parameters"]

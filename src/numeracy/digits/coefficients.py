@@ -30,29 +30,37 @@ def _powers(base: float) -> Callable[[int], Sequence[float]]:
     return lambda n: [float(base) ** power for power in reversed(range(n))]
 
 
-def odometer(ratio: float) -> Coefficients:
+def odometer_weights(n: int) -> list[float]:
+    """For a whole number of `n` digits."""
+    return list(_odometer_weights(Numerals.of(["1" * n]))[0])
+
+
+def _odometer_weights(numbers: Numerals) -> Floats:
+    weights = place_weights(numbers, _powers(ODOMETER_RATIO))
+    weights *= np.sqrt(numbers.whole.clip(1))[:, None] / weights.sum(1, keepdims=True).clip(1)
+    return weights
+
+
+def odometer(numbers: Numerals) -> Floats:
     """Each digit is blended toward the next by the fraction that the lower places make up."""
-
-    def coefficients(numbers: Numerals) -> Floats:
-        turned = np.zeros(numbers.digits.shape)
-        for place in reversed(range(numbers.digits.shape[1] - 1)):
-            turned[:, place] = (numbers.digits[:, place + 1] + turned[:, place + 1]) / 10
-        weights = place_weights(numbers, _powers(ratio))
-        weights *= np.sqrt(numbers.whole.clip(1))[:, None] / weights.sum(1, keepdims=True).clip(1)
-        following = (numbers.digits + 1) % 10
-        return numbers.tally(weights * (1 - turned)) + numbers.tally(weights * turned, following)
-
-    return coefficients
+    turned = np.zeros(numbers.digits.shape)
+    for place in reversed(range(numbers.digits.shape[1] - 1)):
+        turned[:, place] = (numbers.digits[:, place + 1] + turned[:, place + 1]) / 10
+    weights, following = _odometer_weights(numbers), (numbers.digits + 1) % 10
+    return numbers.tally(weights * (1 - turned)) + numbers.tally(weights * turned, following)
 
 
-TALK = _weighted(digit_weights)
+PLACE_WEIGHTS: dict[str, Callable[[int], Sequence[float]]] = {
+    "talk": digit_weights,
+    "powers-of-two": _powers(2),
+    "triangular": triangular_weights,
+    "powers-of-ten": _powers(10),
+    "sum": lambda n: [1] * n,
+    "mean": lambda n: [1 / n] * n,
+}
 COEFFICIENTS: dict[str, Coefficients] = {
-    "talk": TALK,
-    "powers-of-two": _weighted(_powers(2)),
-    "triangular": _weighted(triangular_weights),
-    "powers-of-ten": _weighted(_powers(10)),
-    "sum": _weighted(lambda n: [1] * n),
-    "mean": _weighted(lambda n: [1 / n] * n),
-    "odometer": odometer(ODOMETER_RATIO),
+    **{name: _weighted(weights) for name, weights in PLACE_WEIGHTS.items()},
+    "odometer": odometer,
     "scalar-control": lambda numbers: np.outer(numbers.values, np.eye(10)[1]),
 }
+TALK = COEFFICIENTS["talk"]

@@ -15,6 +15,8 @@ from nbclient.exceptions import DeadKernelError
 
 from numeracy.errors import NumeracyError
 
+_FRONT_PAGE = "index"
+
 
 def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
     """Write `out`/html and return its front page. Nothing is cached, so no page can be stale."""
@@ -28,7 +30,8 @@ def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
         (source / "notebooks").mkdir()
         for notebook in notebooks:
             print(f"Executing {notebook.name}", file=sys.stderr)
-            _execute(notebook, source / "notebooks" / notebook.name, parameters)
+            folder = source if notebook.stem == _FRONT_PAGE else source / "notebooks"
+            _execute(notebook, folder / notebook.name, parameters)
         _compile(source)
         if (out / "html").exists():
             (out / "html").rename(source / "replaced")

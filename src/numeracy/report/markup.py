@@ -1,5 +1,7 @@
 """HTML for notebook outputs. Every string is escaped, so models' and users' text stays text."""
 
+import base64
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -9,6 +11,7 @@ from itertools import groupby
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from numeracy.report.downloads import Line, as_csv, as_latex
 from numeracy.report.stats import Estimate
 
 # A long table repeats its column names, at the first section after this many rows.
@@ -32,16 +35,17 @@ class Html:
 
 @dataclass(frozen=True)
 class Cell:
-    """`below` is a second, smaller line. `kind` is a class of tables.css."""
+    """`below` is a second, smaller line. `kind` is a class of tables.css. `link` is a page."""
 
     text: str
     below: str = ""
     shade: str = ""
     kind: str = ""
+    link: str = ""
 
 
 # A row's label and cells. A string alone runs across the table.
-TableRow = tuple[str, Sequence[Cell | str] | str]
+TableRow = tuple[Cell | str, Sequence[Cell | str] | str]
 
 
 def styles() -> Html:
@@ -69,7 +73,7 @@ def estimate(found: Estimate | None, places: int = 1, top: float = 30) -> Cell:
     if found is None:
         return Cell("none")
     if found.value < 0:
-        return Cell(signed(found.value), f"{signed(found.low)} to {signed(found.high)}")
+        return Cell(signed(found.value), interval(found))
     return percent(found.value, f"{found.low:.{places}f}\N{EN DASH}{found.high:.{places}f}", top)
 
 
@@ -81,11 +85,12 @@ def difference(points: float, below: str = "", marked: bool = False) -> Cell:
 
 def change(found: Estimate, with_n: bool = False) -> Cell:
     """A paired change, starred if its interval leaves out zero."""
-    interval = (
-        f"{signed(found.low)}\N{NO-BREAK SPACE}to {signed(found.high)}"
-        + f"\nn = {found.n:,}" * with_n
-    )
-    return difference(found.value, interval, marked=not found.covers(0))
+    below = interval(found) + f"\nn = {found.n:,}" * with_n
+    return difference(found.value, below, marked=not found.covers(0))
+
+
+def interval(found: Estimate) -> str:
+    return f"{signed(found.low)}\N{NO-BREAK SPACE}to {signed(found.high)}"
 
 
 def signed(points: float) -> str:
@@ -112,8 +117,8 @@ def table(
         head = f'<tr class="groups"><td></td>{cells}</tr>'
     titles = "".join(f'<th scope="col">{escape(title)}</th>' for title in (corner, *columns))
     head += f"<tr>{titles}</tr>"
-    body, since_head = "", 0
-    for title, section in (rows if isinstance(rows, Mapping) else {"": rows}).items():
+    body, since_head, sections = "", 0, rows if isinstance(rows, Mapping) else {"": rows}
+    for title, section in sections.items():
         heading = (
             f'<tr class="section"><th scope="rowgroup" colspan="{len(columns) + 1}">'
             f"<span>{escape(title)}</span></th></tr>"
@@ -123,11 +128,43 @@ def table(
         since_head += len(section) + 1
         lines = "".join(_row(row, len(columns)) for row in section)
         body += f"<tbody>{heading if title else ''}{lines}</tbody>"
+    if groups and len(set(columns)) < len(columns):
+        columns = [f"{group}: {name}" for group, name in zip(groups, columns, strict=True)]
     return Html(
         f'<figure class="figures {kind}"><figcaption>{escape(caption)}</figcaption>'
         f'<div class="scroll" tabindex="0"><table><thead class="head">{head}</thead>{body}'
-        "</table></div></figure>"
+        f"</table></div>{_downloads(caption, corner, columns, sections)}</figure>"
     )
+
+
+def _downloads(
+    caption: str, corner: str, columns: Sequence[str], sections: Mapping[str, Sequence[TableRow]]
+) -> str:
+    """The files are inside their links, so that a notebook or a report needs none beside it."""
+    lines = [
+        Line(
+            title,
+            _as_cell(label).text,
+            row if isinstance(row, str) else [(c.text, c.below) for c in map(_as_cell, row)],
+        )
+        for title, rows in sections.items()
+        for label, row in rows
+    ]
+    stem = "-".join(re.findall("[a-z0-9]+", caption.lower())[:6]) or "table"
+    forms = (
+        ("CSV", "csv", "text/csv", as_csv(columns, lines)),
+        ("LaTeX", "tex", "application/x-tex", as_latex(caption, corner, columns, lines)),
+    )
+    links = (
+        f'<a download="{stem}.{suffix}" href="data:{media};charset=utf-8;base64,'
+        f'{base64.b64encode(text.encode(errors="replace")).decode()}">{name}</a>'
+        for name, suffix, media, text in forms
+    )
+    return f'<p class="downloads">Download as {" or ".join(links)}</p>'
+
+
+def _as_cell(given: Cell | str) -> Cell:
+    return Cell(given) if isinstance(given, str) else given
 
 
 def _row(row: TableRow, width: int) -> str:
@@ -135,15 +172,20 @@ def _row(row: TableRow, width: int) -> str:
     if isinstance(cells, str):
         inner = f'<td colspan="{width}" class="across"><span>{escape(cells)}</span></td>'
     else:
-        inner = "".join(_cell(Cell(cell) if isinstance(cell, str) else cell) for cell in cells)
-    return f'<tr><th scope="row">{escape(label)}</th>{inner}</tr>'
+        inner = "".join(map(_cell, map(_as_cell, cells)))
+    return f'<tr><th scope="row">{_content(_as_cell(label))}</th>{inner}</tr>'
 
 
 def _cell(cell: Cell) -> str:
     style = f' style="background:{cell.shade};color:#111"' if cell.shade else ""
     kind = f' class="{cell.kind}"' if cell.kind else ""
+    return f"<td{kind}{style}>{_content(cell)}</td>"
+
+
+def _content(cell: Cell) -> str:
+    text = escape(cell.text)
     below = f"<small>{escape(cell.below)}</small>" if cell.below else ""
-    return f"<td{kind}{style}>{escape(cell.text)}{below}</td>"
+    return (f'<a href="{escape(cell.link)}">{text}</a>' if cell.link else text) + below
 
 
 def _shade(palette: str, position: float) -> str:

@@ -8,6 +8,7 @@ from numeracy.data.views import VIEWS
 from numeracy.errors import NumeracyError
 from numeracy.fermat.scoring import SCORERS
 from numeracy.pretraining.measures import bleu
+from numeracy.report.downloads import inert
 from numeracy.report.scores import Scores, frame
 from numeracy.report.stats import Estimate, accuracy
 from numeracy.runs.bootstrapped import BOOTSTRAP
@@ -107,9 +108,4 @@ def write_csv(store: Store, stream: TextIO) -> None:
 
 
 def write_rows(rows: list[list[Any]], stream: TextIO) -> None:
-    csv.writer(stream, lineterminator="\n").writerows(map(_inert, row) for row in [COLUMNS, *rows])
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run a folder name such as =SUM(A1) as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    csv.writer(stream, lineterminator="\n").writerows(map(inert, row) for row in [COLUMNS, *rows])

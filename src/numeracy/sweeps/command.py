@@ -4,15 +4,15 @@ import io
 import sys
 from pathlib import Path
 
-from numeracy.errors import NumeracyError, check_count, unknown
+from numeracy.errors import NumeracyError, unknown
 from numeracy.files import replacing
 from numeracy.runs.store import Store
 from numeracy.sweeps import executors
 from numeracy.sweeps.grid import Job, jobs_of, read_grid
 from numeracy.sweeps.job import is_done
+from numeracy.sweeps.places import check_workers
 
 _EXECUTORS = ("local", "slurm")
-_MOST_WORKERS = 1000
 
 
 def sweep(
@@ -21,8 +21,7 @@ def sweep(
     """An account of the sweep, and whether all of it succeeded."""
     if executor not in _EXECUTORS:
         raise unknown("executor", executor, _EXECUTORS)
-    if workers is not None:
-        check_count("The number of workers", workers, _MOST_WORKERS)
+    check_workers(workers)
     grid, out = read_grid(file), out.resolve()
     jobs = jobs_of(grid, file.parent, out / "runs")
     if dry_run:

@@ -1,6 +1,5 @@
 """Where a sweep's jobs run. Each executor gives every job with its failure, as they end."""
 
-import os
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
@@ -9,28 +8,17 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from numeracy.errors import NumeracyError
-from numeracy.models.devices import visible_gpus
 from numeracy.sweeps.grid import Job
 from numeracy.sweeps.job import is_done, run
+from numeracy.sweeps.places import Place, places_here
 
 Ended = Iterator[tuple[Job, str]]
 _SECONDS_BETWEEN_LOOKS = 10
 
 
-def places(workers: int | None, gpus: list[str]) -> list[dict[str, str]]:
-    """Each worker's environment: one GPU, and its share of the processor."""
-    count = workers or len(gpus) or 1
-    threads = os.environ.get("OMP_NUM_THREADS") or str(max((os.cpu_count() or 1) // count, 1))
-    return [
-        {"OMP_NUM_THREADS": threads}
-        | ({"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {})
-        for i in range(count)
-    ]
-
-
 def here(jobs: list[Job], out: Path, workers: int | None) -> Ended:
-    free: SimpleQueue[dict[str, str]] = SimpleQueue()
-    for place in places(workers, visible_gpus()):
+    free: SimpleQueue[Place] = SimpleQueue()
+    for place in places_here(workers):
         free.put(place)
 
     def work(job: Job) -> tuple[Job, str]:

@@ -28,6 +28,15 @@ def precision_for(recipe: Recipe) -> str:
     return "bfloat16" if recipe.model != MINIATURE and gains_from_bfloat16() else "float32"
 
 
+def arithmetic(precision: str, device: str) -> ExitStack:
+    stack = ExitStack()
+    if precision == "bfloat16":
+        stack.enter_context(torch.autocast(device, torch.bfloat16))
+        if device == "cpu":  # the fused attention's gradient is ten times slower in bfloat16
+            stack.enter_context(sdpa_kernel(SDPBackend.MATH))
+    return stack
+
+
 def _micro_batch(whole: int) -> int:
     given = os.environ.get("NUMERACY_MICRO_BATCH") or str(whole)
     check_count("NUMERACY_MICRO_BATCH", int(given) if given.isdecimal() else given)
@@ -73,7 +82,7 @@ class Stepper(transformers.Trainer):
         self, model: Any, inputs: Any, return_outputs: bool = False, *_: Any, **__: Any
     ) -> Any:
         """In evaluation the loss stays the cross-entropy."""
-        with self._arithmetic():
+        with arithmetic(self.precision, self.args.device.type):
             if self.contrast and model.training:
                 loss, output = self.contrast.loss(model, inputs), None
             else:
@@ -84,14 +93,6 @@ class Stepper(transformers.Trainer):
                 "stopped. Lower the learning rate, or check the model's weights."
             )
         return (loss, {"logits": output.logits}) if output and return_outputs else loss
-
-    def _arithmetic(self) -> ExitStack:
-        stack, device = ExitStack(), self.args.device.type
-        if self.precision == "bfloat16":
-            stack.enter_context(torch.autocast(device, torch.bfloat16))
-            if device == "cpu":  # the fused attention's gradient is ten times slower in bfloat16
-                stack.enter_context(sdpa_kernel(SDPBackend.MATH))
-        return stack
 
 
 def _tokens(batch: Batch) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """Training with each number method, against digit tokens alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from numeracy.digits.methods import PLAIN
@@ -17,6 +17,7 @@ from numeracy.report.arms import (
 )
 from numeracy.report.chapters.pretrained import share
 from numeracy.report.context import Section, training_runs
+from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import Scores, frame
 from numeracy.report.seeds import (
@@ -35,7 +36,7 @@ from numeracy.runs.evidence import Evidence
 from numeracy.training.recipe import MINIATURE
 
 TARGET = 5
-_TITLES = {
+TITLES = {
     PLAIN: "Digits",
     "agg": "[AGG] + Digits",
     "aux": "Digits + Aux Loss",
@@ -63,7 +64,7 @@ class _Study(NamedTuple):
 
     @property
     def titles(self) -> dict[str, str]:
-        return {name: title for name, title in _TITLES.items() if name in self.asked}
+        return {name: title for name, title in TITLES.items() if name in self.asked}
 
     def held(self, test: str) -> dict[str, Frames]:
         """The arms that the store holds in full, if Digits is among them."""
@@ -164,7 +165,7 @@ def weights(evidence: Evidence) -> Html:
         cells = [accuracy(rows[_STRICT]) for _, rows in items.groupby("unseen")]
         used = " (used)" * (weight == CE_WEIGHTS[method])
         row = (f"{weight:g}{used}", [markup.estimate(cell, top=100) for cell in cells])
-        sections.setdefault(_TITLES[method], []).append(row)
+        sections.setdefault(TITLES[method], []).append(row)
     if not held:
         return markup.paragraph("Not run: this folder of runs has no trial of lambda.")
     return markup.table(
@@ -181,7 +182,7 @@ def talk_table(evidence: Evidence) -> Html:
     studies = {short_name(model): study for model, study in _studies(evidence).items()}
     for name in dict.fromkeys([*reported["model"], *studies]):
         for method, rows in reported[reported["model"] == name].groupby("method", sort=False):
-            show = markup.percent if method == _TITLES[PLAIN] else markup.difference
+            show = markup.percent if method == TITLES[PLAIN] else markup.difference
             cells = [show(value) for value in rows.set_index("test_set")["value"][list(_COLUMNS)]]
             row = (str(method), [cells[0], Cell("none"), *cells[1:]])
             sections.setdefault(f"{name}, reported", []).append(row)
@@ -243,3 +244,15 @@ def graded(evidence: Evidence) -> Html:
 def provenance(evidence: Evidence) -> Html:
     asked = (arm for s in _studies(evidence).values() for arms in s.asked.values() for arm in arms)
     return training_runs([run for arm in asked if (run := evidence.held(arm.fermat))])
+
+
+def of_method(evidence: Evidence, method: str) -> Iterator[Effect]:
+    """A miniature is judged on unseen combinations, and a pretrained model on the ten views."""
+    for model, study in _studies(evidence).items():
+        where = {"unseen": "combinations"} if model == MINIATURE else {}
+        held = study.held("held_out" if where else "fermat")
+        before, after = (outcomes(held.get(arm, {}), _STRICT, **where) for arm in (PLAIN, method))
+        if found := change_of(before, after, len(study.asked) - 1):
+            tested_on = f"{short_name(model)} on {'unseen combinations' if where else 'FERMAT'}"
+            scale = Scale.of_training(model, evidence.profile.name)
+            yield Effect(found, scale, tested_on, len(study.seeds))

@@ -1,6 +1,6 @@
 """More examples of the same templates, against as many of other templates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import add
 from statistics import fmean
@@ -11,6 +11,7 @@ from numeracy.report import markup
 from numeracy.report.arms import CHANCE, changed, finding, in_words, units
 from numeracy.report.comparison import sizes, view_table
 from numeracy.report.context import Section, training_runs
+from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Html, TableRow
 from numeracy.report.scores import scores_of
 from numeracy.report.seeds import BySeed, Figures, by_seed, change_of, means, outcomes
@@ -35,9 +36,13 @@ _CORRECT = "correct_fermat"
 class _Study(NamedTuple):
     """One model's arms, all on the same seeds. `planned` counts the profile's seeds."""
 
-    name: str
+    model: str
     arms: dict[str, BySeed]
     planned: int
+
+    @property
+    def name(self) -> str:
+        return short_name(self.model)
 
     @property
     def seeds(self) -> list[int]:
@@ -77,7 +82,7 @@ def _studies(evidence: Evidence) -> list[_Study]:
             found[UNTRAINED] = dict.fromkeys(seeds, zero)
         whole = [name for name in _TITLES if found.get(name, {}).keys() >= set(seeds)]
         kept = {name: {seed: found[name][seed] for seed in seeds} for name in whole}
-        studies.append(_Study(short_name(model), kept, len(asked)))
+        studies.append(_Study(model, kept, len(asked)))
     return studies
 
 
@@ -178,3 +183,10 @@ def provenance(study: _Study) -> Html:
     return training_runs(
         [scores.run for name in study.larger for scores in study.arms[name].values()]
     )
+
+
+def of_diversity(evidence: Evidence) -> Iterator[Effect]:
+    for study in _studies(evidence):
+        if len(study.seeds) == study.planned and (found := study.change("diversified", "scaled")):
+            scale = Scale.of_training(study.model, evidence.profile.name)
+            yield Effect(found, scale, f"{study.name} on FERMAT", study.planned)

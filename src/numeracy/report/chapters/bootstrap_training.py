@@ -1,6 +1,6 @@
 """Training with each kind of bootstrapped question, against as many originals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import add
 from statistics import fmean
@@ -18,12 +18,15 @@ from numeracy.report.arms import (
 )
 from numeracy.report.chapters.bootstrap import TITLES
 from numeracy.report.context import Section, training_runs
+from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.seeds import Frames, change_of, frames, on_shared_seeds, outcomes
+from numeracy.report.stats import Estimate
 from numeracy.report.talk import short_name
 from numeracy.runs.bootstrapped import ARMS, Bootstrapped, Course, yield_study
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.store import Run
+from numeracy.training.recipe import FROM_SCRATCH
 
 _TITLES = {ORIGINAL: "Originals only", **TITLES, "all": "All four"}
 _DATA = {"builtin": "the built-in templates", "gsm8k": "GSM8K"}
@@ -34,16 +37,21 @@ class _Study(NamedTuple):
     """One model on one course. `held` has the arms that the store holds for every seed."""
 
     evidence: Evidence
+    model: str
     course: Course
     asked: dict[str, list[Bootstrapped]]
     held: dict[str, Frames]
 
     @property
+    def name(self) -> str:
+        return f"{short_name(self.model)} on {_DATA[self.course.name]}"
+
+    @property
     def about(self) -> str:
         first, seeds = self.asked[ORIGINAL][0], list(self.held[ORIGINAL])
         return (
-            f"{short_name(first.model)} on {_DATA[self.course.name]}, with "
-            f"{first.trained.recipe.examples:,} examples in each arm: {units(seeds)}"
+            f"{self.name}, with {first.trained.recipe.examples:,} examples in each arm: "
+            f"{units(seeds)}"
         )
 
     @property
@@ -53,22 +61,31 @@ class _Study(NamedTuple):
     def runs(self, arm: str) -> list[Run]:
         return list(filter(None, map(self.evidence.held, self.asked[arm])))
 
+    def forward_gain(self, arm: str) -> Estimate | None:
+        found = (self.held.get(name, {}) for name in (ORIGINAL, arm))
+        before, after = (outcomes(each, _RIGHT, test_set="forward") for each in found)
+        return change_of(before, after, len(ARMS) - 1)
+
+
+def _studies(evidence: Evidence) -> Iterator[_Study]:
+    groups: dict[tuple[str, Course], dict[str, list[Bootstrapped]]] = {}
+    for request in evidence.profile.bootstrap_arms():
+        arms = groups.setdefault((request.model, request.trained.course), {})
+        arms.setdefault(request.method, []).append(request)
+    for (model, course), asked in groups.items():
+        found = {arm: frames(evidence, requests) for arm, requests in asked.items()}
+        whole = {arm: found[arm] for arm in asked if len(found[arm]) == len(asked[arm])}
+        yield _Study(evidence, model, course, asked, on_shared_seeds(whole, ORIGINAL))
+
 
 def _of_studies(show: Callable[[_Study], Html]) -> Section:
     def section(evidence: Evidence) -> Html:
-        groups: dict[tuple[str, Course], dict[str, list[Bootstrapped]]] = {}
-        for request in evidence.profile.bootstrap_arms():
-            arms = groups.setdefault((request.model, request.trained.course), {})
-            arms.setdefault(request.method, []).append(request)
-        shown = []
-        for (model, course), asked in groups.items():
-            found = {arm: frames(evidence, requests) for arm, requests in asked.items()}
-            whole = {arm: found[arm] for arm in asked if len(found[arm]) == len(asked[arm])}
-            if len(held := on_shared_seeds(whole, ORIGINAL)) > 1:
-                shown.append(show(_Study(evidence, course, asked, held)))
-            else:
-                lacking = f"{short_name(model)} on {_DATA[course.name]}"
-                shown.append(markup.paragraph(f"Not run: this folder of runs lacks {lacking}."))
+        shown = [
+            show(study)
+            if len(study.held) > 1
+            else markup.paragraph(f"Not run: this folder of runs lacks {study.name}.")
+            for study in _studies(evidence)
+        ]
         return reduce(add, shown) if shown else markup.paragraph("Not run: a model was named.")
 
     return section
@@ -109,8 +126,7 @@ def results(study: _Study) -> Html:
 
     lines, count = [], len(ARMS) - 1
     for arm in (arm for arm in study.held if arm != ORIGINAL):
-        old, now = (outcomes(study.held[a], _RIGHT, test_set="forward") for a in (ORIGINAL, arm))
-        if gain := change_of(old, now, count):
+        if gain := study.forward_gain(arm):
             runs = study.runs(arm)
             new = fmean(run.manifest["new_examples"] for run in runs)
             said = f": {finding(gain)}" * (len(runs) > 1)
@@ -157,3 +173,11 @@ def diversity(study: _Study) -> Html:
 @_of_studies
 def provenance(study: _Study) -> Html:
     return training_runs([run for arm in study.held for run in study.runs(arm)])
+
+
+def of_all_kinds(evidence: Evidence) -> Iterator[Effect]:
+    """The paper's model has seven billion weights, so no run here is at its scale."""
+    for study in _studies(evidence):
+        if found := study.forward_gain("all"):
+            scale = Scale.MINIATURE if study.model in FROM_SCRATCH else Scale.SHORT
+            yield Effect(found, scale, study.name, len(study.held[ORIGINAL]))

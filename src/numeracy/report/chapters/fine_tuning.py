@@ -1,6 +1,6 @@
 """Trained models on held-out examples and on FERMAT, beside the talk's fine-tuned rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -10,13 +10,15 @@ from numeracy.fermat.dependency import CLASSES
 from numeracy.fermat.examples import SMALL_SIZES
 from numeracy.models.catalogue import TALK_MODELS
 from numeracy.report import markup, plots
+from numeracy.report.arms import in_words
 from numeracy.report.chapters.pretrained import share
 from numeracy.report.comparison import sizes, view_table
 from numeracy.report.context import Section, needs, training_runs
+from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import Scores, frame
 from numeracy.report.seeds import BySeed, Figures, by_seed, means
-from numeracy.report.stats import Estimate, accuracy, over_seeds
+from numeracy.report.stats import Estimate, accuracy, over_seeds, student
 from numeracy.report.talk import reported_table, short_name
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.fine_tuned import HeldOut
@@ -195,3 +197,34 @@ def dependency_within_views(runs: list[Scores]) -> Html:
 
 def provenance(evidence: Evidence) -> Html:
     return training_runs([s.run for runs in _by_model(evidence).values() for s in runs.values()])
+
+
+def overlap_gain(items: pd.DataFrame) -> float | None:
+    """Exact minus the other classes, in points. Items are compared only within one view and
+    operation, and those strata have Mantel and Haenszel's weights."""
+    is_exact = items["dependency"] == "Exact"
+    exact, rest = (
+        part.groupby(["view", "operation"])["correct_fermat"].agg(["mean", "size"])
+        for part in (items[is_exact], items[~is_exact])
+    )
+    weights = (exact["size"] * rest["size"] / (exact["size"] + rest["size"])).dropna()
+    gains = 100 * (exact["mean"] - rest["mean"]) * weights
+    return float(gains.sum() / weights.sum()) if len(weights) else None
+
+
+def of_overlap(evidence: Evidence) -> Iterator[Effect]:
+    """Its interval is across seeds, so a model needs several."""
+    for model, runs in _by_model(evidence).items():
+        items = [scores.items for scores in runs.values()]
+        if len(gains := [g for g in map(overlap_gain, items) if g is not None]) > 1:
+            scale = Scale.of_training(model, evidence.profile.name)
+            tested_on = f"{short_name(model)} on FERMAT"
+            yield Effect(student(gains, len(items[0])), scale, tested_on, len(gains))
+
+
+def overlap(evidence: Evidence) -> Html:
+    lines = [f"{each.tested_on}: {in_words(each.estimate)}." for each in of_overlap(evidence)]
+    said = "Measured, Exact minus the other classes, with its 95% interval across seeds:"
+    return markup.paragraph(said if lines else "Not run: this needs several seeds.") + (
+        markup.bullets(lines)
+    )

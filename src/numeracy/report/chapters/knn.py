@@ -1,6 +1,7 @@
 """kNN F1 of the aggregators, and pictures of where they put numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from statistics import fmean
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from numeracy.digits.coefficients import COEFFICIENTS
 from numeracy.digits.numerals import Floats, Numerals
 from numeracy.report import context, markup, plots
 from numeracy.report.context import needs
+from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
+from numeracy.report.stats import Estimate
 from numeracy.report.talk import short_name
 from numeracy.runs.digit_studies import GEOMETRY, KNN, KS, RECORDED, geometry_study, knn_studies
 from numeracy.runs.evidence import Evidence
@@ -157,3 +160,14 @@ def provenance(evidence: Evidence) -> Html:
         manifest = evidence.study(knn_studies(model, profile.number_sets)["talk"]).manifest
         lines.append(f"{model} at {manifest['revision'][:15]}, on {manifest['finished'][:10]}.")
     return markup.bullets([*lines, "Random embeddings: standard normal, of width 768, seed 0."])
+
+
+def of_weights(evidence: Evidence) -> Iterator[Effect]:
+    """Every number is scored, so the range over models and lengths stands for an interval."""
+    if not evidence.has(KNN) or not evidence.profile.embedded:
+        return
+    scores, sets = _scores(evidence), _lengths(evidence)
+    del scores[_RANDOM]
+    gains = [100 * (f["talk"][s, _K] - f["sum"][s, _K]) for f in scores.values() for s in sets]
+    tested_on = f"{markup.listed(list(scores))}; the interval is the range over models and lengths"
+    yield Effect(Estimate(fmean(gains), min(gains), max(gains), len(gains)), Scale.TALK, tested_on)

@@ -93,8 +93,7 @@ def likelihood(_: Evidence, runs: dict[str, Scores]) -> Html:
         group = items["view"].map(lambda view: VIEWS[view].group)
         parts = [items, *(items[group == name] for name in _GROUPS)]
         found = [resampled_mean(part[column] * factor / 100, part["index"]) for part in parts]
-        signed = markup.signed
-        return [Cell(signed(e.value), f"{signed(e.low)} to {signed(e.high)}") for e in found]
+        return [Cell(markup.signed(each.value), markup.interval(each)) for each in found]
 
     rows: list[TableRow] = [
         (short_name(model), cells(scores, "log_likelihood")) for model, scores in runs.items()

@@ -1,7 +1,8 @@
 """Extended pretraining, against none: on masked numbers, and on four downstream tasks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import permutations
 from operator import add
 from statistics import fmean
 from typing import NamedTuple
@@ -13,9 +14,11 @@ from numeracy.pretraining.tasks import TASKS
 from numeracy.report import markup, plots
 from numeracy.report.arms import CHANCE, LACKING, beside_baseline, finding, in_words, units
 from numeracy.report.context import Section, machines
+from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import frame
 from numeracy.report.seeds import Frames, change_of, frames, mean_of, on_shared_seeds, outcomes
+from numeracy.report.stats import Estimate, student
 from numeracy.report.talk import short_name
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.pretraining import NONE, RETRIEVAL_BATCH, Tested, Track, grid, requests
@@ -69,19 +72,31 @@ class _Study(NamedTuple):
         found = {a: frames(self.evidence, (ask(t, a) for t in self.tracks)) for a in self.titles}
         return on_shared_seeds({a: f for a, f in found.items() if len(f) == len(self.tracks)}, NONE)
 
+    def gain(self, arm: str) -> Estimate | None:
+        """On the task, over all its test sets, and widened for the number of arms."""
+        if arm not in (held := self.held(Track.on_task)):
+            return None
+        measure = next(m for m in _MEASURES if m in next(iter(held[NONE].values())))
+        before, after = (outcomes(_pooled_sets(held[a]), measure) for a in (NONE, arm))
+        return change_of(before, after, len(_TITLES) - 1)
+
+
+def _studies(evidence: Evidence, demonstrations: bool) -> list[_Study]:
+    groups: dict[tuple[str, str], list[Track]] = {}
+    for track in evidence.profile.tracks:
+        if track.demonstration == demonstrations:
+            groups.setdefault((track.recipe.model, track.material.task), []).append(track)
+    return [_Study(evidence, tracks) for tracks in groups.values()]
+
 
 def _of_studies(demonstrations: bool) -> Callable[[Callable[[_Study], Html | None]], Section]:
     """A section that finds no runs returns None."""
 
     def guard(show: Callable[[_Study], Html | None]) -> Section:
         def section(evidence: Evidence) -> Html:
-            groups: dict[tuple[str, str], list[Track]] = {}
-            for track in evidence.profile.tracks:
-                if track.demonstration == demonstrations:
-                    groups.setdefault((track.recipe.model, track.material.task), []).append(track)
             shown = [
                 show(study) or markup.paragraph(f"Not run: this folder of runs lacks {study.name}.")
-                for study in (_Study(evidence, tracks) for tracks in groups.values())
+                for study in _studies(evidence, demonstrations)
             ]
             return reduce(add, shown or [markup.paragraph("This profile has no such runs.")])
 
@@ -173,14 +188,12 @@ def on_masks(study: _Study) -> Html | None:
 def on_task(study: _Study) -> Html | None:
     if (table := _results(study, Track.on_task, "The task itself.")) is None:
         return None
-    held, lines = study.held(Track.on_task), []
-    measure = next(m for m in _MEASURES if m in next(iter(held[NONE].values())))
-    count = len(_TITLES) - 1
-    for arm in list(held)[1:] if len(study.tracks) > 1 else ():
-        before, after = (outcomes(_pooled_sets(held[a]), measure) for a in (NONE, arm))
-        if gain := change_of(before, after, count):
-            lines.append(f"{_TITLES[arm]}: {in_words(gain)}, {finding(gain)}.")
-    said = f"Over all test sets, with intervals widened for the {count} arms:"
+    lines = [
+        f"{title}: {in_words(gain)}, {finding(gain)}."
+        for arm, title in study.titles.items()
+        if arm != NONE and len(study.tracks) > 1 and (gain := study.gain(arm))
+    ]
+    said = f"Over all test sets, with intervals widened for the {len(_TITLES) - 1} arms:"
     return (
         table
         + markup.paragraph(said if lines else "One seed gives no verdict.")
@@ -271,3 +284,25 @@ def provenance(evidence: Evidence) -> Html:
         ["Seeds", "Distinct examples", "Inputs cut", "Steps", "Step kept"],
         sections,
     )
+
+
+def of_both(evidence: Evidence) -> Iterator[Effect]:
+    for study in _studies(evidence, demonstrations=False):
+        if found := study.gain("both"):
+            scale = Scale.of_training(study.tracks[0].recipe.model, evidence.profile.name)
+            yield Effect(found, scale, study.name, len(study.tracks))
+
+
+def of_transfer(evidence: Evidence) -> Iterator[Effect]:
+    """The mean over the grid's pairs of sets, which are the units of its interval."""
+    for model, tracks in grid(evidence.profile.tracks).items():
+        pairs = list(permutations((each for each in tracks if not each.demonstration), 2))
+        gains: list[Estimate] = []
+        for one, other in pairs if "both" in evidence.profile.extensions else ():
+            asked = (other.on_masks(NONE), one.on_masks("both", other))
+            before, after = (outcomes(frames(evidence, [each]), "em") for each in asked)
+            gains += filter(None, [change_of(before, after)])
+        if pairs and len(gains) == len(pairs):
+            found = student([gain.value for gain in gains], len(gains))
+            scale = Scale.of_training(model, evidence.profile.name)
+            yield Effect(found, scale, f"{short_name(model)} on pairs of sets", seeds=1)

@@ -1,0 +1,72 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Numbers in the Mist: does it hold up?
+#
+# How do small language models handle numbers? Nafise Sadat Moosavi's talk "Numbers in the Mist:
+# Towards Accurate Numerical Understanding in LMs" first measures what they get wrong, and then
+# tries to mend it. This book runs those experiments again, as far as its hardware allows. It is an
+# independent companion, not the authors' work. If the subject is new to you, start with [why
+# numeracy matters](notebooks/why_numeracy.ipynb).
+
+# %% tags=["parameters", "remove-cell"]
+profile = "cpu"  # smoke, cpu or paper
+model = None  # one model, by hub name or folder; None is all of the profile's
+rerun = False  # run the models instead of reading the recorded runs
+store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
+
+# %%
+from numeracy.report import context
+from numeracy.report.chapters import claims
+from numeracy.runs.parameters import load_evidence
+
+evidence = load_evidence(globals())
+context.banner(evidence) + claims.table(evidence)
+
+# %% [markdown]
+# ## The rule for a verdict
+#
+# | Verdict | When |
+# |---|---|
+# | supported | the interval leaves out zero, on the side that the claim says |
+# | contradicted | it leaves out zero on the other side |
+# | inconclusive | it holds zero, or the training had only one seed |
+# | not run | the runs that the contrast needs are missing |
+#
+# A claim is judged at the talk's scale if that was run, else in the *miniature*, a tiny model that
+# learns from scratch, else in a short run of a pretrained model. **Only the first is a
+# reproduction.** Where an experiment has several methods, the interval is widened for their number.
+#
+# Three cautions. The first four contrasts and the kNN one were chosen after their runs were
+# recorded. The zero-shot ones use the [strict scorer](docs/scoring.md) on models that are seldom
+# right, where copying a small number from the question [can be right by
+# luck](notebooks/fermat_zero_shot.ipynb#what-the-outputs-are). And the talk's digit weights order
+# numbers nearly as well [with random embeddings](notebooks/digit_aggregation.ipynb).
+#
+# ## How to read a figure
+#
+# A **reported** figure is copied from the talk. A **measured** figure is computed from stored model
+# outputs each time the book is built, and comes with its 95% interval and its number of items. The
+# two are never mixed.
+#
+# | To | See |
+# |---|---|
+# | read single outputs, or try the digit weights | [Explore](notebooks/explorer.ipynb) |
+# | find a table of the talk, or fill what is not run | [Coverage](notebooks/coverage.ipynb) |
+# | know which test items are faulty | [An audit of FERMAT](notebooks/fermat_audit.ipynb) |
+# | test another model, on any problems | [Test your own model](notebooks/your_model.ipynb) |
+# | know what we did differently | [Departures](departures.md) |
+# | look up a term, a paper or a licence | [Glossary](glossary.md), [References](references.md) |
