@@ -31,6 +31,19 @@ def root():
 
 
 @pytest.fixture(scope="session")
+def checkout(root):
+    """Copies the book's sources and recorded runs."""
+
+    def copy(target):
+        for name in ("book", "docs", "notebooks", "results"):
+            shutil.copytree(root / name, target / name)
+        shutil.copy(root / "_config.yml", target)
+        return target
+
+    return copy
+
+
+@pytest.fixture(scope="session")
 def data(lacking):
     try:
         for source in vars(sources).values():

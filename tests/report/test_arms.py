@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from numeracy.fermat.examples import SMALL_SIZES
-from numeracy.report.chapters import aggregation, pretraining
+from numeracy.report.chapters import aggregation, bootstrap_training, pretraining
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.execute import describe
 from numeracy.runs.store import finish
@@ -44,6 +44,8 @@ def test_only_a_gain_that_survives_the_correction_meets_the_target(tmp_path, lac
         assert "and worse: Digits + Aux Loss." in page
         assert "It is met by Number Token Loss." in page
     assert "+7.00*" in page  # [AGG], before the correction
+    verdicts = [next(aggregation.of_method(evidence, name)).verdict(1) for name in gains]
+    assert verdicts == ["supported", "inconclusive", "contradicted"]
 
 
 def test_pretraining_is_judged_over_all_test_sets(tmp_path):
@@ -60,3 +62,38 @@ def test_pretraining_is_judged_over_all_test_sets(tmp_path):
             keep(evidence, track.on_task(arm), rows)
     lines = pretraining.on_task(evidence).source.split("<li>")[1:]
     assert ["better" in line for line in lines] == [False, False, True]
+    assert [effect.verdict(1) for effect in pretraining.of_both(evidence)] == ["supported"]
+
+
+def test_transfer_is_the_mean_gain_on_the_other_sets(tmp_path):
+    evidence = Evidence.open("paper", "google/flan-t5-base", rerun=True, store=tmp_path)
+    evidence.computes, tracks = False, evidence.profile.tracks
+
+    def rows(right):
+        return [{"index": i, "em": i < right} for i in range(100)]
+
+    for place, other in enumerate(tracks):
+        keep(evidence, other.on_masks("none"), rows(10 * place))
+        for one in tracks:
+            keep(
+                evidence,
+                one.on_masks("both", other),
+                rows(10 * place + (50 if one is other else 4)),
+            )
+    (effect,) = pretraining.of_transfer(evidence)
+    assert (effect.estimate.value, effect.estimate.n) == (pytest.approx(4), 12)
+    assert effect.verdict(1) == "inconclusive"  # one seed
+
+
+def test_bootstrapping_is_judged_on_forward_questions_alone(tmp_path):
+    evidence = Evidence.open("cpu", "miniature", store=tmp_path)
+    for request in evidence.profile.bootstrap_arms():
+        gain = (request.method == "all") * (10 + request.seed % 2)
+        rows = [
+            {"index": i, "test_set": name, "correct_strict": i < 30 + sign * gain}
+            for name, sign in (("forward", -1), ("backward", 4))
+            for i in range(100)
+        ]
+        keep(evidence, request, rows)
+    (effect,) = bootstrap_training.of_all_kinds(evidence)
+    assert (effect.estimate.value, effect.verdict(1)) == (pytest.approx(-10.6), "contradicted")

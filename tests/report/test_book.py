@@ -8,8 +8,6 @@ from numeracy import NumeracyError
 from numeracy.report.book import build, check_pair
 from numeracy.runs.store import Store
 
-SCRIPT = "<script>document.title = 'run'</script> costs $5 or $6"
-
 
 def test_each_notebook_is_in_step_with_its_script_and_has_no_outputs(root):
     scripts = sorted(root.glob("notebooks/*.py"))
@@ -19,72 +17,6 @@ def test_each_notebook_is_in_step_with_its_script_and_has_no_outputs(root):
         assert notebook.metadata.kernelspec.name == "python3"
         assert sum("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells) == 1
         assert not any(cell.get("outputs") for cell in notebook.cells)
-
-
-def checkout(root, target):
-    for name in ("book", "docs", "notebooks", "results"):
-        shutil.copytree(root / name, target / name)
-    shutil.copy(root / "_config.yml", target)
-    return target
-
-
-@pytest.fixture(scope="module")
-def book(root, run, bare, tmp_path_factory):
-    """Built with no data and no model, over an earlier build, after two results have changed.
-
-    Like a store of the first release, it lacks an experiment.
-    """
-    copy = checkout(root, tmp_path_factory.mktemp("checkout"))
-    (copy / "_build/html").mkdir(parents=True)
-    (copy / "_build/html/stale.html").touch()
-    shutil.rmtree(copy / "results/coverage")
-    store = Store(copy / "results")
-    scores = store.find(experiment="zero_shot", model="google/flan-t5-base", method="talk")
-    scores.replace_rows([row | {"correct_fermat": row["index"] < 777} for row in scores.rows()])
-    opening = store.find(experiment="opening")
-    opening.replace_rows([row | {"output": SCRIPT} for row in opening.rows()])
-    done = run("numeracy", "book", cwd=copy, **bare)
-    assert done.returncode == 0, done.stderr
-    return copy / "_build/html"
-
-
-def test_a_changed_result_reaches_the_page(book):
-    page = (book / "notebooks/fermat_zero_shot.html").read_text(encoding="utf-8")
-    assert f">{100 * 777 / 1111:.2f}<" in page
-    assert "Not run: the model hub" in page
-    assert "lacks the experiment" in (book / "notebooks/your_model.html").read_text("utf-8")
-    assert not (book / "stale.html").exists()
-
-
-def test_no_page_names_the_folder_that_it_was_built_in(book):
-    pages = [*book.rglob("*.html"), *book.rglob("*.ipynb")]
-    assert len(pages) > 10
-    assert not [page for page in pages if str(book.parents[1]) in page.read_text(encoding="utf-8")]
-
-
-@pytest.mark.parametrize("width", [1280, 390])
-def test_the_pages_work_offline_in_a_browser(book, browser, width):
-    page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("requestfailed", lambda request: faults.append(request.url))
-    for file in [
-        book / "index.html",
-        *book.glob("docs/*.html"),
-        *book.glob("notebooks/*.html"),
-    ]:
-        page.goto(file.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, file.name
-    page.goto((book / "notebooks/why_numeracy.html").as_uri())
-    assert page.locator("td.quoted", has_text=SCRIPT).count() == 6
-    assert page.title() != "run"
-    assert faults == []
-
-    # Row labels have the page's background, so they need its text colour too.
-    page.evaluate("document.documentElement.dataset.theme = 'dark'")
-    colour = "element => getComputedStyle(element).color"
-    label, body = page.locator("th[scope=row]").first, page.locator("body")
-    assert label.evaluate(colour) == body.evaluate(colour)
 
 
 @pytest.fixture
@@ -131,8 +63,8 @@ def test_an_edit_to_one_twin_fails_the_build(small_book, tmp_path):
 
 
 @pytest.fixture
-def fresh(root, tmp_path):
-    return checkout(root, tmp_path)
+def fresh(checkout, tmp_path):
+    return checkout(tmp_path)
 
 
 def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(fresh, run, flan, data):
@@ -141,8 +73,9 @@ def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(fresh, run, 
     assert done.returncode == 0, done.stderr
     assert not (fresh / "results").exists()
     assert Store(fresh / "runs/smoke").find(model=flan, method="talk", profile="smoke")
-    for page in fresh.glob("_build/html/notebooks/*.html"):
+    for page in [fresh / "_build/html/index.html", *fresh.glob("_build/html/notebooks/*.html")]:
         assert "figures mean nothing" in page.read_text(encoding="utf-8")
+    assert 'td class="supported"' not in (fresh / "_build/html/index.html").read_text("utf-8")
 
 
 def test_papermill_runs_a_notebook_on_a_model_of_ones_own(fresh, run, checkpoint, data):

@@ -90,7 +90,7 @@ def change(found: Estimate, with_n: bool = False) -> Cell:
 
 
 def interval(found: Estimate) -> str:
-    return f"{signed(found.low)}\N{NO-BREAK SPACE}to {signed(found.high)}"
+    return f"{signed(found.low)} to {signed(found.high)}"
 
 
 def signed(points: float) -> str:

@@ -164,7 +164,7 @@ def by_view(study: _Study) -> Html:
 @_of_studies
 def by_operation(study: _Study) -> Html:
     sections = _sections(study, "operation", list(OPERATIONS), lambda s: s.by_operation("fermat"))
-    return markup.table(_caption(study), "Operation", list(OPERATIONS), sections)
+    return markup.table(_caption(study), "Operation", list(OPERATIONS), sections, kind="wide")
 
 
 @_of_studies
