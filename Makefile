@@ -24,5 +24,5 @@ install: $(READY)
 
 $(READY): pyproject.toml $(CONSTRAINTS)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(addprefix -c ,$(CONSTRAINTS)) -e ".[dev]"
+	$(BIN)/pip install --quiet --no-compile $(addprefix -c ,$(CONSTRAINTS)) -e ".[dev]"
 	touch $@

@@ -2,6 +2,8 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
@@ -28,19 +30,6 @@ def lacking():
 @pytest.fixture(scope="session")
 def root():
     return Path(__file__).parents[1]
-
-
-@pytest.fixture(scope="session")
-def checkout(root):
-    """Copies the book's sources and recorded runs."""
-
-    def copy(target):
-        for name in ("book", "docs", "notebooks", "results"):
-            shutil.copytree(root / name, target / name)
-        shutil.copy(root / "_config.yml", target)
-        return target
-
-    return copy
 
 
 @pytest.fixture(scope="session")
@@ -81,6 +70,37 @@ def run(root):
             capture_output=True,
             text=True,
         )
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def install(root, run, tmp_path_factory):
+    """Puts the wheel in a new environment, which borrows only its dependencies from this one.
+
+    Gives the package's folder, and its command, which must change nothing in that environment.
+    """
+
+    def call():
+        home = tmp_path_factory.mktemp("installed")
+        build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", home]
+        subprocess.run(build, cwd=root, check=True)
+        venv.create(home / "env", symlinks=True)
+        pip = [sys.executable, "-m", "pip", "--python", home / "env/bin/python"]
+        subprocess.run([*pip, "install", "--no-deps", *home.glob("*.whl")], check=True)
+        (packages,) = home.glob("env/lib/*/site-packages")
+        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+        def state():
+            return {file: file.stat().st_mtime_ns for file in home.rglob("*") if file.is_file()}
+
+        def numeracy(*arguments, **options):
+            before, alone = state(), {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONPATH": ""}
+            done = run(home / "env/bin/numeracy", *arguments, **alone, **options)
+            assert state() == before
+            return done
+
+        return packages / "numeracy", numeracy
 
     return call
 

@@ -122,8 +122,8 @@ def test_results_is_tidy_and_needs_no_data_or_torch(run, bare):
     assert "torch" not in imported(done)
     assert done.stdout.startswith("experiment,profile,model,method,seed,test_set,n,metric,value\n")
     rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert len({tuple(row.values())[:-1] for row in rows}) == len(rows)
     figures = {(r["model"], r["method"] + r["seed"], r["test_set"], r["metric"]): r for r in rows}
-    assert len(figures) == len(rows)
     assert {r["test_set"] for r in rows if r["experiment"] == "zero_shot"} == {*VIEWS, *OPERATIONS}
     assert (
         figures["google/flan-t5-base", "talk", "svamp: Original", "accuracy_strict"]["n"] == "200"

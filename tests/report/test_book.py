@@ -3,6 +3,7 @@ import shutil
 import jupytext
 import nbformat
 import pytest
+import transformers
 
 from numeracy import NumeracyError
 from numeracy.report.book import build, check_pair
@@ -63,8 +64,11 @@ def test_an_edit_to_one_twin_fails_the_build(small_book, tmp_path):
 
 
 @pytest.fixture
-def fresh(checkout, tmp_path):
-    return checkout(tmp_path)
+def fresh(root, tmp_path):
+    for name in ("book", "docs", "notebooks", "results"):
+        shutil.copytree(root / name, tmp_path / name)
+    shutil.copy(root / "_config.yml", tmp_path)
+    return tmp_path
 
 
 def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(fresh, run, flan, data):
@@ -79,7 +83,12 @@ def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(fresh, run, 
 
 
 def test_papermill_runs_a_notebook_on_a_model_of_ones_own(fresh, run, checkpoint, data):
-    model = checkpoint("distilbert/distilgpt2").name
+    """A real tokeniser on small random weights, which test plumbing alone."""
+    name, model = checkpoint("distilbert/distilgpt2").name, fresh / "mine"
+    config = transformers.AutoConfig.from_pretrained(name, n_layer=1, n_head=2, n_embd=16)
+    transformers.set_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(model)
+    transformers.AutoTokenizer.from_pretrained(name).save_pretrained(model)
     arguments = ["notebooks/fermat_zero_shot.ipynb", "out.ipynb", "-p", "profile", "smoke"]
     done = run("papermill", *arguments, "-p", "model", model, cwd=fresh)
     assert done.returncode == 0, done.stderr

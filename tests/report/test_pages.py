@@ -23,16 +23,15 @@ SCRIPT = "</script><script>document.title = 'run'</script> costs $5 or $6"
 
 
 @pytest.fixture(scope="module")
-def book(checkout, run, bare, tmp_path_factory):
-    """Built with no data and no model, over an earlier build, after three results have changed.
-
-    Like a store of the first release, it lacks an experiment.
+def book(install, bare, tmp_path_factory):
+    """Built from the wheel with no data and no model, over an earlier build, after three results
+    have changed. Like a store of the first release, it lacks an experiment.
     """
-    copy = checkout(tmp_path_factory.mktemp("checkout"))
-    (copy / "_build/html").mkdir(parents=True)
-    (copy / "_build/html/stale.html").touch()
-    shutil.rmtree(copy / "results/coverage")
-    store = Store(copy / "results")
+    (package, command), work = install(), tmp_path_factory.mktemp("work")
+    (work / "_build/html").mkdir(parents=True)
+    (work / "_build/html/stale.html").touch()
+    shutil.rmtree(package / "bundled/results/coverage")
+    store = Store(package / "bundled/results")
     scores = store.find(experiment="zero_shot", model="google/flan-t5-base", method="talk")
     scores.replace_rows([row | {"correct_fermat": row["index"] < 777} for row in scores.rows()])
     opening = store.find(experiment="opening")
@@ -40,9 +39,10 @@ def book(checkout, run, bare, tmp_path_factory):
     evidence = Evidence.open("cpu", store=store.root)
     own = evidence.run(evidence.profile.own_problems("google/flan-t5-base", "builtin"))
     own.replace_rows([row | {"output": SCRIPT} for row in own.rows()])
-    done = run("numeracy", "book", cwd=copy, **bare)
+    done = command("book", cwd=work, **bare)
     assert done.returncode == 0, done.stderr
-    return copy / "_build/html"
+    assert [file.name for file in work.iterdir()] == ["_build"]
+    return work / "_build/html"
 
 
 def test_a_changed_result_reaches_the_page(book):
@@ -56,7 +56,7 @@ def test_a_changed_result_reaches_the_page(book):
 def test_no_page_names_the_folder_that_it_was_built_in(book):
     pages = [*book.rglob("*.html"), *book.rglob("*.ipynb")]
     assert len(pages) > 10
-    assert not [page for page in pages if str(book.parents[1]) in page.read_text(encoding="utf-8")]
+    assert not [page for page in pages if str(book.parents[2]) in page.read_text(encoding="utf-8")]
 
 
 @pytest.fixture

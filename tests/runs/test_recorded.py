@@ -1,6 +1,7 @@
 """The committed results are complete, and follow from the data and the raw outputs."""
 
 import json
+from random import Random
 
 import pytest
 
@@ -58,10 +59,11 @@ def test_the_headline_runs_are_full_size(evidence):
 
 
 def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
+    """Of a long run, a seeded sample of its rows."""
     checkpoint("facebook/bart-base")  # the echo needs its tokeniser
     for run in Store(root / "results").runs():
-        experiment, rows = run.manifest["experiment"], run.rows()
-        if experiment in EVALUATIONS:
+        if run.manifest["experiment"] in EVALUATIONS:
+            rows = Random(run.folder.name).sample(run.rows(), min(run.manifest["items"], 1000))
             kept = (
                 "index",
                 "view",

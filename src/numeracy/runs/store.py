@@ -59,7 +59,8 @@ class Run:
         """One row for each item: its raw output, and what was derived from it."""
         file = self.folder / PREDICTIONS
         try:
-            rows = [json.loads(line) for line in gzip.decompress(file.read_bytes()).splitlines()]
+            lines = gzip.decompress(file.read_bytes()).splitlines()
+            rows: list[Row] = json.loads(b"[" + b",".join(lines) + b"]")  # at once is faster
         except (OSError, EOFError, ValueError, zlib.error) as error:
             raise damaged(file, error) from error
         if len(rows) != self.manifest["items"]:

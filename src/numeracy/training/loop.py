@@ -10,6 +10,7 @@ import torch
 import transformers
 from accelerate.utils import reduce
 from safetensors.torch import load_file
+from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from numeracy.errors import NumeracyError
@@ -43,8 +44,8 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
         eval_dataset=dev,
         data_collator=partial(collate, pad=learner.tokenizer.pad_token_id),
         optimizers=(learner.optimizer, None),
-        preprocess_logits_for_metrics=lambda logits, _: logits.argmax(-1),
-        compute_metrics=lambda found: {"accuracy": 100 * float(_right(*found).mean())},
+        preprocess_logits_for_metrics=_choices_and_losses,
+        compute_metrics=_metrics,
         callbacks=[_Watch(recipe.patience)],
     )
     trainer.remove_callback(transformers.PrinterCallback)
@@ -76,6 +77,19 @@ def verdicts(learner: Learner, pairs: list[Pair], batch_size: int) -> list[bool]
         batch = {name: tensor.to(model.device) for name, tensor in batch.items()}
         right += _right(model(**batch).logits.argmax(-1), batch["labels"]).tolist()
     return right
+
+
+def _choices_and_losses(logits: torch.Tensor, labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    labels = labels[:, : logits.shape[1]]  # they come padded to those of other processes
+    losses = cross_entropy(logits.float().flatten(0, 1), labels.flatten(), reduction="none")
+    return logits.argmax(-1), losses.view(labels.shape)
+
+
+def _metrics(found: Any) -> dict[str, float]:
+    """The Trainer's own loss is a mean of batches' means, which depends on how they are cut."""
+    (chosen, losses), labels = found
+    accuracy = 100 * float(_right(chosen, labels).mean())
+    return {"accuracy": accuracy, "token_loss": float(losses[labels != IGNORED].mean())}
 
 
 def _right(chosen: Any, labels: Any) -> Any:
@@ -125,6 +139,7 @@ class _Trainer(Stepper):
         """Near the floor many checks tie in accuracy, and then the loss decides."""
         output: Any = super().evaluation_loop(*args, **kwargs)
         metrics = output.metrics
+        metrics["eval_loss"] = metrics.pop("eval_token_loss")
         metrics["eval_merit"] = {
             None: metrics["eval_accuracy"] + 0.01 / (1 + metrics["eval_loss"]),
             "loss": -metrics["eval_loss"],
