@@ -21,7 +21,11 @@ sphinx:
       - sphinx_comments
       - sphinx_copybutton
       - sphinx_external_toc
+    html_context:
+      default_mode: auto
     html_math_renderer: mathml
+    # A browser refuses to fetch the summaries when the book is opened from a folder.
+    html_show_search_summary: false
     # So that the text between two prices is no formula.
     myst_dmath_allow_digits: false
     myst_dmath_allow_space: false
