@@ -57,6 +57,11 @@ coverage.table(evidence)
 # | pretraining, in and out of domain | [Pretraining](pretraining.ipynb) | `pretraining` |
 # | kNN F1 | [Digit aggregation](digit_aggregation.ipynb) | `digit_aggregation` |
 #
+# ## Provenance
+#
+# The reported cells are copied from the talk's tables. The measured ones are counted in the runs of
+# this book, each time it is built.
+#
 # ## Fill the rest
 #
 # The `paper` profile has a full run for every reported cell. It needs a GPU, and has not been run.

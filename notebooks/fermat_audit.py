@@ -79,6 +79,11 @@ audit.clean_views(evidence)
 audit.clean_operations(evidence)
 
 # %% [markdown]
+# ## Provenance
+#
+# The faults are found by rule in [FERMAT's released files](../docs/data.md). The accuracies are
+# those of the [zero-shot runs](fermat_zero_shot.ipynb#provenance).
+#
 # ## Run it yourself
 #
 # `numeracy audit` repeats the audit from the data, and prints the counts and the clean

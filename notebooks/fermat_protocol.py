@@ -91,6 +91,11 @@ token_limit.cut_off(evidence)
 token_limit.cost(evidence)
 
 # %% [markdown]
+# ## Provenance
+#
+# The outputs are those of the [zero-shot runs](fermat_zero_shot.ipynb#provenance). The scorers are
+# also checked on GSM8K's published solutions, which [Data](../docs/data.md) credits.
+#
 # ## Run it yourself
 #
 # ```sh

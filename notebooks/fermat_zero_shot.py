@@ -142,7 +142,7 @@ misses.prompts(evidence)
 misses.echoes(evidence)
 
 # %% [markdown]
-# ## Where the figures come from
+# ## Provenance
 
 # %%
 context.provenance(evidence, "zero_shot")

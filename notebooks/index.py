@@ -56,11 +56,11 @@ context.banner(evidence) + claims.table(evidence)
 # luck](notebooks/fermat_zero_shot.ipynb#what-the-outputs-are). And the talk's digit weights order
 # numbers nearly as well [with random embeddings](notebooks/digit_aggregation.ipynb).
 #
-# ## How to read a figure
+# ## Provenance
 #
 # A **reported** figure is copied from the talk. A **measured** figure is computed from stored model
 # outputs each time the book is built, and comes with its 95% interval and its number of items. The
-# two are never mixed.
+# two are never mixed. Each chapter ends with the models, seeds and hardware of its runs.
 #
 # | To | See |
 # |---|---|

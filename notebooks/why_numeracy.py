@@ -83,6 +83,8 @@ opening.unmoved(evidence)
 # One accuracy cannot do the first part, since it does not say whether the story or the numbers
 # were at fault. The [next chapter](fermat_zero_shot.ipynb) keeps the story fixed and changes only
 # the numbers.
+#
+# ## Provenance
 
 # %%
 context.provenance(evidence, "opening")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,30 @@ def checkpoint(lacking):
 @pytest.fixture(scope="session")
 def flan(checkpoint):
     return checkpoint("google/flan-t5-small").name
+
+
+@pytest.fixture(scope="session")
+def shrunk(checkpoint, tmp_path_factory):
+    """A T5's or BART's real tokeniser on small random weights, which test plumbing alone."""
+
+    @cache
+    def make(name):
+        import torch
+        import transformers
+
+        name, folder = checkpoint(name).name, tmp_path_factory.mktemp("tiny")
+        config = transformers.AutoConfig.from_pretrained(name)
+        sizes = {"num_layers": 1, "num_decoder_layers": 1, "d_ff": 32, "d_kv": 4}
+        if config.model_type == "bart":
+            parts = {"layers": 1, "ffn_dim": 32, "attention_heads": 2}
+            sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in parts.items()}
+        config.update(sizes | {"d_model": 16})
+        torch.manual_seed(0)
+        transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+        transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+        return str(folder)
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 import torch
-import transformers
 
 from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import codec_for
@@ -28,19 +27,8 @@ TEXTS = ["<R> <C> Pay $1234 or 7.50 now <C> 88", "Then 1,234 came, and [MASK] le
 
 
 @pytest.fixture(scope="module", params=["google/flan-t5-small", "facebook/bart-base"])
-def tiny(request, checkpoint, tmp_path_factory):
-    """A real tokeniser on small random weights, which test plumbing alone."""
-    name, folder = checkpoint(request.param).name, tmp_path_factory.mktemp("tiny")
-    config = transformers.AutoConfig.from_pretrained(name)
-    sizes = {"num_layers": 1, "num_decoder_layers": 1, "d_ff": 32, "d_kv": 4}
-    if config.model_type == "bart":
-        parts = {"layers": 1, "ffn_dim": 32, "attention_heads": 2}
-        sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in parts.items()}
-    config.update(sizes | {"d_model": 16})
-    torch.manual_seed(0)
-    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
-    transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
-    return str(folder)
+def tiny(request, shrunk):
+    return shrunk(request.param)
 
 
 def test_the_loss_is_half_of_each_by_a_plain_calculation(tiny):

@@ -16,6 +16,8 @@ from numeracy.report.stats import Estimate
 
 # A long table repeats its column names, at the first section after this many rows.
 _ROWS_PER_HEAD = 14
+# The part that every page with a table has, on where its figures come from.
+PROVENANCE = "provenance"
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,8 @@ def _downloads(
         f'{base64.b64encode(text.encode(errors="replace")).decode()}">{name}</a>'
         for name, suffix, media, text in forms
     )
-    return f'<p class="downloads">Download as {" or ".join(links)}</p>'
+    source = f'<a href="#{PROVENANCE}">Provenance</a>'
+    return f'<p class="downloads">{source}. Download as {" or ".join(links)}.</p>'
 
 
 def _as_cell(given: Cell | str) -> Cell:

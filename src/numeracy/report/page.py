@@ -25,7 +25,7 @@ _OUTPUT_SHOWN = 400
 def write_report(scores: Scores, recorded: Store, file: Path) -> None:
     manifest, alone = scores.run.manifest, {scores.model: scores}
     parts = (
-        markup.heading(scores.title, 1),
+        Html(f'<h1 id="{markup.PROVENANCE}">{escape(scores.title)}</h1>'),
         markup.paragraph(
             f"Measured by numeracy on {manifest['finished'][:10]}: {len(scores.items):,} items of "
             f"{scores.items['index'].nunique():,} problems, {scores.protocol}.",

@@ -39,7 +39,7 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
         recipe,
         learner.contrast,
         model=learner.model,
-        args=_arguments(recipe, work),
+        args=arguments_for(recipe, work),
         train_dataset=stream,
         eval_dataset=dev,
         data_collator=partial(collate, pad=learner.tokenizer.pad_token_id),
@@ -96,7 +96,7 @@ def _right(chosen: Any, labels: Any) -> Any:
     return ((chosen == labels) | (labels == IGNORED)).all(1)
 
 
-def _arguments(recipe: Recipe, work: Path) -> Any:
+def arguments_for(recipe: Recipe, work: Path) -> Any:
     each, left = divmod(recipe.batch_size, processes.count())
     if left:
         raise NumeracyError(

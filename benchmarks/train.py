@@ -1,0 +1,106 @@
+"""Times fine-tuning on the same examples: in a default Seq2SeqTrainer, padded to 512 tokens or to
+each batch's longest, and in numeracy's loop.
+
+The first step of each is not timed. Padded steps all cost the same, so only two are taken.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import transformers
+
+from numeracy.models.catalogue import FLAN_SMALL
+from numeracy.models.checkpoint import locate
+from numeracy.training.corpus import Corpus
+from numeracy.training.job import prepare
+from numeracy.training.loop import arguments_for
+from numeracy.training.recipe import Recipe
+from numeracy.training.stepping import Stepper
+from numeracy.training.stream import Stream, collate, encoded
+
+PADDED_AT_ONCE = 4  # a whole batch would not fit in memory
+
+
+class Clock(transformers.TrainerCallback):
+    def __init__(self):
+        self.times = []
+
+    def on_step_end(self, *args, **kwargs):
+        self.times.append(time.perf_counter())
+
+
+def named(pairs):
+    return [{"input_ids": q, "attention_mask": [1] * len(q), "labels": a} for q, a in pairs]
+
+
+def default(recipe, learner, pairs, work, padded=False):
+    size, tokenizer = PADDED_AT_ONCE if padded else recipe.batch_size, learner.tokenizer
+    arguments = transformers.Seq2SeqTrainingArguments(
+        work,
+        max_steps=2 if padded else recipe.steps,
+        per_device_train_batch_size=size,
+        gradient_accumulation_steps=recipe.batch_size // size,
+        learning_rate=recipe.learning_rate,
+        weight_decay=recipe.weight_decay,
+        save_strategy="no",
+        report_to="none",
+    )
+    usual = transformers.DataCollatorForSeq2Seq(tokenizer)
+
+    def to_512(rows):
+        questions = {"input_ids": [row["input_ids"] for row in rows]}
+        return usual(rows) | tokenizer.pad(questions, "max_length", 512, return_tensors="pt")
+
+    collator = to_512 if padded else usual
+    trainer = transformers.Seq2SeqTrainer(learner.model, arguments, collator, named(pairs))
+    return trainer, lambda some: collator(named(some))
+
+
+def ours(recipe, learner, pairs, work):
+    collator = partial(collate, pad=learner.tokenizer.pad_token_id)
+    trainer = Stepper(
+        recipe,
+        None,
+        model=learner.model,
+        args=replace(arguments_for(recipe, Path(work)), eval_strategy="no", save_strategy="no"),
+        train_dataset=Stream(pairs, recipe, None),
+        data_collator=collator,
+    )
+    return trainer, collator
+
+
+def timed(way, recipe):
+    """Examples a second, and the loss of one batch before training, without dropout."""
+    learner, codec, _, examples = prepare(Corpus.open(recipe, None, False), locate(recipe.model))
+    pairs, clock = encoded(examples, codec), Clock()
+    with tempfile.TemporaryDirectory() as work:
+        trainer, collator = way(recipe, learner, pairs, work)
+        batch = {k: v.to(trainer.args.device) for k, v in collator(pairs[:PADDED_AT_ONCE]).items()}
+        loss = trainer.compute_loss(learner.model.eval(), batch).item()
+        trainer.add_callback(clock)
+        trainer.train()
+    return recipe.batch_size * (len(clock.times) - 1) / (clock.times[-1] - clock.times[0]), loss
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=FLAN_SMALL)
+    parser.add_argument("--steps", type=int, default=18)
+    parser.add_argument("--json", action="store_true")
+    given = parser.parse_args()
+    recipe = Recipe(given.model, given.steps * Recipe.batch_size, epochs=1)
+    ways = {"padded": partial(default, padded=True), "dynamic": default, "numeracy": ours}
+    found = {name: timed(way, recipe) for name, way in ways.items()}
+    for name, (rate, loss) in found.items():
+        print(f"{name:10}{rate:6.2f} examples a second, loss {loss:.5f}")
+    if given.json:
+        print(json.dumps({name: rate for name, (rate, _) in found.items()}))
+
+
+if __name__ == "__main__":
+    main()
