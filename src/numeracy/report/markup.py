@@ -62,8 +62,8 @@ def bullets(lines: Iterable[str]) -> Html:
     return Html(f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>")
 
 
-def heading(text: str, level: int = 2) -> Html:
-    return Html(f"<h{level}>{escape(text)}</h{level}>")
+def heading(text: str) -> Html:
+    return Html(f"<h2>{escape(text)}</h2>")
 
 
 def percent(value: float, below: str = "", top: float = 30, places: int = 2) -> Cell:
