@@ -25,4 +25,6 @@ install: $(READY)
 $(READY): pyproject.toml $(CONSTRAINTS)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile $(addprefix -c ,$(CONSTRAINTS)) -e ".[dev]"
+	@# As pip would, but on every core. Some packages ship files that are not meant to compile.
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib src || true
 	touch $@

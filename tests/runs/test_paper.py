@@ -1,4 +1,4 @@
-"""The runs that the paper profile adds, each for one step of a small model of its family."""
+"""The runs that the paper profile adds, each for one step of a small model."""
 
 import math
 from dataclasses import fields, is_dataclass, replace
@@ -21,16 +21,16 @@ OWN = [
 ]
 
 
-def smaller(part, shrunk):
-    """Only sizes and seeds change. The samples of DROP and WikiBio stand for the full sets."""
+def smaller(part, model):
+    """Only models, sizes and seeds change. The samples of DROP and WikiBio stand for the sets."""
     if not is_dataclass(part):
         return part
-    changes = {field.name: smaller(getattr(part, field.name), shrunk) for field in fields(part)}
+    changes = {field.name: smaller(getattr(part, field.name), model) for field in fields(part)}
     if isinstance(part, Recipe):
         changes |= {"examples": 4, "batch_size": 4, "epochs": 1, "seed": 1}
         changes["extra_examples"] = min(part.extra_examples, 2)
         if not part.is_miniature:
-            changes["model"] = shrunk(BART_BASE if "bart" in part.model else FLAN_SMALL)
+            changes["model"] = model
     elif isinstance(part, Material):
         changes |= {"tested": 1, "full": False}
     elif isinstance(part, Course):
@@ -40,10 +40,22 @@ def smaller(part, shrunk):
     return replace(part, **changes)
 
 
-@pytest.mark.parametrize("experiment", dict.fromkeys(request.experiment for request in OWN))
-def test_every_run_trains_and_answers(experiment, data, shrunk, tmp_path, monkeypatch):
+FAMILIES = {
+    ("fine_tuned", "aggregation"): BART_BASE,
+    ("augmentation", "bootstrap"): FLAN_SMALL,
+    ("pretraining", "retrieval"): FLAN_SMALL,
+}
+
+
+def test_no_experiment_is_left_out():
+    assert {request.experiment for request in OWN} == {name for key in FAMILIES for name in key}
+
+
+@pytest.mark.parametrize("experiments", FAMILIES, ids="-".join)
+def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
-    requests = (smaller(request, shrunk) for request in OWN if request.experiment == experiment)
+    model = shrunk(FAMILIES[experiments])
+    requests = (smaller(request, model) for request in OWN if request.experiment in experiments)
     for request in {repr(describe(request)): request for request in requests}.values():
         run = execute(request, Store(tmp_path / "runs"), "paper")
         assert len(run.rows()) == len(request.prompts()) > 0
