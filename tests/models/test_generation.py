@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import pytest
 import torch
@@ -64,7 +65,8 @@ def test_cut_off_outputs_are_marked(checkpoint, flan):
     assert outputs[PROMPTS[3]].truncated
 
 
-def test_ctranslate2_leaves_torch_its_threads(checkpoint, flan):
+def test_ctranslate2_leaves_torch_its_threads(checkpoint, flan, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)
     Generator(checkpoint(flan), 16)
     assert torch.get_num_threads() == 2
