@@ -117,7 +117,7 @@ def operations(name, prompts, outputs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=FLAN_BASE)
-    parser.add_argument("--questions", type=int, default=256)
+    parser.add_argument("--questions", type=int, default=200)
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
     name, wording = given.model, PROMPTS[headline_prompt(given.model)]

@@ -85,7 +85,7 @@ def training_runs(runs: list[Run]) -> Html:
 
 def machines(runs: list[Run]) -> str:
     sittings = [sitting for run in runs for sitting in run.manifest["provenance"]]
-    hardware = _distinct("{cpu}, {cores} cores".format(**s["hardware"]) for s in sittings)
+    hardware = _distinct("{cpu} ({cores} cores)".format(**s["hardware"]) for s in sittings)
     libraries = _distinct(f"{n} {v}" for s in sittings for n, v in s["libraries"].items())
     return f"Hardware: {hardware}. Software: {libraries}."
 

@@ -42,10 +42,11 @@ def example(evidence: Evidence) -> Html:
             lines.append(("Causes", "; ".join(f"{n}: {why}" for why, n in faults.most_common())))
         writers = markup.listed(sorted({row["generator"] for row in made}))
         sections[f"{title}: kept {len(kept)} of {len(made)}, by {writers}"] = lines
-    revision = run.manifest.get("revision", "an endpoint")[:15]
+    revision = run.manifest.get("revision")
+    where = f"revision {revision[:15]}" if revision else "an endpoint"
     return markup.table(
         f"The first kept and the first rejected candidate of each kind. The model is at "
-        f"{revision}, with seed {settings['seed']} and at most "
+        f"{where}, with seed {settings['seed']} and at most "
         f"{settings['max_tokens']} tokens. One problem gives no estimate of its yield.",
         "",
         ["Query", "Response"],

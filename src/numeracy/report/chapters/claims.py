@@ -126,7 +126,7 @@ def table(evidence: Evidence) -> Html:
         effects = weightiest(claim, evidence)
         rows += [(label, _cells(claim, effect)) for effect in effects]
         if not effects:
-            rows.append((label, [Cell("not run"), "", "These runs lack its training."]))
+            rows.append((label, [Cell("not run"), "", "Its models have not been trained."]))
     return markup.table(
         "Each claim links to its evidence, and has its contrast beneath. An effect is measured, in "
         "points, with its 95% interval.",
