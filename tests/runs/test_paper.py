@@ -54,6 +54,7 @@ def test_no_experiment_is_left_out():
 @pytest.mark.parametrize("experiments", FAMILIES, ids="-".join)
 def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("numeracy.training.curves.learning_curves", lambda *_: None)  # for speed
     model = shrunk(FAMILIES[experiments])
     requests = (smaller(request, model) for request in OWN if request.experiment in experiments)
     for request in {repr(describe(request)): request for request in requests}.values():

@@ -17,6 +17,8 @@ from numeracy.numbers.writing import plain
 from numeracy.training.corpus import Texts
 from numeracy.training.recipe import Recipe
 
+_read = cache(read_originals)  # every arm needs the same sets
+
 
 class OnGsm8k(Course):
     """GSM8K's training set, with worked solutions. Every 25th problem is for development."""
@@ -44,7 +46,7 @@ class OnGsm8k(Course):
 
     def tests(self, recipe: Recipe) -> dict[str, list[Example]]:
         def asked(name: str) -> list[Example]:
-            found = (each for each in read_originals(name) if isinstance(each, Original))
+            found = (each for each in _read(name) if isinstance(each, Original))
             return [Example(each.question, plain(each.answer)) for each in found]
 
         backward = [Example(row["question"], row["answer"]) for row in json_lines(GSM8K_BACKWARD)]
@@ -60,7 +62,7 @@ class OnGsm8k(Course):
 
 @cache
 def _harvest(course: OnGsm8k, kind: str) -> tuple[list[Example], dict[str, int]]:
-    originals = read_originals(TRAINING_SET)[: course.limit]
+    originals = _read(TRAINING_SET)[: course.limit]
     with course.tools(kind) as tools:
         harvest = Harvest([kind], tools)
         kept = [original for i, original in enumerate(originals) if not _is_dev(i)]
