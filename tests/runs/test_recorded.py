@@ -10,7 +10,7 @@ from numeracy.fermat.dependency import CLASSES
 from numeracy.numbers.equations import operands
 from numeracy.report.scores import Scores, headline_scores
 from numeracy.report.talk import reported_zero_shot, short_name
-from numeracy.runs import augmentation, pretraining
+from numeracy.runs import pretraining
 from numeracy.runs.aggregation import CE_WEIGHTS
 from numeracy.runs.bootstrap_studies import BACKWARD, EXAMPLE, RULE_YIELD
 from numeracy.runs.bootstrapped import YIELD
@@ -31,7 +31,6 @@ def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
     """Only the unfinished experiments may lack runs, which their chapters then say."""
     profile = evidence.profile
     unfinished = [
-        *(arm for base in profile.bases() for arm in augmentation.arms(base).values()),
         *profile.aggregation().requests(),
         *profile.bootstrap_arms(),
         *pretraining.requests(profile.tracks, profile.extensions),
