@@ -12,7 +12,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from statistics import mean
+from statistics import fmean
 
 import ctranslate2
 import torch
@@ -103,7 +103,7 @@ def timed(prompts, way, *settings):
 def operations(name, prompts, outputs):
     """Of the linear layers, for a mean question with no padding."""
     tokenizer = AutoTokenizer.from_pretrained(name)
-    read, written = (mean(map(len, tokenizer(texts).input_ids)) for texts in (prompts, outputs))
+    read, written = (fmean(map(len, tokenizer(texts).input_ids)) for texts in (prompts, outputs))
     with torch.device("meta"):
         model = AutoModelForSeq2SeqLM.from_config(AutoConfig.from_pretrained(name))
     reading = ("encoder.", ".EncDecAttention.k", ".EncDecAttention.v", "r_attn.k_", "r_attn.v_")
@@ -139,7 +139,7 @@ def main():
         found |= {f"numeracy_{each}": run(ours, each) for each in PRECISIONS[1:]}
 
     def same(outputs, part=str):
-        return mean(part(a) == part(b) for a, b in zip(outputs, found["padded"][2], strict=True))
+        return fmean(part(a) == part(b) for a, b in zip(outputs, found["padded"][2], strict=True))
 
     def final(text):
         return number.value if (number := last_number(text)) else None

@@ -1,4 +1,4 @@
-"""Greedy decoding with CTranslate2 on the CPU: the same text as transformers, twice as fast."""
+"""Greedy decoding with CTranslate2 on the CPU: the same text as transformers, sooner."""
 
 import hashlib
 import math
