@@ -65,8 +65,9 @@ def harness(name, size):
 
 
 def plain_ctranslate2(name):
+    """Reuses the conversion that numeracy checked. An unchecked one must not enter its cache."""
     tokenizer = AutoTokenizer.from_pretrained(name)
-    folder = converted(locate(name), tokenizer, lambda: load(name)[0], lambda _: True)
+    folder = converted(locate(name), tokenizer, lambda: load(name)[0], lambda _: False)
     model = ctranslate2.Translator(str(folder), compute_type="float32", intra_threads=THREADS)
 
     def answer(prompts):
