@@ -6,6 +6,7 @@ import pytest
 
 from numeracy.fermat.examples import SMALL_SIZES
 from numeracy.report.chapters import aggregation, bootstrap_training, pretraining
+from numeracy.report.seeds import whole_arms
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.execute import describe
 from numeracy.runs.store import finish
@@ -46,6 +47,20 @@ def test_only_a_gain_that_survives_the_correction_meets_the_target(tmp_path, lac
     assert "+7.00*" in page  # [AGG], before the correction
     verdicts = [next(aggregation.of_method(evidence, name)).verdict(1) for name in gains]
     assert verdicts == ["supported", "inconclusive", "contradicted"]
+
+
+def test_an_arm_counts_only_with_every_seed_and_its_baseline(tmp_path):
+    evidence = Evidence.open("cpu", store=tmp_path)
+    plan = evidence.profile.aggregation()
+    asked = {
+        name: [plan.arms(base)[name].held_out for base in plan.bases[:2]]
+        for name in ("digits", "agg", "ntl")
+    }
+    for request in (*asked["digits"], asked["agg"][0], *asked["ntl"]):
+        keep(evidence, request, [{"index": 0}])
+    held = whole_arms(evidence, asked, "digits")
+    assert {name: list(seeds) for name, seeds in held.items()} == {"digits": [1, 2], "ntl": [1, 2]}
+    assert whole_arms(evidence, asked, "agg") == {}
 
 
 def test_pretraining_is_judged_over_all_test_sets(tmp_path):

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
 
-from numeracy.report.seeds import change_of, mean_of, on_shared_seeds, outcomes
+from numeracy.report.seeds import change_of, mean_of, outcomes
 
 
 def made(right, backwards=False):
@@ -40,9 +40,3 @@ def test_the_correction_for_eight_arms_is_a_paired_test_at_an_eighth_of_the_leve
     found = change(*(dict(enumerate(map(made, runs))) for runs in (old, new)), 8, view="Original")
     theirs = ttest_rel(new, old).confidence_interval(1 - 0.05 / 8)
     assert (found.low, found.high) == pytest.approx((10 * theirs.low, 10 * theirs.high))
-
-
-def test_an_arm_that_lacks_a_seed_is_left_out():
-    arms = {"base": {1: 0, 2: 0}, "short": {1: 0}, "long": {1: 0, 2: 0, 3: 0}}
-    assert on_shared_seeds(arms, "base") == {"base": {1: 0, 2: 0}, "long": {1: 0, 2: 0}}
-    assert on_shared_seeds(arms | {"base": {}}, "base") == {}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from numeracy.bootstrap.originals import Original
@@ -31,8 +32,13 @@ class Unmasked(NamedTuple):
     reason: str
 
 
-def maskings(original: Original) -> Iterator[Masked | Unmasked]:
+@lru_cache(maxsize=1)  # both backward kinds ask, one after the other
+def maskings(original: Original) -> tuple[Masked | Unmasked, ...]:
     """One for each different number that the question shows, and at least one."""
+    return tuple(_maskings(original))
+
+
+def _maskings(original: Original) -> Iterator[Masked | Unmasked]:
     mentions = find_mentions(original.question)
     values = dict.fromkeys(mention.values[0] for mention in mentions if mention.values)
     if not values:

@@ -28,8 +28,7 @@ class Original(NamedTuple):
 
 def read_originals(name: str) -> list[Original | Unusable]:
     if name.lower() == TRAINING_SET:
-        (path,) = map(GSM8K_TRAIN.fetch, GSM8K_TRAIN.checksums)
-        problems = read_problems(RecordFile.open(path), f"{TRAINING_SET}-")
+        problems = read_problems(RecordFile.open(GSM8K_TRAIN.only_file()), f"{TRAINING_SET}-")
     elif isinstance(found := open_set(name), Generated):
         problems = found.problems
     else:

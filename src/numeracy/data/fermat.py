@@ -2,6 +2,8 @@
 
 import json
 import re
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from numeracy.data.sources import FERMAT
@@ -31,11 +33,16 @@ def operations() -> dict[int, str]:
     return {index: _shape(row["equation"]) for index, row in sorted(rows.items())}
 
 
+@cache
 def _shape(equation: str) -> str:
     letters = iter("abc")
     return re.sub(r"[\d.]+", lambda _: next(letters), equation)[1:-1]
 
 
 def _by_index(path: str) -> dict[int, dict[str, Any]]:
-    rows = map(json.loads, FERMAT.fetch(path).read_text(encoding="utf-8").splitlines())
-    return {row["index"]: row for row in rows}
+    return _parsed(FERMAT.fetch(path))
+
+
+@cache  # a file that has passed its checksum is the same as before
+def _parsed(file: Path) -> dict[int, dict[str, Any]]:
+    return {row["index"]: row for row in map(json.loads, file.read_bytes().splitlines())}

@@ -1,9 +1,8 @@
 """The reader of the model solutions that GSM8K's authors published with their verdicts."""
 
-import json
 from typing import NamedTuple
 
-from numeracy.data.sources import GSM8K
+from numeracy.data.sources import GSM8K, json_lines
 
 
 class Solution(NamedTuple):
@@ -15,11 +14,9 @@ class Solution(NamedTuple):
 
 
 def read_solutions() -> list[Solution]:
-    file = GSM8K.fetch("grade_school_math/data/example_model_solutions.jsonl")
-    rows = map(json.loads, file.read_text(encoding="utf-8").splitlines())
     return [
         Solution(i, solver, it["solution"], final_answer(row["ground_truth"]), it["is_correct"])
-        for i, row in enumerate(rows)
+        for i, row in enumerate(json_lines(GSM8K))
         for solver, it in row.items()
         if isinstance(it, dict)
     ]

@@ -42,6 +42,10 @@ class Source:
         copy = os.environ.get("NUMERACY_DATA")
         return self._from_copy(Path(copy).expanduser(), path) if copy else self._download(path)
 
+    def only_file(self) -> Path:
+        (path,) = self.checksums
+        return self.fetch(path)
+
     def _from_copy(self, copy: Path, path: str) -> Path:
         file = copy / self.folder / path
         if not file.is_file():
@@ -82,8 +86,7 @@ class Source:
 
 def json_lines(source: Source) -> list[dict[str, Any]]:
     """The rows of a source that is one such file."""
-    (path,) = map(source.fetch, source.checksums)
-    return list(map(json.loads, path.read_bytes().splitlines()))
+    return list(map(json.loads, source.only_file().read_bytes().splitlines()))
 
 
 def _pinned(folder: str, repository: str, commit: str, start: str) -> Source:

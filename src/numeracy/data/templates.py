@@ -32,7 +32,7 @@ def read_templates(name: str | Path) -> list[Template]:
     """A user's file may not lack an operand. The released ones are read as they are."""
     if isinstance(name, str) and name in RELEASED:
         source, size = RELEASED[name]
-        (path,) = map(source.fetch, source.checksums)
+        path = source.only_file()
         templates = RecordFile.open(path).read(("template", "answers"), _template)
         if len(templates) != size:
             raise NumeracyError(f"{path} has {len(templates)} templates, not the released {size}.")

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from numeracy.digits.tokenization import CLOSE, NUMBER, OPEN, Subwords, token_ids
+from numeracy.digits.tokenization import CLOSE, IGNORED, NUMBER, OPEN, Subwords, token_ids
 
 SCALE = 20
-_IGNORED = -100
 # T5 gives a lone word boundary the place of the digit that follows it.
 _BOUNDARY = "\u2581"
 
@@ -63,7 +62,7 @@ class Contrast:
             for value, in_digits, in_subwords in numbers:
                 places.append([(i, *in_digits), (len(rows) + i, *in_subwords)])
                 values.append(value)
-        both = pad_sequence([tokens.new_tensor(r) for r in rows + others], True, _IGNORED)
+        both = pad_sequence([tokens.new_tensor(r) for r in rows + others], True, IGNORED)
         pad = self.codec.tokenizer.pad_token_id
         return Forms(
             {"input_ids": both.masked_fill(both < 0, pad), "attention_mask": both >= 0},
@@ -75,9 +74,7 @@ class Contrast:
         """One pass serves both losses. The subword rows have no labels."""
         forms = self.forms(batch["input_ids"], batch["attention_mask"])
         labels = batch["labels"] if self.share < 1 else batch["labels"][:, :1]
-        output = model(
-            **forms.inputs, labels=torch.cat([labels, torch.full_like(labels, _IGNORED)])
-        )
+        output = model(**forms.inputs, labels=torch.cat([labels, torch.full_like(labels, IGNORED)]))
         found = contrastive_loss(forms.similarities(output.encoder_last_hidden_state), forms.values)
         total: torch.Tensor = self.share * found + (1 - self.share) * output.loss
         return total

@@ -9,6 +9,8 @@ from numeracy.errors import NumeracyError
 
 OPEN, CLOSE, SLOT = "[F]", "[/F]", "[AGG]"
 CHARACTERS = "0123456789.,"
+# The label of padding, which no loss counts.
+IGNORED = -100
 NUMBER = re.compile(r"([0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+)")
 
 

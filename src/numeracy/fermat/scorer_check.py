@@ -3,7 +3,7 @@
 from typing import Any
 
 from numeracy.data.gsm8k import Solution, final_answer, read_solutions
-from numeracy.fermat.scoring import SCORERS, is_correct
+from numeracy.fermat.scoring import by_each_scorer
 
 
 def scorer_check_rows() -> list[dict[str, Any]]:
@@ -12,10 +12,7 @@ def scorer_check_rows() -> list[dict[str, Any]]:
             "index": solution.problem,
             "solver": solution.solver,
             "published": solution.published_verdict,
-            **{
-                f"correct_{name}": is_correct(solution.text, solution.gold, name)
-                for name in SCORERS
-            },
+            **by_each_scorer(solution.text, solution.gold),
             "form": _form(solution),
         }
         for solution in read_solutions()

@@ -54,3 +54,8 @@ def is_correct(output: str, gold: str, scorer: str = "strict") -> bool:
         if not isinstance(given, str):
             raise NumeracyError(f"The {name} must be a string, not {type(given).__name__}.")
     return SCORERS[scorer](output, parse_number(gold))
+
+
+def by_each_scorer(output: str, gold: str) -> dict[str, bool]:
+    """Under the names that a run's rows have."""
+    return {f"correct_{scorer}": is_correct(output, gold, scorer) for scorer in SCORERS}

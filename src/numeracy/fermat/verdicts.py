@@ -8,7 +8,7 @@ from typing import Any
 
 from numeracy.data.views import OPERATIONS, Item
 from numeracy.fermat.audit import ALL_ITEMS, shown
-from numeracy.fermat.scoring import SCORERS, is_correct, last_number
+from numeracy.fermat.scoring import by_each_scorer, last_number
 from numeracy.numbers.equations import OPERATORS, Equation, operands, parse, solve
 from numeracy.numbers.reading import parse_number, round_half_up
 from numeracy.numbers.writing import plain
@@ -30,7 +30,7 @@ _LARGEST = Fraction(10**99)
 
 
 def verdicts(item: Item, output: str) -> dict[str, Any]:
-    right = {f"correct_{scorer}": is_correct(output, item.gold, scorer) for scorer in SCORERS}
+    right = by_each_scorer(output, item.gold)
     number, gold = last_number(output), parse_number(item.gold).value
     answer = None if number is None else number.value
     error = None if answer is None or not gold else min(abs(answer / gold - 1), _LARGEST)

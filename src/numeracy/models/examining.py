@@ -6,13 +6,11 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from numeracy.digits.tokenization import codec_for
+from numeracy.digits.tokenization import IGNORED, codec_for
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint, trained_with
 from numeracy.models.devices import best_device, device_name
 from numeracy.models.memory import Room
-
-_IGNORED = -100
 
 
 class Examiner:
@@ -46,7 +44,7 @@ class Examiner:
     def _examine(self, batch: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
         questions = self._padded([self.codec.encode(question) for question, _ in batch])
         golds = self._padded([self.codec.encode_answer(gold) for _, gold in batch])
-        mask = questions != _IGNORED
+        mask = questions != IGNORED
         states = self.model.get_encoder()(input_ids=questions.clamp(min=0), attention_mask=mask)
         inputs = {"encoder_outputs": states, "attention_mask": mask}
         logits = self.model(**inputs, labels=golds).logits  # (rows, places, vocabulary)
@@ -62,7 +60,7 @@ class Examiner:
 
     def _padded(self, tokens: list[list[int]]) -> torch.Tensor:
         rows = [torch.tensor(row, device=self.device) for row in tokens]
-        return pad_sequence(rows, batch_first=True, padding_value=_IGNORED)
+        return pad_sequence(rows, batch_first=True, padding_value=IGNORED)
 
     def _output(self, tokens: list[int]) -> dict[str, Any]:
         end = next((i for i, token in enumerate(tokens) if token in self.decoding.stop), None)

@@ -37,7 +37,7 @@ def _drop(full: bool) -> Parts:
             for part in (TRAIN, DEV)
         )
     else:
-        found = downstream.read_flat_drop(DROP_FLAT.fetch(*DROP_FLAT.checksums))
+        found = downstream.read_flat_drop(DROP_FLAT.only_file())
         known, test = found, [each for each in found if fold(each.group, 20) >= 16]
     return {TRAIN: known, DEV: [each for each in known if fold(each.group, 20) == 0], "test": test}
 

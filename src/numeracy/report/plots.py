@@ -7,12 +7,14 @@ from html import escape
 from itertools import cycle
 
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from numeracy.digits.numerals import Floats
 from numeracy.report.markup import Html
 from numeracy.report.stats import Estimate
 
+_COLOURS = sns.color_palette("colorblind")
 _ON_TEMPLATES = "Development examples have operand combinations that training never shows."
 _CURVES = {
     "loss": "Training loss per token",
@@ -23,10 +25,8 @@ _CURVES = {
 
 def reported_against_measured(points: dict[str, list[tuple[float, Estimate]]]) -> Html:
     """One panel for each model, and one point for each view."""
-    with sns.axes_style("whitegrid"):
-        figure = Figure(figsize=(max(2.6 * len(points), 5), 3), layout="constrained")
-        panels = figure.subplots(1, len(points), squeeze=False)[0]
-    colour = sns.color_palette("colorblind")[0]
+    figure, panels = _figure(len(points), 3, width=max(2.6 * len(points), 5))
+    colour = _COLOURS[0]
     for axes, (model, cells) in zip(panels, points.items(), strict=True):
         top = 1.05 * max(max(reported, ours.high) for reported, ours in cells)
         axes.axline((0, 0), slope=1, color="grey", linewidth=1)
@@ -47,11 +47,9 @@ def curves(
     runs: dict[str, list[dict[str, float]]], keys: Sequence[str], caption: str = _ON_TEMPLATES
 ) -> Html:
     """One panel for each key of the runs' curves."""
-    with sns.axes_style("whitegrid"):
-        figure = Figure(figsize=(8, 3), layout="constrained")
-        panels = figure.subplots(1, len(keys))
+    figure, panels = _figure(len(keys), 3)
     for axes, key in zip(panels, keys, strict=True):
-        for colour, (name, curve) in zip(cycle(sns.color_palette("colorblind")), runs.items()):
+        for colour, (name, curve) in zip(cycle(_COLOURS), runs.items()):
             steps, values = ([row[k] for row in curve if key in row] for k in ("step", key))
             axes.plot(steps, values, "-" if steps[1:] else "o", color=colour, label=name, lw=1.2)
         axes.set(xlabel="Step", ylabel=_CURVES[key], ylim=(0, None))
@@ -64,12 +62,10 @@ def curves(
 
 
 def bars(found: dict[str, Estimate], caption: str) -> Html:
-    with sns.axes_style("whitegrid"):
-        figure = Figure(figsize=(8, 2.8), layout="constrained")
-        axes = figure.subplots()
+    figure, (axes,) = _figure(1, 2.8)
     labels = [f"{name}\nn = {each.n:,}" for name, each in found.items()]
     reaches = [[max(e.value - e.low, 0), max(e.high - e.value, 0)] for e in found.values()]
-    values, colour = [each.value for each in found.values()], sns.color_palette("colorblind")[0]
+    values, colour = [each.value for each in found.values()], _COLOURS[0]
     axes.bar(labels, values, yerr=list(zip(*reaches, strict=True)), color=colour, capsize=4)
     axes.set(ylabel="Accuracy (%)")
     alt = "; ".join(f"{name} {each.value:.1f}%" for name, each in found.items())
@@ -78,12 +74,10 @@ def bars(found: dict[str, Estimate], caption: str) -> Html:
 
 def gains(panels: dict[str, dict[str, tuple[float, Estimate]]], caption: str) -> Html:
     """One panel for each test set, and for each arm its diversity gain and change in accuracy."""
-    with sns.axes_style("whitegrid"):
-        figure = Figure(figsize=(8, 3.4), layout="constrained")
-        found = figure.subplots(1, len(panels))
+    figure, found = _figure(len(panels), 3.4)
     said = []
     for axes, (title, arms) in zip(found, panels.items(), strict=True):
-        styles = zip(sns.color_palette("colorblind"), cycle("os^vD"))
+        styles = zip(_COLOURS, cycle("os^vD"))
         for (colour, marker), (name, (x, change)) in zip(styles, arms.items(), strict=False):
             axes.plot([x, x], [change.low, change.high], color=colour, linewidth=1)
             axes.plot(x, change.value, marker, color=colour, label=name)
@@ -98,11 +92,9 @@ def gains(panels: dict[str, dict[str, tuple[float, Estimate]]], caption: str) ->
 
 def f1_lines(panels: dict[str, dict[str, list[float]]], lengths: list[str], caption: str) -> Html:
     """One panel for each model, and one line for each aggregator."""
-    with sns.axes_style("whitegrid"):
-        figure = Figure(figsize=(8, 3.6), layout="constrained")
-        found = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    figure, found = _figure(len(panels), 3.6, sharey=True)
     for axes, (model, lines) in zip(found, panels.items(), strict=True):
-        styles = zip(sns.color_palette("colorblind"), cycle("os^vDx"))
+        styles = zip(_COLOURS, cycle("os^vDx"))
         for (colour, marker), (name, values) in zip(styles, lines.items(), strict=False):
             axes.plot(lengths, values, color=colour, marker=marker, markersize=4, label=name)
         axes.set(title=model, xlabel="Digits", ylim=(-0.03, 1.03))
@@ -112,24 +104,21 @@ def f1_lines(panels: dict[str, dict[str, list[float]]], lengths: list[str], capt
 
 
 def number_lines(panels: dict[str, Floats], numbers: list[int], caption: str) -> Html:
-    with sns.axes_style("white"):
-        figure = Figure(figsize=(8, 3.4), layout="constrained")
-        found = figure.subplots(1, len(panels))
+    figure, found = _figure(len(panels), 3.4, style="white")
     for axes, (name, points) in zip(found, panels.items(), strict=True):
-        axes.plot(*points.T, color="lightgrey", linewidth=0.6, zorder=1)
-        dots = axes.scatter(*points.T, c=numbers, cmap="viridis", s=6, zorder=2)
+        x, y = points.T
+        axes.plot(x, y, color="lightgrey", linewidth=0.6, zorder=1)
+        dots = axes.scatter(x, y, c=numbers, cmap="viridis", s=6, zorder=2)
         axes.set(title=name, xticks=[], yticks=[])
-    figure.colorbar(dots, ax=list(found), label="Number")
+    figure.colorbar(dots, ax=found, label="Number")
     alt = f"The numbers {numbers[0]} to {numbers[-1]} as points, under {' and '.join(panels)}."
     return _embed(figure, caption, alt)
 
 
 def neighbours(found: dict[str, tuple[int, list[int]]], caption: str) -> Html:
     """A number line for each entry, with its number and its neighbours."""
-    with sns.axes_style("whitegrid"):
-        figure = Figure(figsize=(8, 2.4), layout="constrained")
-        axes = figure.subplots()
-    first, second = sns.color_palette("colorblind")[:2]
+    figure, (axes,) = _figure(1, 2.4)
+    first, second = _COLOURS[:2]
     for name, (number, nearest) in found.items():
         (others,) = axes.plot(nearest, [name] * len(nearest), "o", color=first, markersize=4)
         (itself,) = axes.plot(number, name, "D", color=second, markersize=5)
@@ -139,6 +128,14 @@ def neighbours(found: dict[str, tuple[int, list[int]]], caption: str) -> Html:
     )
     alt = "; ".join(f"{name} has {', '.join(map(str, near))}" for name, (_, near) in found.items())
     return _embed(figure, caption, alt)
+
+
+def _figure(
+    panels: int, height: float, width: float = 8, style: str = "whitegrid", sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    with sns.axes_style(style):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        return figure, list(figure.subplots(1, panels, sharey=sharey, squeeze=False)[0])
 
 
 def _embed(figure: Figure, caption: str, alt: str) -> Html:

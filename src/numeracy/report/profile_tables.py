@@ -13,13 +13,14 @@ from numeracy.report.stats import Estimate
 
 def heat_map(scores: Scores) -> Html:
     by_view = scores.by_view("strict")
-    cells = scores.items.groupby(["operation", "view"])["correct_strict"].agg(["sum", "size"])
-    top = max(30, *(100 * cells["sum"] / cells["size"]))
+    counts = scores.items.groupby(["operation", "view"])["correct_strict"].agg(["sum", "size"])
+    cells = {key: (right, size) for key, right, size in counts.itertuples()}
+    top = max(30, *(100 * right / size for right, size in cells.values()))
 
     def cell(operation: str, view: str) -> Cell:
-        if (operation, view) not in cells.index:
+        if (operation, view) not in cells:
             return Cell("")
-        right, size = cells.loc[[(operation, view)]].iloc[0]
+        right, size = cells[operation, view]
         return markup.percent(100 * right / size, f"{right}/{size}", top, places=0)
 
     rows: list[TableRow] = [
@@ -29,10 +30,7 @@ def heat_map(scores: Scores) -> Html:
     theirs = scores.by_view("fermat")
     rows += [
         ("All", [markup.estimate(found, 0, top) for found in by_view.values()]),
-        (
-            "Authors' scorer",
-            [markup.estimate(e, 0, top) for e in theirs.values()],
-        ),
+        ("Authors' scorer", [markup.estimate(found, 0, top) for found in theirs.values()]),
         sizes(list(by_view.values())),
     ]
     return markup.table(

@@ -34,11 +34,14 @@ def frames(evidence: Evidence, requests: Iterable[Planned | None]) -> Frames:
     return {r.seed or 0: frame(run) for r in requests if r and (run := evidence.held(r))}
 
 
-def on_shared_seeds(arms: Mapping[str, Frames], first: str) -> dict[str, Frames]:
-    """The arms that have every seed of the `first`. A mean over fewer would not be comparable."""
-    seeds = arms[first].keys() if first in arms else set()
-    whole = (name for name, found in arms.items() if seeds and found.keys() >= seeds)
-    return {name: {seed: arms[name][seed] for seed in seeds} for name in whole}
+def whole_arms(
+    evidence: Evidence, asked: Mapping[str, Sequence[Planned | None]], baseline: str
+) -> dict[str, Frames]:
+    """The arms that the store holds for every seed, since a mean over fewer would not be
+    comparable. Without the `baseline` there are none."""
+    found = {name: frames(evidence, requests) for name, requests in asked.items()}
+    whole = {name: found[name] for name in asked if len(found[name]) == len(asked[name])}
+    return whole if baseline in whole else {}
 
 
 def outcomes(found: Frames, measure: str, **where: object) -> Outcomes:
@@ -48,9 +51,8 @@ def outcomes(found: Frames, measure: str, **where: object) -> Outcomes:
         for column, value in where.items():
             rows = rows[rows[column] == value]
         if len(rows):
-            chosen[seed] = rows.set_index(["index", *rows.columns.intersection(["view", "place"])])[
-                measure
-            ]
+            keys = ["index", *rows.columns.intersection(["view", "place"])]
+            chosen[seed] = rows.set_index(keys)[measure]
     return chosen
 
 

@@ -11,20 +11,15 @@ from numeracy.runs.store import Store
 
 def standing(scores: Scores, recorded: Store) -> Html:
     """Models are ranked only on questions that all of them were asked."""
-    stored = recorded.runs() if recorded.root.is_dir() else []
-    runs = [run for run in stored if run.manifest["method"] == "talk"]
-    rivals = (
-        Scores(r) for r in runs if r.manifest["experiment"] == scores.run.manifest["experiment"]
-    )
     own = keyed(scores)
     shared, entries = own.index, [(scores, own)]
-    for rival in rivals:
+    for rival in _headline(recorded, scores.run.manifest["experiment"]):
         items = keyed(rival)
         if len(both := shared.intersection(items.index)):
             shared = both
             entries.append((rival, items))
     if len(entries) == 1:
-        others = (Scores(run) for run in runs if run.manifest["experiment"] == ON_OTHERS)
+        others = _headline(recorded, ON_OTHERS)
         return _unranked(scores, [other for other in others if other.problems == "builtin"])
 
     ours, rows = own.loc[shared], []
@@ -51,6 +46,11 @@ def standing(scores: Scores, recorded: Store) -> Html:
         ["Token limit", "Accuracy", "This run's lead"],
         [(label, cells) for _, label, cells in rows],
     )
+
+
+def _headline(recorded: Store, experiment: str) -> list[Scores]:
+    runs = recorded.runs(experiment) if recorded.root.is_dir() else []
+    return [Scores(run) for run in runs if run.manifest["method"] == "talk"]
 
 
 def _unranked(scores: Scores, builtin: list[Scores]) -> Html:

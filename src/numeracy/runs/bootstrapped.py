@@ -11,7 +11,7 @@ from numeracy.bootstrap.kinds import KINDS
 from numeracy.bootstrap.on_gsm8k import OnGsm8k
 from numeracy.bootstrap.on_templates import OnTemplates
 from numeracy.fermat.examples import Example
-from numeracy.fermat.scoring import SCORERS, is_correct, last_number
+from numeracy.fermat.scoring import by_each_scorer, last_number
 from numeracy.fermat.verdicts import digit_match
 from numeracy.models.catalogue import EMBEDDER
 from numeracy.numbers.reading import parse_number
@@ -71,7 +71,7 @@ class Bootstrapped(OfTrained):
         for key, example in self.examples.items():
             (name, index), text = key.split("/"), outputs[key]["output"]
             row = {"index": int(index), "test_set": name} | outputs[key]
-            row |= {f"correct_{s}": is_correct(text, example.answer, s) for s in SCORERS}
+            row |= by_each_scorer(text, example.answer)
             said = number.value if (number := last_number(text)) else None
             row["digit_match"] = round(digit_match(said, parse_number(example.answer).value), 2)
             rows.append(row)

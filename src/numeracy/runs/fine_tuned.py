@@ -10,7 +10,7 @@ from typing import Any
 from numeracy.data.fermat import read_view
 from numeracy.digits.notes import ANSWER_TOKENS
 from numeracy.fermat.examples import Example, Part
-from numeracy.fermat.scoring import SCORERS, is_correct
+from numeracy.fermat.scoring import by_each_scorer
 from numeracy.fermat.sets import Fermat, Limits, open_set
 from numeracy.fermat.template_audit import resembler
 from numeracy.models.checkpoint import Checkpoint
@@ -140,8 +140,7 @@ class HeldOut(OfTrained):
         rows = []
         for key, example in self.examples.items():
             unseen, index = key.split("/")
-            text = outputs[key]["output"]
-            right = {f"correct_{s}": is_correct(text, example.answer, s) for s in SCORERS}
+            right = by_each_scorer(outputs[key]["output"], example.answer)
             about = {"size": example.size, "template": example.line, "operation": example.operation}
             rows.append({"index": int(index), "unseen": unseen} | about | outputs[key] | right)
         return rows

@@ -114,7 +114,8 @@ def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     if name not in TITLES:
         fields = ("index", "view", "operation", "question", "equation", "answer")
         return [Item(*(row[field] for field in fields)) for row in rows]
-    made = items_of(open_set(name, settings.get("views_seed", 0)), settings["limits"])
+    limits = {view: settings["limits"][view] for view in {row["view"] for row in rows}}
+    made = items_of(open_set(name, settings.get("views_seed", 0)), limits)
     by_key = {(item.id, item.view): item for item in made}
     items = []
     for row in rows:

@@ -13,12 +13,13 @@ from safetensors.torch import load_file
 from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
+from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError
 from numeracy.training import processes
 from numeracy.training.learner import Learner
 from numeracy.training.recipe import Recipe
 from numeracy.training.stepping import Stepper
-from numeracy.training.stream import IGNORED, Pair, Stream, collate
+from numeracy.training.stream import Pair, Stream, collate
 
 _SECONDS_BETWEEN_SAVES = 300
 

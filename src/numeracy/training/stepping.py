@@ -9,11 +9,11 @@ import transformers
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from numeracy.digits.contrast import Contrast
+from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.models.devices import gains_from_bfloat16
 from numeracy.models.memory import Room
 from numeracy.training.recipe import MINIATURE, Recipe
-from numeracy.training.stream import IGNORED
 
 Batch = dict[str, torch.Tensor]
 _PRECISIONS = ("float32", "bfloat16")

@@ -5,11 +5,10 @@ from random import Random
 
 import torch
 
-from numeracy.digits.tokenization import Subwords
+from numeracy.digits.tokenization import IGNORED, Subwords
 from numeracy.fermat.examples import Example
 from numeracy.training.recipe import Recipe
 
-IGNORED = -100
 # Batches are cut from pools of this many, sorted by length. Larger pools would pad less, but
 # would fill a batch with one template.
 _POOL = 6

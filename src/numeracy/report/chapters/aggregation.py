@@ -20,15 +20,7 @@ from numeracy.report.context import Section, training_runs
 from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import Scores, frame
-from numeracy.report.seeds import (
-    Frames,
-    Outcomes,
-    change_of,
-    frames,
-    mean_of,
-    on_shared_seeds,
-    outcomes,
-)
+from numeracy.report.seeds import Frames, Outcomes, change_of, mean_of, outcomes, whole_arms
 from numeracy.report.stats import accuracy
 from numeracy.report.talk import reported_table, short_name
 from numeracy.runs.aggregation import CE_WEIGHTS, TALK_VIEWS, Arm
@@ -67,12 +59,8 @@ class _Study(NamedTuple):
         return {name: title for name, title in TITLES.items() if name in self.asked}
 
     def held(self, test: str) -> dict[str, Frames]:
-        """The arms that the store holds in full, if Digits is among them."""
-        found = {
-            name: frames(self.evidence, (getattr(arm, test) for arm in arms))
-            for name, arms in self.asked.items()
-        }
-        return on_shared_seeds({n: f for n, f in found.items() if len(f) == len(self.seeds)}, PLAIN)
+        asked = {name: [getattr(arm, test) for arm in arms] for name, arms in self.asked.items()}
+        return whole_arms(self.evidence, asked, PLAIN)
 
     @property
     def seeds(self) -> list[int]:

@@ -20,7 +20,7 @@ from numeracy.report.chapters.bootstrap import TITLES
 from numeracy.report.context import Section, training_runs
 from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
-from numeracy.report.seeds import Frames, change_of, frames, on_shared_seeds, outcomes
+from numeracy.report.seeds import Frames, change_of, outcomes, whole_arms
 from numeracy.report.stats import Estimate
 from numeracy.report.talk import short_name
 from numeracy.runs.bootstrapped import ARMS, Bootstrapped, Course, yield_study
@@ -73,9 +73,7 @@ def _studies(evidence: Evidence) -> Iterator[_Study]:
         arms = groups.setdefault((request.model, request.trained.course), {})
         arms.setdefault(request.method, []).append(request)
     for (model, course), asked in groups.items():
-        found = {arm: frames(evidence, requests) for arm, requests in asked.items()}
-        whole = {arm: found[arm] for arm in asked if len(found[arm]) == len(asked[arm])}
-        yield _Study(evidence, model, course, asked, on_shared_seeds(whole, ORIGINAL))
+        yield _Study(evidence, model, course, asked, whole_arms(evidence, asked, ORIGINAL))
 
 
 def _of_studies(show: Callable[[_Study], Html]) -> Section:

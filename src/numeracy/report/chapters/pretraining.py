@@ -17,7 +17,7 @@ from numeracy.report.context import Section, machines
 from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import frame
-from numeracy.report.seeds import Frames, change_of, frames, mean_of, on_shared_seeds, outcomes
+from numeracy.report.seeds import Frames, change_of, frames, mean_of, outcomes, whole_arms
 from numeracy.report.stats import Estimate, student
 from numeracy.report.talk import short_name
 from numeracy.runs.evidence import Evidence
@@ -68,9 +68,8 @@ class _Study(NamedTuple):
         )
 
     def held(self, ask: _Ask) -> dict[str, Frames]:
-        """The arms that the store holds for every seed, if the first is among them."""
-        found = {a: frames(self.evidence, (ask(t, a) for t in self.tracks)) for a in self.titles}
-        return on_shared_seeds({a: f for a, f in found.items() if len(f) == len(self.tracks)}, NONE)
+        asked = {arm: [ask(track, arm) for track in self.tracks] for arm in self.titles}
+        return whole_arms(self.evidence, asked, NONE)
 
     def gain(self, arm: str) -> Estimate | None:
         """On the task, over all its test sets, and widened for the number of arms."""
