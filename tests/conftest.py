@@ -21,6 +21,13 @@ settings.load_profile("seeded")
 if os.environ.get("NUMERACY_DATA"):  # tests change folder
     os.environ["NUMERACY_DATA"] = str(Path(os.environ["NUMERACY_DATA"]).expanduser().resolve())
 
+SLOWEST = ("test_book.py", "test_paper.py", "test_pages.py", "test_recorded.py", "test_rerun.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files start first, so that the processes end together."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
+
 
 @pytest.fixture(scope="session")
 def lacking():

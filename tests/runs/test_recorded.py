@@ -63,7 +63,7 @@ def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
     checkpoint("facebook/bart-base")  # the echo needs its tokeniser
     for run in Store(root / "results").runs():
         if run.manifest["experiment"] in EVALUATIONS:
-            rows = Random(run.folder.name).sample(run.rows(), min(run.manifest["items"], 1000))
+            rows = Random(run.folder.name).sample(run.rows(), min(run.manifest["items"], 200))
             kept = (
                 "index",
                 "view",

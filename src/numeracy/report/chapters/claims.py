@@ -27,6 +27,7 @@ class Claim(NamedTuple):
     sign: int
     effects: Callable[[Evidence], Iterator[Effect]]
     page: str
+    lacking: str = "Its models have not been trained."
 
 
 CLAIMS = (
@@ -85,6 +86,7 @@ CLAIMS = (
         1,
         pretraining.of_transfer,
         "pretraining.html#out-of-domain",
+        "It needs the paper profile. The cpu profile has only a demonstration.",
     ),
     Claim(
         "Weighted aggregation mirrors numerical order",
@@ -126,7 +128,7 @@ def table(evidence: Evidence) -> Html:
         effects = weightiest(claim, evidence)
         rows += [(label, _cells(claim, effect)) for effect in effects]
         if not effects:
-            rows.append((label, [Cell("not run"), "", "Its models have not been trained."]))
+            rows.append((label, [Cell("not run"), "", claim.lacking]))
     return markup.table(
         "Each claim links to its evidence, and has its contrast beneath. An effect is measured, in "
         "points, with its 95% interval.",
