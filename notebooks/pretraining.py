@@ -91,7 +91,9 @@ pretraining.retrieval(evidence)
 # ## Masked numbers
 #
 # The two arms without INP have never been shown this task. The harder rival is to copy one of the
-# context's numbers at random.
+# context's numbers at random. Most masked numbers stand in the table as they are, so the columns
+# part those from the ones that need arithmetic. Where the token limit cuts a context, the model
+# may not see the source cell, while the rival still does.
 
 # %%
 pretraining.on_masks(evidence)
@@ -121,7 +123,9 @@ pretraining.demonstrations(evidence)
 # %% [markdown]
 # ## Out of domain
 #
-# Does pretraining on one set's masked numbers carry over to another's?
+# Does pretraining on one set's masked numbers carry over to another's? The model with no
+# extension has never seen a mask, so learning the format is enough to beat it. Copying a number
+# is the fairer rival.
 
 # %%
 pretraining.out_of_domain(evidence)

@@ -80,6 +80,21 @@ def test_pretraining_is_judged_over_all_test_sets(tmp_path):
     assert [effect.verdict(1) for effect in pretraining.of_both(evidence)] == ["supported"]
 
 
+def test_masked_numbers_are_shown_by_reason_and_against_copying(tmp_path):
+    evidence = Evidence.open("cpu", store=tmp_path)
+    for track in evidence.profile.tracks[:3]:
+        for arm, right in {"none": 0, "inp": 59 + track.recipe.seed}.items():
+            rows = [
+                {"index": i, "test_set": "INP", "input_cut": False, "baseline": 0.25}
+                | {"em": i < right, "reason": "copy" if i < 80 else "difference"}
+                for i in range(100)
+            ]
+            keep(evidence, track.on_masks(arm), rows)
+    page = pretraining.on_masks(evidence).source
+    assert page.index("+61.00*") < page.index("+76.25*")  # of all, and of the copies
+    assert "INP only: +36.00 points" in page
+
+
 def test_transfer_is_the_mean_gain_on_the_other_sets(tmp_path):
     evidence = Evidence.open("paper", "google/flan-t5-base", rerun=True, store=tmp_path)
     evidence.computes, tracks = False, evidence.profile.tracks

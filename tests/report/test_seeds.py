@@ -40,3 +40,11 @@ def test_the_correction_for_eight_arms_is_a_paired_test_at_an_eighth_of_the_leve
     found = change(*(dict(enumerate(map(made, runs))) for runs in (old, new)), 8, view="Original")
     theirs = ttest_rel(new, old).confidence_interval(1 - 0.05 / 8)
     assert (found.low, found.high) == pytest.approx((10 * theirs.low, 10 * theirs.high))
+
+
+def test_one_model_under_several_seeds_keeps_its_interval_over_problems():
+    before, after = (dict.fromkeys((1, 2, 3), made(right)) for right in (1, 3))
+    assert change(before, after) == change({1: made(1)}, {1: made(3)})
+    level = mean_of(outcomes(after, "right"))
+    assert level == mean_of(outcomes({1: made(3)}, "right"))
+    assert level.low < level.value < level.high

@@ -38,10 +38,10 @@ def changed(found: Estimate | None) -> Cell:
     return markup.change(found) if found else Cell("none")
 
 
-def units(seeds: Sequence[int]) -> str:
+def units(seeds: Sequence[int], sampled: str = "items") -> str:
     if len(seeds) > 1:
         return f"means of {len(seeds)} seeds, with 95% intervals across them"
-    return f"seed {seeds[0]} alone, with 95% intervals over items"
+    return f"seed {seeds[0]} alone, with 95% intervals over {sampled}"
 
 
 def in_words(found: Estimate) -> str:

@@ -67,14 +67,15 @@ def mean_of(found: Outcomes) -> Estimate | None:
 def change_of(before: Outcomes, after: Outcomes, comparisons: int = 1) -> Estimate | None:
     """After minus before, on the seeds and items that both have.
 
-    With one seed, the interval is over problems, says nothing of how training varies, and is not
-    widened for the number of `comparisons`.
+    With one seed, or seeds that agree on every item, the interval is over problems. It says nothing
+    of how training varies, and is not widened for the number of `comparisons`.
     """
     pairs = [before[seed].align(after[seed], "inner") for seed in sorted(before.keys() & after)]
     gains = [new.astype(float) - old.astype(float) for old, new in pairs]
-    if len(gains) != 1:
-        means = [100 * gain.mean() for gain in gains]
-        return student(means, len(gains[0]), comparisons) if gains else None
+    if not gains:
+        return None
+    if not all(gain.equals(gains[0]) for gain in gains):
+        return student([100 * gain.mean() for gain in gains], len(gains[0]), comparisons)
     if pairs[0][0].dtype == bool and _problems(gains[0]).is_unique:
         return paired_change(*pairs[0])
     return resampled_mean(gains[0], _problems(gains[0]))

@@ -61,8 +61,9 @@ def _wilson(share: float, size: float, n: int) -> Estimate:
 
 
 def over_seeds(found: Sequence[Estimate]) -> Estimate:
-    """The mean of several runs, with Student's interval. One run keeps its own."""
-    if len(found) == 1:
+    """The mean of several runs, with Student's interval. One run keeps its own, and so do runs
+    that all agree, whose interval would have no width."""
+    if len(set(found)) == 1:
         return found[0]
     mean = student([each.value for each in found], round(fmean(each.n for each in found)))
     return (

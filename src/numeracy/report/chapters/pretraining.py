@@ -13,6 +13,7 @@ from numeracy.pretraining.measures import bleu
 from numeracy.pretraining.tasks import TASKS
 from numeracy.report import markup, plots
 from numeracy.report.arms import CHANCE, LACKING, beside_baseline, finding, in_words, units
+from numeracy.report.comparison import sizes
 from numeracy.report.context import Section, machines
 from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
@@ -36,6 +37,7 @@ _BASELINES = {
     "em": "Copy a number",
     "rouge_l": "Copy the table",
 }
+_DEMONSTRATION = "A demonstration, from which no verdict is drawn."
 _Ask = Callable[[Track, str], Tested]
 
 
@@ -58,13 +60,13 @@ class _Study(NamedTuple):
     def size(self) -> str:
         first, seeds = self.tracks[0], [track.recipe.seed for track in self.tracks]
         material, epochs = first.material, first.recipe.epochs
-        cut = f", and a question's context cut to {material.rows} rows or sentences" * bool(
-            material.rows
-        )
+        asked = "a masked sentence" if TASKS[material.task].describes else "a question"
+        cut = f", and {asked}'s context cut to {material.rows} rows or sentences"
         return (
-            f"{self.name}: {units(seeds)}. Pretraining has {first.masks:,} examples and "
-            f"fine-tuning {first.recipe.examples:,}, for {epochs:g} epoch{'s' * (epochs != 1)}, "
-            f"with inputs of at most {material.tokens} tokens{cut}."
+            f"{self.name}: {units(seeds, 'passages or tables')}. Pretraining has {first.masks:,} "
+            f"examples and fine-tuning {first.recipe.examples:,}, for {epochs:g} "
+            f"epoch{'s' * (epochs != 1)}, with inputs of at most {material.tokens} "
+            f"tokens{cut * bool(material.rows)}."
         )
 
     def held(self, ask: _Ask) -> dict[str, Frames]:
@@ -130,8 +132,8 @@ def retrieval(study: _Study) -> Html | None:
     )
 
 
-def _results(study: _Study, ask: _Ask, caption: str) -> Html | None:
-    if not (held := study.held(ask)):
+def _results(study: _Study, held: dict[str, Frames], caption: str) -> Html | None:
+    if not held:
         return None
     first = next(iter(held[NONE].values()))
     names = list(first["test_set"].unique())
@@ -147,6 +149,9 @@ def _results(study: _Study, ask: _Ask, caption: str) -> Html | None:
         sections["BLEU, for each arm"] = _pooled(study, held, names, _bleu)
         sections["Numbers written that the table supports"] = _pooled(
             study, held, names, _supported
+        )
+        sections["Outputs that ran into the token limit"] = _pooled(
+            study, held, names, lambda rows: f"{rows['truncated'].mean():.0%}"
         )
     cut = first.groupby("test_set")["input_cut"].sum()
     sections["Test inputs whose context lost its end"] = [("Count", [f"{cut[n]:,}" for n in names])]
@@ -180,12 +185,28 @@ def _supported(rows: pd.DataFrame) -> str:
 
 @_of_studies(demonstrations=False)
 def on_masks(study: _Study) -> Html | None:
-    return _results(study, Track.on_masks, "Masked numbers, with no fine-tuning.")
+    def by_reason(rows: pd.DataFrame) -> pd.DataFrame:
+        apart = rows.assign(test_set=rows["reason"].str.capitalize()).sort_values("test_set")
+        return pd.concat([rows.assign(test_set="All"), apart])
+
+    held = {
+        arm: {seed: by_reason(rows) for seed, rows in found.items()}
+        for arm, found in study.held(Track.on_masks).items()
+    }
+    caption = "Masked numbers, with no fine-tuning, by the reason that each is inferable."
+    if (table := _results(study, held, caption)) is None:
+        return None
+    lines = []
+    for arm, found in held.items():
+        copied, own = (outcomes(found, measure, test_set="All") for measure in ("baseline", "em"))
+        if lead := change_of(copied, own):
+            lines.append(f"{study.titles[arm]}: {in_words(lead)}, {finding(lead)}.")
+    return table + markup.paragraph("Against copying a number:") + markup.bullets(lines)
 
 
 @_of_studies(demonstrations=False)
 def on_task(study: _Study) -> Html | None:
-    if (table := _results(study, Track.on_task, "The task itself.")) is None:
+    if (table := _results(study, study.held(Track.on_task), "The task itself.")) is None:
         return None
     lines = [
         f"{title}: {in_words(gain)}, {finding(gain)}."
@@ -227,13 +248,16 @@ def curves(study: _Study) -> Html | None:
 
 @_of_studies(demonstrations=True)
 def demonstrations(study: _Study) -> Html | None:
-    return _results(study, Track.on_task, "A demonstration, from which no verdict is drawn.")
+    return _results(study, study.held(Track.on_task), _DEMONSTRATION)
 
 
 def out_of_domain(evidence: Evidence) -> Html:
-    def cell(request: Tested, measure: str = "em") -> Cell:
+    def level(request: Tested, measure: str = "em") -> Estimate | None:
         run = evidence.held(request) if request.method in evidence.profile.extensions else None
-        found = mean_of(outcomes({0: frame(run)}, measure)) if run else None
+        return mean_of(outcomes({0: frame(run)}, measure)) if run else None
+
+    def cell(request: Tested, measure: str = "em") -> Cell:
+        found = level(request, measure)
         return markup.estimate(found, top=100) if found else Cell("not run")
 
     shown = []
@@ -243,11 +267,11 @@ def out_of_domain(evidence: Evidence) -> Html:
             cells = [cell(one.on_masks("both", other)) for other in tracks]
             rows.append((f"{TASKS[one.material.task].title}, {one.masks:,} examples", cells))
         rows.append(("Copy a number", [cell(each.on_masks(NONE), "baseline") for each in tracks]))
-        warning = " A demonstration, from which no verdict is drawn."
+        rows.append(sizes([level(each.on_masks(NONE)) for each in tracks]))
         table = markup.table(
             f"{short_name(model)}, with both losses and one seed. Measured exact match on each "
             "set's masked test numbers, in percent, with 95% intervals over passages or tables."
-            + warning
+            + f" {_DEMONSTRATION}"
             * any(each.demonstration for each in tracks),
             "Pretrained on",
             [TASKS[each.material.task].title for each in tracks],
