@@ -44,7 +44,7 @@ inp.reported()
 # %% [markdown]
 # ## Which numbers are inferable?
 #
-# Each example has one mask, for one whole number, and records why that number follows. This table
+# Each example has one mask, for all of one number, and records why that number follows. This table
 # and its text are model-written. The source cells are in brackets.
 
 # %%

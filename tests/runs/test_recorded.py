@@ -109,6 +109,17 @@ def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(eviden
     assert held_out.rows(outputs) == rows
 
 
+def test_the_downstream_scores_follow_from_the_data(evidence, data, flan):
+    (tracks,) = pretraining.grid(evidence.profile.tracks).values()
+    for request in (each for t in tracks for each in (t.on_masks("both"), t.on_task("both"))):
+        rows = evidence.run(request).rows()
+        outputs = {
+            key: {"output": row["output"], "truncated": row["truncated"]}
+            for key, row in zip(request.items, rows, strict=True)
+        }
+        assert request.rows(outputs) == rows, request.material.task
+
+
 def test_the_pretrained_runs_have_200_problems_in_every_view(evidence):
     for request in evidence.profile.larger:
         found = Scores(evidence.run(request)).by_view("fermat")

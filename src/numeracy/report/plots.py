@@ -17,7 +17,7 @@ from numeracy.report.stats import Estimate
 _COLOURS = sns.color_palette("colorblind")
 _ON_TEMPLATES = "Development examples have operand combinations that training never shows."
 _CURVES = {
-    "loss": "Training loss per token",
+    "loss": "Training loss",
     "dev_loss": "Development loss per token",
     "dev_accuracy": "Development accuracy (%)",
 }
@@ -46,18 +46,20 @@ def reported_against_measured(points: dict[str, list[tuple[float, Estimate]]]) -
 def curves(
     runs: dict[str, list[dict[str, float]]], keys: Sequence[str], caption: str = _ON_TEMPLATES
 ) -> Html:
-    """One panel for each key of the runs' curves."""
+    """One panel for each key of the runs' curves. An empty curve only holds its colour's place."""
     figure, panels = _figure(len(keys), 3)
+    drawn = {name: colour for name, colour in zip(runs, cycle(_COLOURS)) if runs[name]}
     for axes, key in zip(panels, keys, strict=True):
-        for colour, (name, curve) in zip(cycle(_COLOURS), runs.items()):
-            steps, values = ([row[k] for row in curve if key in row] for k in ("step", key))
-            axes.plot(steps, values, "-" if steps[1:] else "o", color=colour, label=name, lw=1.2)
+        for name, colour in drawn.items():
+            steps, values = ([row[k] for row in runs[name] if key in row] for k in ("step", key))
+            (line,) = axes.plot(steps, values, "-" if steps[1:] else "o", color=colour, label=name)
+            line.set(linewidth=1.2, clip_on=False, zorder=3)  # or the axis hides a line at zero
         axes.set(xlabel="Step", ylabel=_CURVES[key], ylim=(0, None))
     panels[0].legend()
     return _embed(
         figure,
         f"Measured learning curves. {caption}",
-        f"{'; '.join(_CURVES[key] for key in keys)}: against steps, for {', '.join(runs)}.",
+        f"{'; '.join(_CURVES[key] for key in keys)}: against steps, for {', '.join(drawn)}.",
     )
 
 

@@ -43,7 +43,8 @@ _OPERATIONS = ("a+b", "a-b", "a*b", "a/b")
 _COLUMNS = ("MAWPS", *TALK_VIEWS, *_OPERATIONS)
 _STRICT = "correct_strict"
 _NO_MINIATURE = markup.paragraph(
-    "Not run: this folder of runs has no miniature with a number method, or a model was named."
+    "Not run: no number method has every seed of the miniature in this folder of runs, or a model "
+    "was named."
 )
 
 

@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import permutations
 from operator import add
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -233,15 +233,15 @@ def curves(study: _Study) -> Html | None:
         runs = {
             t: study.evidence.held(ask(study.tracks[0], arm)) for arm, t in study.titles.items()
         }
-        records = {
-            t: record for t, run in runs.items() if run and (record := run.manifest["training"])
+        found = {
+            title: run.manifest["training"].get("curve", []) if run else []
+            for title, run in runs.items()
         }
-        if records:
+        if any(found.values()):
             caption = (
                 f"{stage} of {study.name}, first seed. The training loss is the arm's own, and the "
                 "development loss is always the cross-entropy of the answer."
             )
-            found = {title: record["curve"] for title, record in records.items()}
             shown.append(plots.curves(found, ("loss", "dev_loss", "dev_accuracy"), caption))
     return reduce(add, shown) if shown else None
 
@@ -287,7 +287,7 @@ def out_of_domain(evidence: Evidence) -> Html:
 def provenance(evidence: Evidence) -> Html:
     asked = requests(evidence.profile.tracks, evidence.profile.extensions)
     runs = [run for request in asked if (run := evidence.held(request))]
-    groups: dict[tuple[str, str], dict[int, dict[str, int]]] = {}
+    groups: dict[tuple[str, str], dict[int, dict[str, Any]]] = {}
     for manifest in (run.manifest for run in runs if run.manifest.get("training")):
         material = manifest["settings"]["material"]
         model = f"{manifest['model']} at {manifest['revision'][:15]}"
@@ -298,13 +298,15 @@ def provenance(evidence: Evidence) -> Html:
     for (model, label), records in groups.items():
         facts = ("distinct", "inputs_cut", "last_step", "best_step")
         cells = [f"{fmean(record[fact] for record in records.values()):,.0f}" for fact in facts]
+        cells += [", ".join(record["precision"] for record in records.values())]
         sections.setdefault(model, []).append((label, [", ".join(map(str, records)), *cells]))
     if not sections:
         return markup.paragraph(LACKING)
     return markup.table(
-        f"The training runs, as means over their seeds. {machines(runs)}",
+        "The training runs, as means over their seeds. Each seed's arithmetic is the faster one on "
+        f"the processor that ran it. {machines(runs)}",
         "Run",
-        ["Seeds", "Distinct examples", "Inputs cut", "Steps", "Step kept"],
+        ["Seeds", "Distinct examples", "Inputs cut", "Steps", "Step kept", "Arithmetic"],
         sections,
     )
 
