@@ -44,7 +44,7 @@ seeds = None  # training seeds, such as [1, 2]; None is the profile's
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import augmentation
+from numeracy.report.chapters import augmentation, claims
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -82,6 +82,16 @@ augmentation.by_operation(evidence)
 
 # %%
 augmentation.operation_mix(evidence)
+
+# %% [markdown]
+# ## What it means
+#
+# The miniature learns its words from the templates alone, while a pretrained model brings them
+# along. New templates may therefore do other work in each. An interval that holds zero does not
+# show that diversity is useless: its ends say how large a gain or loss these seeds leave open.
+
+# %%
+claims.of_chapter(evidence, "augmentation")
 
 # %% [markdown]
 # ## Provenance

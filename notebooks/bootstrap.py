@@ -32,7 +32,7 @@ base_url = None  # an OpenAI-compatible endpoint that serves the writer
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import bootstrap, bootstrap_training
+from numeracy.report.chapters import bootstrap, bootstrap_training, claims
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -107,6 +107,16 @@ bootstrap_training.results(evidence)
 
 # %%
 bootstrap_training.diversity(evidence)
+
+# %% [markdown]
+# ## What it means
+#
+# A kind of question can help only as far as it can be made soundly, so read an arm beside its
+# yield. The paper has a large writer, and a student that learns from worked solutions. A small
+# writer and a miniature test less than that: whether a new form of the same problems helps.
+
+# %%
+claims.of_chapter(evidence, "bootstrap")
 
 # %% [markdown]
 # ## Provenance

@@ -31,7 +31,7 @@ methods = None  # arms to set beside the baseline, such as ["agg"]; None is all
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import aggregation, knn, reported_gains, splits
+from numeracy.report.chapters import aggregation, claims, knn, reported_gains, splits
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -165,6 +165,17 @@ reported_gains.thresholds()
 
 # %%
 reported_gains.standing_out()
+
+# %% [markdown]
+# ## What it means
+#
+# Putting numbers in order and helping a model are separate claims. The first can hold by the
+# formula alone, as the random embeddings show, so it is no evidence for the second. And the talk
+# adds its methods to digit embeddings that are already trained, while the miniature's start from
+# nothing. Only a full run of a pretrained model can test the talk's gains.
+
+# %%
+claims.of_chapter(evidence, "digit_aggregation")
 
 # %% [markdown]
 # ## Provenance

@@ -31,7 +31,7 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 
 # %%
 from numeracy.report import comparison, context
-from numeracy.report.chapters import agreement, misses, zero_shot
+from numeracy.report.chapters import agreement, claims, misses, zero_shot
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -140,6 +140,17 @@ misses.prompts(evidence)
 
 # %%
 misses.echoes(evidence)
+
+# %% [markdown]
+# ## What it means
+#
+# The story is the same in every view, so a change between views comes from the numbers. It need
+# not come from arithmetic: a model that is seldom right also gains and loses by copying, and by
+# what the scorer can read. [A later chapter](fermat_protocol.ipynb) measures the scorer's part.
+# To judge a model, look at several views, and at its outputs.
+
+# %%
+claims.of_chapter(evidence, "fermat_zero_shot")
 
 # %% [markdown]
 # ## Provenance

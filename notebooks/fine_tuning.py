@@ -34,7 +34,7 @@ seeds = None  # training seeds, such as [1, 2]; None is the profile's
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import fine_tuning, pretrained
+from numeracy.report.chapters import claims, fine_tuning, pretrained
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -125,6 +125,17 @@ fine_tuning.dependency_within_views(evidence)
 
 # %%
 fine_tuning.overlap(evidence)
+
+# %% [markdown]
+# ## What it means
+#
+# If a model does better on operands that it has seen, part of its accuracy is recall, and a test
+# with familiar numbers overstates its skill. To judge a fine-tuned model, hold out numbers and
+# wordings as well as examples. The short runs of pretrained models are too near the floor to test
+# this claim.
+
+# %%
+claims.of_chapter(evidence, "fine_tuning")
 
 # %% [markdown]
 # ## Provenance

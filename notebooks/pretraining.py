@@ -32,7 +32,7 @@ methods = None  # arms to set beside the baseline, such as ["both"]; None is all
 
 # %%
 from numeracy.report import context
-from numeracy.report.chapters import inp, pretraining
+from numeracy.report.chapters import claims, inp, pretraining
 from numeracy.runs.parameters import load_evidence
 
 evidence = load_evidence(globals())
@@ -129,6 +129,17 @@ pretraining.demonstrations(evidence)
 
 # %%
 pretraining.out_of_domain(evidence)
+
+# %% [markdown]
+# ## What it means
+#
+# Matching a number's two forms, filling a mask and doing the task are three tests, and a gain on
+# one need not reach the next. Only the last judges the claim. On masks, the columns by reason show
+# whether a model has learned to compute, or only to find a number in its context. The paper trains
+# larger models on far more data, so a short run that finds no gain does not contradict it.
+
+# %%
+claims.of_chapter(evidence, "pretraining")
 
 # %% [markdown]
 # ## Provenance

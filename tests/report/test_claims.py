@@ -1,7 +1,9 @@
+import re
+
 import pandas as pd
 import pytest
 
-from numeracy.report.chapters.claims import Claim, weightiest
+from numeracy.report.chapters.claims import CLAIMS, Claim, weightiest
 from numeracy.report.chapters.fine_tuning import overlap_gain
 from numeracy.report.effects import Effect, Scale
 from numeracy.report.stats import Estimate
@@ -35,6 +37,14 @@ def test_a_claim_is_judged_at_the_first_scale_whatever_its_result():
     effects = [Effect(RISE, Scale.MINIATURE, ""), Effect(FALL, Scale.TALK, "")]
     claim = Claim("", "", 1, lambda _: iter(effects), "")
     assert weightiest(claim, Evidence.open("cpu")) == effects[1:]
+
+
+@pytest.mark.parametrize("name", sorted({claim.page.split(".")[0] for claim in CLAIMS}))
+def test_a_chapter_that_tests_a_claim_ends_on_its_verdict(root, name):
+    script = (root / f"notebooks/{name}.py").read_text(encoding="utf-8")
+    headings = re.findall("^# ## (.*)", script, re.MULTILINE)
+    assert headings[-3:] == ["What it means", "Provenance", "Run it yourself"]
+    assert f'claims.of_chapter(evidence, "{name}")' in script
 
 
 def test_overlap_gets_no_credit_for_coming_with_an_easier_view():

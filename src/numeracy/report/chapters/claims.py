@@ -122,9 +122,19 @@ def weightiest(claim: Claim, evidence: Evidence) -> list[Effect]:
 
 
 def table(evidence: Evidence) -> Html:
+    """Every claim, for the front page."""
+    return _table(evidence, {claim: f"notebooks/{claim.page}" for claim in CLAIMS})
+
+
+def of_chapter(evidence: Evidence, name: str) -> Html:
+    own = (claim for claim in CLAIMS if claim.page.startswith(f"{name}.html#"))
+    return _table(evidence, {claim: claim.page.removeprefix(f"{name}.html") for claim in own})
+
+
+def _table(evidence: Evidence, links: dict[Claim, str]) -> Html:
     rows: list[TableRow] = []
-    for claim in CLAIMS:
-        label = Cell(claim.text, claim.contrast, link=f"notebooks/{claim.page}")
+    for claim, link in links.items():
+        label = Cell(claim.text, claim.contrast, link=link)
         effects = weightiest(claim, evidence)
         rows += [(label, _cells(claim, effect)) for effect in effects]
         if not effects:

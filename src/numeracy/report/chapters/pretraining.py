@@ -233,7 +233,7 @@ def curves(study: _Study) -> Html | None:
         runs = {
             t: study.evidence.held(ask(study.tracks[0], arm)) for arm, t in study.titles.items()
         }
-        found = {
+        found: dict[str, list[dict[str, float]]] = {
             title: run.manifest["training"].get("curve", []) if run else []
             for title, run in runs.items()
         }
