@@ -30,11 +30,7 @@ def evidence(root):
 def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
     """Only the unfinished experiments may lack runs, which their chapters then say."""
     profile = evidence.profile
-    unfinished = [
-        *profile.aggregation().requests(),
-        *profile.bootstrap_arms(),
-        *pretraining.requests(profile.tracks, profile.extensions),
-    ]
+    unfinished = [*profile.aggregation().requests(), *profile.bootstrap_arms()]
     asked = [
         *((evidence.held if r in unfinished else evidence.run)(r) for r in profile.requests()),
         *(
