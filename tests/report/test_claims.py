@@ -6,7 +6,7 @@ import pytest
 from numeracy.report.chapters.claims import CLAIMS, Claim, weightiest
 from numeracy.report.chapters.fine_tuning import overlap_gain
 from numeracy.report.effects import Effect, Scale
-from numeracy.report.stats import Estimate
+from numeracy.report.stats import Estimate, error_over_problems
 from numeracy.runs.evidence import Evidence
 
 RISE, FALL, UNCLEAR = Estimate(2, 1, 3, 9), Estimate(-2, -3, -1, 9), Estimate(2, -1, 5, 9)
@@ -51,9 +51,23 @@ def test_overlap_gets_no_credit_for_coming_with_an_easier_view():
     groups = [("easy", "Exact", 90, 0.8), ("easy", "Unseen", 10, 0.8)]
     groups += [("hard", "Exact", 10, 0.2), ("hard", "Unseen", 90, 0.1), ("new", "Unseen", 50, 0)]
     items = pd.DataFrame(
-        {"view": view, "operation": "a+b", "dependency": name, "correct_fermat": i < share * n}
+        {"index": i, "view": view, "dependency": name, "correct_fermat": i < share * n}
         for view, name, n, share in groups
         for i in range(n)
-    )
-    assert overlap_gain(items) == pytest.approx(5)
+    ).assign(operation="a+b")
+    assert overlap_gain(items)[0] == pytest.approx(5)
     assert overlap_gain(items[items["view"] == "new"]) is None
+
+
+def test_overlap_in_one_stratum_has_the_error_of_a_difference_of_two_shares():
+    items = pd.DataFrame(
+        {
+            "index": range(150),
+            "dependency": ["Exact"] * 50 + ["Unseen"] * 100,
+            "correct_fermat": [i < 30 for i in range(50)] + [i < 20 for i in range(100)],
+        }
+    )
+    gain, residuals = overlap_gain(items.assign(view="Original", operation="a+b"))
+    assert gain == pytest.approx(40)
+    expected = 100 * (0.6 * 0.4 / 50 + 0.2 * 0.8 / 100) ** 0.5
+    assert error_over_problems([residuals] * 3) == pytest.approx(expected)

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from scipy.stats import ttest_rel
+from scipy.stats import sem, ttest_rel
 
 from numeracy.report.seeds import change_of, mean_of, outcomes
 
@@ -22,7 +22,7 @@ def change(before, after, comparisons=1, **where):
 def test_changes_are_paired_by_seed_and_by_item():
     before = {1: made(1), 2: made(7), 3: made(9)}
     after = {2: made(9, backwards=True), 1: made(3), 4: made(0)}
-    assert change(before, after, view="Original") == pytest.approx((20, 20, 20, 10))
+    assert change(before, after, view="Original")[::3] == pytest.approx((20, 10))
     assert change(before, after, view="Worded").value == 0
     assert change(before, after).value == pytest.approx(10)
     assert change(before, after, view="Commuted") is None
@@ -40,6 +40,23 @@ def test_the_correction_for_eight_arms_is_a_paired_test_at_an_eighth_of_the_leve
     found = change(*(dict(enumerate(map(made, runs))) for runs in (old, new)), 8, view="Original")
     theirs = ttest_rel(new, old).confidence_interval(1 - 0.05 / 8)
     assert (found.low, found.high) == pytest.approx((10 * theirs.low, 10 * theirs.high))
+
+
+def test_seeds_that_agree_on_a_few_problems_show_no_clear_change():
+    before, after = {1: made(5), 2: made(5), 3: made(4)}, {1: made(7), 2: made(7), 3: made(6)}
+    found = change(before, after, view="Original")
+    gains = [0, 0, 0, 0, 1 / 3, 1, 2 / 3, 0, 0, 0]
+    assert found.high - found.value == pytest.approx(100 * 1.959964 * sem(gains, ddof=0))
+    assert change(before, after, 3, view="Original").covers(0)
+
+
+def test_a_level_over_seeds_is_no_surer_than_its_problems_allow():
+    runs = {1: made(5), 2: made(5, backwards=True), 3: made(5), 4: made(6)}
+    found = mean_of(outcomes(runs, "right", view="Original"))
+    own = [mean_of(outcomes({0: run}, "right", view="Original")) for run in runs.values()]
+    assert found.low == pytest.approx(sum(each.low for each in own) / 4)
+    assert found.high == pytest.approx(sum(each.high for each in own) / 4)
+    assert found.high - found.low > 50  # Student's interval alone is 16 points wide.
 
 
 def test_one_model_under_several_seeds_keeps_its_interval_over_problems():

@@ -40,7 +40,7 @@ def changed(found: Estimate | None) -> Cell:
 
 def units(seeds: Sequence[int], sampled: str = "items") -> str:
     if len(seeds) > 1:
-        return f"means of {len(seeds)} seeds, with 95% intervals across them"
+        return f"means of {len(seeds)} seeds, with 95% intervals over seeds and {sampled}"
     return f"seed {seeds[0]} alone, with 95% intervals over {sampled}"
 
 

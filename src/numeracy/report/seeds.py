@@ -8,6 +8,7 @@ from numeracy.report.scores import Scores, frame
 from numeracy.report.stats import (
     Estimate,
     accuracy,
+    error_over_problems,
     over_seeds,
     paired_change,
     resampled_mean,
@@ -75,7 +76,8 @@ def change_of(before: Outcomes, after: Outcomes, comparisons: int = 1) -> Estima
     if not gains:
         return None
     if not all(gain.equals(gains[0]) for gain in gains):
-        return student([100 * gain.mean() for gain in gains], len(gains[0]), comparisons)
+        error = error_over_problems([100 * (gain - gain.mean()) / len(gain) for gain in gains])
+        return student([100 * gain.mean() for gain in gains], len(gains[0]), comparisons, error)
     if pairs[0][0].dtype == bool and _problems(gains[0]).is_unique:
         return paired_change(*pairs[0])
     return resampled_mean(gains[0], _problems(gains[0]))

@@ -61,23 +61,36 @@ def _wilson(share: float, size: float, n: int) -> Estimate:
 
 
 def over_seeds(found: Sequence[Estimate]) -> Estimate:
-    """The mean of several runs, with Student's interval. One run keeps its own, and so do runs
-    that all agree, whose interval would have no width."""
+    """The mean of several runs' levels. Student's interval is widened to hold the mean of the
+    runs' own, which are over problems."""
     if len(set(found)) == 1:
         return found[0]
-    mean = student([each.value for each in found], round(fmean(each.n for each in found)))
-    return (
-        mean._replace(low=max(mean.low, 0), high=min(mean.high, 100)) if mean.value >= 0 else mean
-    )
+    values, lows, highs, sizes = zip(*found, strict=True)
+    mean = student(values, round(fmean(sizes)))
+    low, high = min(mean.low, fmean(lows)), max(mean.high, fmean(highs))
+    if mean.value >= 0:
+        low, high = max(low, 0), min(high, 100)
+    return mean._replace(low=low, high=high)
 
 
-def student(values: Sequence[float], n: int, comparisons: int = 1) -> Estimate:
-    """A mean over seeds, which may be below zero. Bonferroni's rule widens it for `comparisons`."""
-    from scipy.stats import sem, t
+def student(values: Sequence[float], n: int, comparisons: int = 1, error: float = 0) -> Estimate:
+    """A mean over seeds, which may be below zero. Bonferroni's rule widens it for `comparisons`.
 
-    mean = fmean(values)
-    reach = float(t.ppf(1 - 0.025 / comparisons, len(values) - 1) * sem(values))
+    Seeds that share a test set can agree on its accidents. So the interval is never narrower than
+    the normal one at `error`, the mean's standard error over problems.
+    """
+    from scipy.stats import norm, sem, t
+
+    mean, level = fmean(values), 1 - 0.025 / comparisons
+    reach = float(max(t.ppf(level, len(values) - 1) * sem(values), norm.ppf(level) * error))
     return Estimate(mean, mean - reach, mean + reach, n)
+
+
+def error_over_problems(residuals: Sequence[pd.Series]) -> float:
+    """The standard error of a mean over seeds, with whole problems as the units. Each seed gives
+    what each item adds to the error of its figure, indexed first by the item's problem."""
+    by_problem = pd.concat(residuals).groupby(level=0).sum()
+    return math.sqrt((by_problem**2).sum()) / len(residuals)
 
 
 def paired_change(before: pd.Series, after: pd.Series) -> Estimate:

@@ -18,16 +18,16 @@ from numeracy.report.effects import Effect, Scale
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import Scores, frame
 from numeracy.report.seeds import BySeed, Figures, by_seed, means
-from numeracy.report.stats import Estimate, accuracy, over_seeds, student
+from numeracy.report.stats import Estimate, accuracy, error_over_problems, over_seeds, student
 from numeracy.report.talk import reported_table, short_name
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.fine_tuned import HeldOut
 from numeracy.runs.sheet import FINE_TUNED
 
-_SEEDS = "A measured figure is the mean over seeds, with its 95% interval across them."
+_SEEDS = "A measured figure is the mean of its seeds, with a 95% interval over seeds and items."
 _INTERVALS = (
-    "A measured figure has its 95% interval: across seeds for a miniature, and over items for the "
-    "one run of a pretrained model. Each heading says how much training the measured row had."
+    "A measured figure has its 95% interval: over items, and for a miniature over its seeds too. "
+    "Each heading says how much training the measured row had."
 )
 _WITHIN = (
     "Original",
@@ -199,32 +199,37 @@ def provenance(evidence: Evidence) -> Html:
     return training_runs([s.run for runs in _by_model(evidence).values() for s in runs.values()])
 
 
-def overlap_gain(items: pd.DataFrame) -> float | None:
-    """Exact minus the other classes, in points. Items are compared only within one view and
-    operation, and those strata have Mantel and Haenszel's weights."""
-    is_exact = items["dependency"] == "Exact"
-    exact, rest = (
-        part.groupby(["view", "operation"])["correct_fermat"].agg(["mean", "size"])
-        for part in (items[is_exact], items[~is_exact])
-    )
-    weights = (exact["size"] * rest["size"] / (exact["size"] + rest["size"])).dropna()
-    gains = 100 * (exact["mean"] - rest["mean"]) * weights
-    return float(gains.sum() / weights.sum()) if len(weights) else None
+def overlap_gain(items: pd.DataFrame) -> tuple[float, pd.Series] | None:
+    """Exact minus the other classes, in points, and what each item adds to its error.
+
+    Items are compared only within one view and operation. It is a regression with a constant for
+    each such stratum, which gives the strata Mantel and Haenszel's weights.
+    """
+    both = items.assign(exact=items["dependency"] == "Exact").set_index("index")
+    columns = ["exact", "correct_fermat"]
+    centred = both[columns] - both.groupby(["view", "operation"])[columns].transform("mean")
+    exact, right = centred["exact"], 100 * centred["correct_fermat"]
+    if not (weight := (exact**2).sum()):
+        return None
+    gain = float((exact * right).sum() / weight)
+    return gain, exact * (right - gain * exact) / weight
 
 
 def of_overlap(evidence: Evidence) -> Iterator[Effect]:
-    """Its interval is across seeds, so a model needs several."""
+    """Its interval counts the spread of seeds, so a model needs several."""
     for model, runs in _by_model(evidence).items():
         items = [scores.items for scores in runs.values()]
-        if len(gains := [g for g in map(overlap_gain, items) if g is not None]) > 1:
+        if len(found := list(filter(None, map(overlap_gain, items)))) > 1:
+            gains, residuals = zip(*found, strict=True)
+            mean = student(gains, len(items[0]), error=error_over_problems(residuals))
             scale = Scale.of_training(model, evidence.profile.name)
             tested_on = f"{short_name(model)} on FERMAT"
-            yield Effect(student(gains, len(items[0])), scale, tested_on, len(gains))
+            yield Effect(mean, scale, tested_on, len(gains))
 
 
 def overlap(evidence: Evidence) -> Html:
     lines = [f"{each.tested_on}: {in_words(each.estimate)}." for each in of_overlap(evidence)]
-    said = "Measured, Exact minus the other classes, with its 95% interval across seeds:"
+    said = "Measured, Exact minus the other classes, with its 95% interval over seeds and items:"
     return markup.paragraph(said if lines else "Not run: this needs several seeds.") + (
         markup.bullets(lines)
     )
