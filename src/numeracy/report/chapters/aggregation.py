@@ -111,7 +111,10 @@ def verdict(study: _Study, held: dict[str, Frames]) -> Html:
     )
     lines = _findings(clear)
     if len(held) < len(study.asked) or len(study.seeds) < 2:
-        lines = ["There is no verdict until every arm has run, with several seeds."]
+        lines = [
+            f"Our target, a distinguishable gain of {TARGET} points, has no verdict until every "
+            "arm has run with several seeds."
+        ]
     if gain := change_of(found.get("agg-control", {}), found.get("agg", {})):
         lines.append(f"[AGG] minus its control, which has the token alone, is {in_words(gain)}.")
     return table + markup.bullets(lines)
