@@ -44,6 +44,7 @@ def test_only_a_gain_that_survives_the_correction_meets_the_target(tmp_path, lac
         assert "and better: Number Token Loss." in page
         assert "and worse: Digits + Aux Loss." in page
         assert "It is met by Number Token Loss." in page
+    assert "Digits scores from 43.0 to 55.0." in page
     assert "+7.00*" in page  # [AGG], before the correction
     verdicts = [next(aggregation.of_method(evidence, name)).verdict(1) for name in gains]
     assert verdicts == ["supported", "inconclusive", "contradicted"]

@@ -115,6 +115,8 @@ def verdict(study: _Study, held: dict[str, Frames]) -> Html:
             f"Our target, a distinguishable gain of {TARGET} points, has no verdict until every "
             "arm has run with several seeds."
         ]
+    if len(study.seeds) > 1:
+        lines.append(_spread(found[PLAIN]))
     if gain := change_of(found.get("agg-control", {}), found.get("agg", {})):
         lines.append(f"[AGG] minus its control, which has the token alone, is {in_words(gain)}.")
     return table + markup.bullets(lines)
@@ -134,6 +136,15 @@ def _findings(clear: dict[str, float]) -> list[str]:
     ]
 
 
+def _spread(plain: Outcomes) -> str:
+    levels = [100 * right.mean() for right in plain.values()]
+    return (
+        f"With nothing but its seed changed, Digits scores from {min(levels):.1f} to "
+        f"{max(levels):.1f}. An interval that holds both zero and {TARGET} neither shows such a "
+        "gain nor rules it out."
+    )
+
+
 @_of_miniature
 def by_length(study: _Study, held: dict[str, Frames]) -> Html:
     def pick(found: Frames) -> list[Outcomes]:
@@ -146,6 +157,7 @@ def by_length(study: _Study, held: dict[str, Frames]) -> Html:
         [*map(str.capitalize, SMALL_SIZES), "Numbers", "Templates"],
         beside_baseline(columns_of(held, pick), study.titles),
         groups=["Unseen combinations"] * len(SMALL_SIZES) + ["Other unseen"] * 2,
+        kind="wide",
     )
 
 
