@@ -79,6 +79,8 @@ def test_no_page_is_wider_than_a_phone_or_a_laptop(book, page):
         for width in (390, 1280):
             page.set_viewport_size({"width": width, "height": 900})
             assert page.evaluate("document.documentElement.scrollWidth") <= width, file.name
+        for table in page.locator(".figures:not(.wide) .scroll").all():  # on the laptop
+            assert table.evaluate("box => box.scrollWidth <= box.clientWidth"), file.name
 
 
 def test_a_models_text_stays_text_in_both_themes(book, page):
