@@ -27,7 +27,7 @@ TALK_VIEWS = (
 # No arm has this seed, so that no arm's test figure comes from a run that was picked as the best.
 _TRIAL_SEED = 0
 # Lambda in the arms. A test lets an arm be recorded only with the best of the recorded trials.
-CE_WEIGHTS = {"aux": 0.99, "aux-soft": 0.9}
+CE_WEIGHTS = {"aux": 0.99, "aux-soft": 0.99}
 
 
 class Arm(NamedTuple):
