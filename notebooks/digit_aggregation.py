@@ -111,7 +111,8 @@ knn.number_line(evidence)
 #
 # We add a control that has the token without the vector, the odometer, a form of the loss that has
 # a gradient, and three methods from other papers. [Number methods](../docs/digits.md#in-a-model)
-# defines them all.
+# defines them all. Our Fourier arm only adds a vector at `[AGG]`. Its paper also replaces the digit
+# tokens and the output layer, so the arm is no test of that paper's claim.
 #
 # Two processor cores can compare them only in the [miniature](fine_tuning.ipynb), which learns
 # from scratch. What helps it need not help a pretrained model. Within a seed, every arm sees the
