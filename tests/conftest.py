@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 from numeracy import NumeracyError
 from numeracy.data import sources
@@ -68,7 +67,7 @@ def flan(checkpoint):
 
 @pytest.fixture(scope="session")
 def shrunk(checkpoint, tmp_path_factory):
-    """A T5's or BART's real tokeniser on small random weights, which test plumbing alone."""
+    """A real tokeniser on small random weights, which test plumbing alone."""
 
     @cache
     def make(name):
@@ -81,9 +80,12 @@ def shrunk(checkpoint, tmp_path_factory):
         if config.model_type == "bart":
             parts = {"layers": 1, "ffn_dim": 32, "attention_heads": 2}
             sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in parts.items()}
-        config.update(sizes | {"d_model": 16})
+        auto, sizes = transformers.AutoModelForSeq2SeqLM, sizes | {"d_model": 16}
+        if not config.is_encoder_decoder:
+            auto, sizes = transformers.AutoModelForCausalLM, {"num_hidden_layers": 1}
+        config.update(sizes)
         torch.manual_seed(0)
-        transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+        auto.from_config(config).save_pretrained(folder)
         transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
         return str(folder)
 
@@ -151,6 +153,8 @@ def bare(tmp_path_factory):
 
 @pytest.fixture
 def browser(lacking):
+    from playwright.sync_api import sync_playwright
+
     chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or lacking("no chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

@@ -30,8 +30,8 @@ def forms(kind, *replies):
     class Scripted:
         name = revision = "scripted"
 
-        def write(self, prompt, seeds, max_tokens):
-            yield [Reply(waiting.pop(0), False) for _ in seeds]
+        def write(self, asks, max_tokens):
+            yield [Reply(waiting.pop(0), False) for _ in asks]
 
     return list(forms_of(TEMPLATE, [kind], Tools(Replies(Scripted(), 0, 9, None), 1)))
 

@@ -8,11 +8,18 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+import torch
 
 from numeracy import NumeracyError
 from numeracy.bootstrap.command import bootstrap
-from numeracy.bootstrap.writers import EndpointWriter, LocalWriter, Replies
+from numeracy.bootstrap.harvest import Harvest
+from numeracy.bootstrap.kinds import Tools
+from numeracy.bootstrap.originals import Original
+from numeracy.bootstrap.writers import EndpointWriter, LocalWriter, Replies, Reply
+from numeracy.data.problems import Problem
 from numeracy.models.catalogue import SMOL
+from numeracy.models.sampling import Sampler, drawn
+from numeracy.numbers.equations import parse
 
 KEY = "a-made-up-key"
 QUESTION = "Al, aged 9, has 3 figs and finds 8. Count the figs."
@@ -103,6 +110,41 @@ def test_a_local_model_samples_by_its_seed(checkpoint, model):
     assert first == again != other
     assert len({reply.text for reply in first}) > 1
     assert any(reply.cut_off for reply in first)
+
+
+@pytest.mark.parametrize("model", ["distilbert/distilgpt2", "google/flan-t5-small"])
+def test_a_reply_is_the_same_in_any_batch(checkpoint, model):
+    sampler = Sampler(checkpoint(model), 0.7)
+    asks = [("Write a long poem.", 1), ("Name two red fruits, and then a green one.", 2)]
+    asks += [("Write a long poem.", 3), ("Hi.", 4), ("word " * 1100 * ("gpt2" in model) + "A", 5)]
+    together = sampler.sample(asks, 6)
+    assert together == [reply for ask in asks for reply in sampler.sample([ask], 6)]
+    assert (together[-1] == ("", True)) == ("gpt2" in model)
+
+
+def test_tokens_are_drawn_as_often_as_they_are_likely():
+    logits = torch.tensor([0.2, 0.0, 0.5, 0.3]).log().expand(100, 4)
+    tokens = drawn(logits, [(i + 0.5) / 100 for i in range(100)])
+    assert tokens.bincount().tolist() == [20, 0, 50, 30]
+
+
+def test_the_replies_for_many_problems_are_asked_for_together():
+    calls = []
+
+    class Echo:
+        name = revision = "echo"
+
+        def write(self, asks, max_tokens):
+            calls.append(len(asks))
+            rewordings = (prompt.rpartition("Text: ")[2].split("\n")[0] for prompt, _ in asks)
+            yield [Reply(f"Well, {text}" if len(calls) == 1 else "9", False) for text in rewordings]
+
+    problems = [Problem("", n, f"Add {n} and {9 - n}.", parse(f"{n}+{9 - n}")) for n in (2, 3, 4)]
+    harvest = Harvest(["rephrase"], Tools(Replies(Echo(), 0, 9, None), 2))
+    rows = list(harvest.rows(list(map(Original.of, problems))))
+    assert calls == [6, 3]
+    assert [row["query"] for row in rows] == [f"Well, {each.question}" for each in problems]
+    assert harvest.counts["rephrase"] == {"": 3, "a duplicate": 3}
 
 
 def test_a_real_server_answers_and_reports_a_cut_off(checkpoint, monkeypatch):

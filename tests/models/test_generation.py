@@ -12,7 +12,7 @@ from numeracy.models.generation import Generator
 from numeracy.models.loading import load_weights
 from numeracy.models.torch_engine import TorchEngine
 
-# Some end early and some are cut off. Several are of one length, so causal models batch them.
+# Some end early and some are cut off. They differ in length, and a causal model takes no padding.
 PROMPTS = [
     "What is 2 plus 2?",
     "What is 7 plus 1?",

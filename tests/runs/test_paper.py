@@ -34,7 +34,7 @@ def smaller(part, model):
     elif isinstance(part, Material):
         changes |= {"tested": 1, "full": False}
     elif isinstance(part, Course):
-        changes |= {"writer": FLAN_SMALL, "samples": 1, "reply_tokens": 4, "limit": 3}
+        changes |= {"writer": model, "samples": 1, "reply_tokens": 4, "limit": 3}
     elif isinstance(part, FineTuned):
         changes["limits"] = dict.fromkeys(part.limits, 1)
     return replace(part, **changes)

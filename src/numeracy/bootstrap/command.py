@@ -3,8 +3,6 @@
 from pathlib import Path
 from warnings import warn
 
-from tqdm import tqdm
-
 from numeracy.bootstrap.harvest import Harvest
 from numeracy.bootstrap.kinds import KINDS, Tools
 from numeracy.bootstrap.originals import TRAINING_SET, read_originals
@@ -53,6 +51,6 @@ def bootstrap(
         writer = open_writer(model or WRITER, base_url)
         replies = Replies(writer, seed, max_tokens, Journal(kept_replies))
     harvest = Harvest(chosen, Tools(replies, samples))
-    write_lines(out, harvest.rows(tqdm(originals, "Bootstrapping", unit="problem")))
+    write_lines(out, harvest.rows(originals))
     kept = sum(counts[""] for counts in harvest.counts.values())
     return f"Wrote {kept:,} rows from {len(originals):,} problems to {out}\n{harvest.summary()}"

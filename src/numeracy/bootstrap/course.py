@@ -14,7 +14,7 @@ from numeracy.cache import cache_dir
 from numeracy.journal import Journal
 
 # Part of a recorded run's name. Raise it with any change to the prompts or to what is kept.
-VERSION = 2
+VERSION = 3
 ORIGINAL = "original"
 NEW_SHARE = 0.5
 

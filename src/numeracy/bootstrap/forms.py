@@ -64,16 +64,23 @@ def probe(template: Template) -> Example | None:
     return found[min(found)] if found else None
 
 
+def original_of(template: Template) -> Original | None:
+    if (example := probe(template)) is None:
+        return None
+    values = {name: Fraction(text) for name, text in example.written}
+    equation = substitute(template.formula, lambda leaf: evaluate(leaf, values))
+    return Original.of(Problem("", template.line, example.question, equation))
+
+
 def forms_of(template: Template, kinds: list[str], tools: Tools) -> Iterator[Form]:
     """Every candidate that `numeracy bootstrap` makes of the template's probe."""
-    if (example := probe(template)) is None:
+    example, original = probe(template), original_of(template)
+    if example is None or original is None:
         reason = "the template takes no small numbers that all differ"
         yield from (Form(template.line, kind, "", rejected=reason) for kind in kinds)
         return
-    values = {name: Fraction(text) for name, text in example.written}
-    equation = substitute(template.formula, lambda leaf: evaluate(leaf, values))
-    places = {value: name for name, value in values.items()} | {Fraction(example.answer): ANSWER}
-    original, seen = Original.of(Problem("", template.line, example.question, equation)), set()
+    places = {Fraction(text): name for name, text in (*example.written, (ANSWER, example.answer))}
+    seen: set[Form] = set()
     for kind, candidate in Harvest(kinds, tools).candidates(original):
         form = _form(template, kind, candidate, places)
         yield form._replace(rejected="a duplicate") if form in seen else form

@@ -1,11 +1,37 @@
 """Making the rows of a set of problems, with an account of all that was rejected."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from tqdm import tqdm
 
 from numeracy.bootstrap.kinds import KINDS, Candidate, Tools, words_of
 from numeracy.bootstrap.originals import Original
 from numeracy.data.problems import Unusable
+
+T = TypeVar("T")
+_REPLIES_AT_ONCE = 256
+
+
+def prepared(
+    items: Sequence[T], original_of: Callable[[T], object], kinds: Iterable[str], tools: Tools
+) -> Iterator[T]:
+    """The items, with progress. The replies for many are got at once, which a local model writes
+    several times faster."""
+
+    def rehearse(kind: str, group: Sequence[T]) -> None:
+        for original in map(original_of, group):
+            if isinstance(original, Original):
+                list(KINDS[kind].make(original, tools))
+
+    size, kinds = max(1, _REPLIES_AT_ONCE // tools.samples), list(kinds)
+    for i, item in enumerate(tqdm(items, f"Bootstrapping ({', '.join(kinds)})", unit="problem")):
+        if tools.replies and i % size == 0:
+            for kind in kinds:
+                tools.replies.get_for(partial(rehearse, kind, items[i : i + size]))
+        yield item
 
 
 class Harvest:
@@ -33,8 +59,8 @@ class Harvest:
         self._seen.add(key)
         return repeated
 
-    def rows(self, originals: Iterable[Original | Unusable]) -> Iterator[dict[str, str]]:
-        for original in originals:
+    def rows(self, originals: Sequence[Original | Unusable]) -> Iterator[dict[str, str]]:
+        for original in prepared(originals, lambda each: each, self.counts, self.tools):
             for kind, candidate in self.candidates(original):
                 if isinstance(original, Original) and not candidate.rejected:
                     is_gsm8k = original.problem is None or original.problem.inferred

@@ -6,8 +6,6 @@ from functools import cache
 from itertools import cycle
 from random import Random
 
-from tqdm import tqdm
-
 from numeracy.bootstrap.course import NEW_SHARE, ORIGINAL, Course
 from numeracy.bootstrap.harvest import Harvest
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
@@ -66,7 +64,7 @@ def _harvest(course: OnGsm8k, kind: str) -> tuple[list[Example], dict[str, int]]
     with course.tools(kind) as tools:
         harvest = Harvest([kind], tools)
         kept = [original for i, original in enumerate(originals) if not _is_dev(i)]
-        rows = harvest.rows(tqdm(kept, f"Bootstrapping ({kind})"))
+        rows = harvest.rows(kept)
         return [Example(row["query"], row["response"]) for row in rows], harvest.counts[kind]
 
 

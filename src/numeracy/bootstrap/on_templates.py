@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from functools import cache
 from random import Random
 
-from tqdm import tqdm
-
 from numeracy.bootstrap.course import NEW_SHARE, ORIGINAL, Course
-from numeracy.bootstrap.forms import Form, forms_of, probe
+from numeracy.bootstrap.forms import Form, forms_of, original_of, probe
+from numeracy.bootstrap.harvest import prepared
 from numeracy.bootstrap.kinds import KINDS
 from numeracy.data.templates import Template, read_templates
 from numeracy.fermat.examples import Example, make_examples, split_templates
@@ -77,7 +76,7 @@ class OnTemplates(Course):
 def _forms(course: OnTemplates, kind: str) -> list[Form]:
     limit = course.limit if KINDS[kind].needs_model else None
     with course.tools(kind) as tools:
-        templates = tqdm(read_templates(course.name)[:limit], f"Bootstrapping ({kind})")
+        templates = prepared(read_templates(course.name)[:limit], original_of, [kind], tools)
         return [form for template in templates for form in forms_of(template, [kind], tools)]
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -24,8 +24,8 @@ class Writer(Protocol):
     name: str
     revision: str
 
-    def write(self, prompt: str, seeds: list[int], max_tokens: int) -> Iterator[list[Reply]]:
-        """A reply for each seed, in order, in groups as they come."""
+    def write(self, asks: list[tuple[str, int]], max_tokens: int) -> Iterator[list[Reply]]:
+        """A reply for each prompt and seed, in order, in groups as they come."""
 
 
 class LocalWriter:
@@ -39,10 +39,8 @@ class LocalWriter:
 
         return Sampler(self.checkpoint, TEMPERATURE)
 
-    def write(self, prompt: str, seeds: list[int], max_tokens: int) -> Iterator[list[Reply]]:
-        yield [
-            Reply(*each) for each in self._sampler.sample(prompt, len(seeds), seeds[0], max_tokens)
-        ]
+    def write(self, asks: list[tuple[str, int]], max_tokens: int) -> Iterator[list[Reply]]:
+        yield [Reply(*each) for each in self._sampler.sample(asks, max_tokens)]
 
 
 class EndpointWriter:
@@ -57,10 +55,10 @@ class EndpointWriter:
         key = os.environ.get("OPENAI_API_KEY") or "none"  # a local server needs none
         self._client = openai.OpenAI(base_url=url, api_key=key, max_retries=_RETRIES)
 
-    def write(self, prompt: str, seeds: list[int], max_tokens: int) -> Iterator[list[Reply]]:
+    def write(self, asks: list[tuple[str, int]], max_tokens: int) -> Iterator[list[Reply]]:
         import openai
 
-        for seed in seeds:  # many servers ignore `n`
+        for prompt, seed in asks:  # many servers ignore `n`
             try:
                 done = self._client.chat.completions.create(
                     model=self.name,
@@ -88,21 +86,42 @@ def open_writer(name: str, base_url: str | None) -> Writer:
 
 
 class Replies:
-    """Each reply is on disk before the next is asked for, under a hash of what determines it."""
+    """Replies are on disk before more are asked for, each under a hash of what determines it."""
 
     def __init__(self, writer: Writer, seed: int, max_tokens: int, journal: Journal | None) -> None:
         self.writer, self.seed, self.max_tokens, self._journal = writer, seed, max_tokens, journal
         entries = journal.entries if journal else []
         self._known = {key: Reply(*reply) for entry in entries for key, reply in entry.items()}
+        self._wanted: dict[str, str] | None = None
 
     def to(self, prompt: str, count: int) -> list[Reply]:
         named = [self.writer.name, self.writer.revision, self.seed, self.max_tokens, prompt]
         keys = [hashlib.sha256(json.dumps([*named, i]).encode()).hexdigest() for i in range(count)]
-        if waiting := [key for key in keys if key not in self._known]:
-            seeds, unanswered = [int(key[:7], 16) for key in waiting], iter(waiting)
-            for group in self.writer.write(prompt, seeds, self.max_tokens):
-                entry = {next(unanswered): reply for reply in group}
-                self._known |= entry
-                if self._journal:
-                    self._journal.append(entry)
-        return [self._known[key] for key in keys]
+        waiting = {key: prompt for key in keys if key not in self._known}
+        if self._wanted is not None:
+            self._wanted |= waiting
+        elif waiting:
+            self._get(waiting)
+        return [self._known.get(key, Reply("", False)) for key in keys]
+
+    def get_for(self, work: Callable[[], object]) -> None:
+        """Gets all that `work` would ask for, together. To learn what that is, it is run with
+        empty replies in place of the missing ones, and again until it lacks none."""
+        while True:
+            wanted: dict[str, str] = {}
+            self._wanted = wanted
+            try:
+                work()
+            finally:
+                self._wanted = None
+            if not wanted:
+                return
+            self._get(wanted)
+
+    def _get(self, prompts: dict[str, str]) -> None:
+        asks, keys = [(prompt, int(key[:7], 16)) for key, prompt in prompts.items()], iter(prompts)
+        for group in self.writer.write(asks, self.max_tokens):
+            entry = {next(keys): reply for reply in group}
+            self._known |= entry
+            if self._journal:
+                self._journal.append(entry)

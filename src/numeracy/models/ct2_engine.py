@@ -23,7 +23,6 @@ _UNSUPPORTED = (ValueError, RuntimeError, KeyError, AttributeError, TypeError)
 class Ct2Engine:
     name = "ctranslate2"
     device = "cpu"
-    mixes_lengths = True  # it feeds a longer prompt's last tokens one by one, and pads nothing
 
     def __init__(self, folder: Path, tokenizer: Any, seq2seq: bool, precision: str) -> None:
         # Two workers with half a batch each beat one worker with all the threads.

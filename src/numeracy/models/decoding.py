@@ -23,10 +23,10 @@ class Engine(Protocol):
     name: str
     device: str
     threads: int
-    mixes_lengths: bool
 
     def generate(self, prompts: list[list[int]], decoding: Decoding) -> list[list[int]]:
         """Each prompt's new tokens, with the stop token if one came.
 
-        A causal model's prompts must be of one length, unless the engine `mixes_lengths`.
+        A causal model is never padded, so that no position can shift in any architecture. It reads
+        a longer prompt's last tokens one by one.
         """

@@ -29,13 +29,20 @@ def visible_gpus() -> list[str]:
     )
 
 
+def has_bfloat16() -> bool:
+    """Whether it is native, and not emulated."""
+    if torch.cuda.is_available():
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 @cache
 def gains_from_bfloat16() -> bool:
     """Only where it is native, and on a processor only if it is also measured to be faster."""
-    if torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    is_native = torch.cpu._is_avx512_bf16_supported()
-    return is_native and product_rate(torch.bfloat16) > _LEAST_GAIN * product_rate(torch.float32)
+    return has_bfloat16() and (
+        torch.cuda.is_available()
+        or product_rate(torch.bfloat16) > _LEAST_GAIN * product_rate(torch.float32)
+    )
 
 
 def product_rate(dtype: torch.dtype) -> float:

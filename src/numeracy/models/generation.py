@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,18 +55,14 @@ class Generator:
         """The outputs of each batch as it ends. A repeated prompt is answered once."""
         tokens = {prompt: self.encode(prompt) for prompt in prompts}
         self._check_length(max(map(len, tokens.values()), default=0))
-        # Longest first, so that a batch too large for memory fails at once. A causal model is
-        # never padded, so that no position can shift in any architecture.
+        # Longest first, so that a batch too large for memory fails at once.
         ordered = sorted(tokens, key=lambda prompt: -len(tokens[prompt]))
-        mixed = self.decoding.seq2seq or self.engine.mixes_lengths
-        room = Room(batch_size)
 
         def outputs(batch: Sequence[str]) -> list[Output]:
             written = self.engine.generate([tokens[prompt] for prompt in batch], self.decoding)
             return list(map(self._decode, written))
 
-        for _, members in groupby(ordered, key=lambda prompt: mixed or len(tokens[prompt])):
-            yield from room.batches(list(members), outputs)
+        yield from Room(batch_size).batches(ordered, outputs)
 
     def _decode(self, tokens: list[int]) -> Output:
         ended = bool(tokens) and tokens[-1] in self.decoding.stop

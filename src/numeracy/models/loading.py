@@ -45,12 +45,12 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
     return tokenizer
 
 
-def load_weights(checkpoint: Checkpoint, seq2seq: bool) -> Any:
-    """The model in float32, refused if any of its weights would be random."""
+def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = torch.float32) -> Any:
+    """The model, refused if any of its weights would be random."""
     auto: Any = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
     with _loading(checkpoint, "weights") as where:
         model, info = auto.from_pretrained(
-            **where, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            **where, dtype=dtype, output_loading_info=True, trust_remote_code=False
         )
     if missing := sorted(info["missing_keys"]):
         raise NumeracyError(

@@ -1,43 +1,70 @@
-"""Sampled replies from a local seq2seq or causal model."""
+"""Sampled replies from a local seq2seq or causal model, many at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from random import Random
 
 import torch
 
 from numeracy.digits.tokenization import Subwords
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.devices import best_device
+from numeracy.models.devices import best_device, has_bfloat16
+from numeracy.models.memory import Room
+from numeracy.models.torch_engine import TorchEngine
+
+_BATCH_SIZE = 64
+_CANDIDATES = 50
+
+# A prompt and a seed.
+Ask = tuple[str, int]
 
 
 class Sampler:
+    """Each reply has its own random numbers, so the rest of its batch changes only its rounding."""
+
     def __init__(self, checkpoint: Checkpoint, temperature: float) -> None:
         self.config = loading.load_config(checkpoint)
         self.tokenizer = loading.load_tokenizer(checkpoint)
-        self.model = loading.load_weights(checkpoint, self.config.is_encoder_decoder)
-        self.model.to(best_device())
-        self.stop = loading.load_decoding(checkpoint, self.config, self.tokenizer, 8).stop
-        self.temperature = temperature
+        is_halved = self.config.dtype == torch.bfloat16 and has_bfloat16()
+        dtype = torch.bfloat16 if is_halved else torch.float32
+        model = loading.load_weights(checkpoint, self.config.is_encoder_decoder, dtype)
+        self.engine = TorchEngine(model, best_device())
+        self.decoding = loading.load_decoding(checkpoint, self.config, self.tokenizer, 8)
+        self.temperature, self._room = temperature, Room(_BATCH_SIZE)
 
-    @torch.inference_mode()
-    def sample(self, prompt: str, count: int, seed: int, max_tokens: int) -> list[tuple[str, bool]]:
+    def sample(self, asks: Sequence[Ask], max_tokens: int) -> list[tuple[str, bool]]:
         """Each text, and whether it was cut off. A prompt with no room for a reply gives none."""
-        tokens = Subwords(self.tokenizer).encode_prompt(prompt)
-        room = getattr(self.config, "max_position_embeddings", len(tokens) + max_tokens)
-        if room <= len(tokens):
-            return [("", True)] * count
-        torch.manual_seed(seed)
-        inputs = torch.tensor([tokens], device=self.model.device)
-        written = self.model.generate(
-            inputs,
-            attention_mask=torch.ones_like(inputs),
-            do_sample=True,
-            temperature=self.temperature,
-            num_beams=1,
-            num_return_sequences=count,
-            max_new_tokens=min(max_tokens, room - len(tokens)),
-            forced_eos_token_id=None,
-        )
-        rows = written[:, 1 if self.config.is_encoder_decoder else len(tokens) :].tolist()
-        texts = self.tokenizer.batch_decode(rows, skip_special_tokens=True)
-        return [
-            (text, set(row).isdisjoint(self.stop)) for text, row in zip(texts, rows, strict=True)
-        ]
+        tokens = {ask: Subwords(self.tokenizer).encode_prompt(ask[0]) for ask in asks}
+        positions = getattr(self.config, "max_position_embeddings", math.inf)
+
+        def steps(ask: Ask) -> int:
+            return int(min(max_tokens, positions - len(tokens[ask])))
+
+        def replies(batch: Sequence[Ask]) -> list[tuple[str, bool]]:
+            decoding = replace(self.decoding, steps=steps(batch[0]))
+
+            def choose(logits: torch.Tensor, places: list[tuple[int, int]]) -> torch.Tensor:
+                chances = [Random(f"{batch[i][1]} {place}").random() for i, place in places]
+                return drawn(logits.float() / self.temperature, chances)
+
+            rows = self.engine.generate([tokens[ask] for ask in batch], decoding, choose)
+            texts = self.tokenizer.batch_decode(rows, skip_special_tokens=True)
+            return [(t, row[-1] not in decoding.stop) for t, row in zip(texts, rows, strict=True)]
+
+        found: dict[Ask, tuple[str, bool]] = {}
+        ordered = sorted((ask for ask in tokens if steps(ask) > 0), key=lambda a: -len(tokens[a]))
+        for _, members in groupby(ordered, key=steps):
+            for done in self._room.batches(list(members), replies):
+                found |= done
+        return [found.get(ask, ("", True)) for ask in asks]
+
+
+def drawn(logits: torch.Tensor, chances: list[float]) -> torch.Tensor:
+    """For each row, the one of its likeliest tokens on which its number from 0 to 1 falls."""
+    best, tokens = logits.topk(min(_CANDIDATES, logits.shape[1]))
+    bounds = best.softmax(-1).cumsum(-1)
+    passed = bounds < bounds.new_tensor(chances)[:, None] * bounds[:, -1:]
+    return tokens.gather(1, passed.sum(1, keepdim=True))[:, 0]
