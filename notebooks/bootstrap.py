@@ -44,6 +44,8 @@ context.banner(evidence)
 # James buys 5 packs of 4 pounds of beef at $5.50 a pound, and pays 110. Here the problem, in our
 # wording, goes through all four kinds. A model's text is kept only if it passes [the
 # checks](../docs/bootstrapping.md#the-four-kinds), and a model this small often fails them.
+# The checks look at numbers alone. A rewording that changes the meaning passes if the model then
+# misreads it back to the old answer, so read what is kept.
 
 # %%
 bootstrap.example(evidence)
