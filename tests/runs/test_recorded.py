@@ -1,11 +1,15 @@
 """The committed results are complete, and follow from the data and the raw outputs."""
 
 import json
+import shutil
+from collections import Counter
 from random import Random
 
 import pytest
 
 import numeracy
+from numeracy.bootstrap import on_templates
+from numeracy.bootstrap.writers import LocalWriter
 from numeracy.fermat.dependency import CLASSES
 from numeracy.numbers.equations import operands
 from numeracy.report.scores import Scores, headline_scores
@@ -13,7 +17,7 @@ from numeracy.report.talk import reported_zero_shot, short_name
 from numeracy.runs import pretraining
 from numeracy.runs.aggregation import CE_WEIGHTS
 from numeracy.runs.bootstrap_studies import BACKWARD, EXAMPLE, RULE_YIELD
-from numeracy.runs.bootstrapped import YIELD
+from numeracy.runs.bootstrapped import yield_study
 from numeracy.runs.digit_studies import geometry_study, knn_studies
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.fine_tuned import HeldOut
@@ -33,10 +37,7 @@ def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
     unfinished = [*profile.aggregation().requests(), *profile.bootstrap_arms()]
     asked = [
         *((evidence.held if r in unfinished else evidence.run)(r) for r in profile.requests()),
-        *(
-            (evidence.held_study if s.experiment == YIELD else evidence.study)(s)
-            for s in profile.studies()
-        ),
+        *map(evidence.study, profile.studies()),
     ]
     stored = [run for run in evidence.store.runs() if run.manifest["experiment"] != "not_run"]
     assert {run.folder for run in asked if run} == {run.folder for run in stored}
@@ -155,3 +156,21 @@ def test_an_arm_is_recorded_only_with_the_lambda_that_its_trials_chose(evidence)
                 for w in rows
             }
             assert right[weight] == max(right.values())
+
+
+def test_the_bootstrapped_arms_follow_from_the_recorded_replies(
+    root, evidence, checkpoint, tmp_path, monkeypatch
+):
+    """A writer draws other text on other hardware, and all arms must share one draw."""
+    checkpoint(evidence.profile.writer)  # its revision is part of each reply's key
+    shutil.copytree(root / "results/replies", tmp_path / "replies")
+    monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path))
+    monkeypatch.setattr(LocalWriter, "write", lambda *_: pytest.fail("a reply is not recorded"))
+    on_templates._forms.cache_clear()
+    arms = evidence.profile.bootstrap_arms()
+    course = arms[0].trained.course
+    for row in evidence.study(yield_study(course)).rows():
+        assert Counter(course.rejections(row["kind"])) == row["outcomes"]
+    for arm in arms:
+        if not arm.trained.recipe.is_miniature and (run := evidence.held(arm)):
+            assert run.manifest["training"]["settings"]["templates"] == arm.trained.corpus.checksum
