@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from numeracy.fermat.examples import SMALL_SIZES
+from numeracy.report import context
 from numeracy.report.chapters import aggregation, bootstrap_training, pretraining
 from numeracy.report.seeds import whole_arms
 from numeracy.runs.evidence import Evidence
@@ -12,10 +13,10 @@ from numeracy.runs.execute import describe
 from numeracy.runs.store import finish
 
 
-def keep(evidence, request, rows):
+def keep(evidence, request, rows, **notes):
     folder = evidence.store.folder(describe(request))
     folder.mkdir(parents=True)
-    finish(folder, describe(request) | {"profile": "cpu", "finished": "2026"}, rows)
+    finish(folder, describe(request) | {"profile": "cpu", "finished": "2026"} | notes, rows)
 
 
 @pytest.mark.parametrize("lacking", [None, "cwt"])
@@ -62,6 +63,29 @@ def test_an_arm_counts_only_with_every_seed_and_its_baseline(tmp_path):
     held = whole_arms(evidence, asked, "digits")
     assert {name: list(seeds) for name, seeds in held.items()} == {"digits": [1, 2], "ntl": [1, 2]}
     assert whole_arms(evidence, asked, "agg") == {}
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_comparison_says_if_its_arms_differ_in_arithmetic(tmp_path, precision):
+    evidence = Evidence.open("cpu", "facebook/bart-base", store=tmp_path)
+    plan = evidence.profile.aggregation()
+    row = {"view": "Original", "log_likelihood": -1.0, "digit_match": 0.5, "copied": False}
+    rows = [row | {"index": i, "correct_strict": i < 3} for i in range(10)]
+    for name, arm in plan.arms(plan.bases[0]).items():
+        training = {"precision": precision if name == "digits" else "bfloat16"}
+        keep(evidence, arm.fermat, rows, training=training)
+    page = aggregation.graded(evidence).source
+    said = "[AGG] + Digits and Digits + Aux Loss in bfloat16; Digits in float32."
+    assert (said in page) == ("arithmetic" in page) == (precision == "float32")
+
+
+def test_a_runs_gpu_is_named_with_its_hardware(tmp_path):
+    evidence = Evidence.open("cpu", store=tmp_path)
+    request = evidence.profile.fine_tuned()[0]
+    sitting = {"hardware": {"cpu": "Xeon", "cores": 4}, "libraries": {"torch": "2"}}
+    keep(evidence, request, [{}], provenance=[sitting | {"device": d} for d in ("cpu", "H100")])
+    said = "Hardware: Xeon (4 cores), Xeon (4 cores) with H100. Software: torch 2."
+    assert context.machines([evidence.held(request)]) == said
 
 
 def test_pretraining_is_judged_over_all_test_sets(tmp_path):

@@ -7,6 +7,7 @@ from numeracy.report.comparison import sizes
 from numeracy.report.markup import Cell, TableRow
 from numeracy.report.seeds import Frames, Outcomes, change_of, mean_of
 from numeracy.report.stats import Estimate
+from numeracy.runs.store import Run
 
 LACKING = "Not run: this folder of runs lacks it."
 CHANCE = "A star marks an interval that leaves out zero; about one in twenty would by chance."
@@ -42,6 +43,19 @@ def units(seeds: Sequence[int], sampled: str = "items") -> str:
     if len(seeds) > 1:
         return f"means of {len(seeds)} seeds, with 95% intervals over seeds and {sampled}"
     return f"seed {seeds[0]} alone, with 95% intervals over {sampled}"
+
+
+def unlike_arithmetic(arms: Mapping[str, Sequence[Run]]) -> str:
+    """A sentence to append if the arms, by title, were not all trained in one precision."""
+    titles: dict[str, list[str]] = {}
+    for title, runs in arms.items():
+        for precision in {run.manifest.get("training", {}).get("precision") for run in runs}:
+            if precision:
+                titles.setdefault(precision, []).append(title)
+    if len(titles) < 2:
+        return ""
+    which = "; ".join(f"{markup.listed(titles[name])} in {name}" for name in sorted(titles))
+    return f" The arms were trained in different arithmetic, which each change includes: {which}."
 
 
 def in_words(found: Estimate) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from typing import Any
 
 from numeracy.report import markup
 from numeracy.report.markup import Html, TableRow
@@ -85,9 +86,14 @@ def training_runs(runs: list[Run]) -> Html:
 
 def machines(runs: list[Run]) -> str:
     sittings = [sitting for run in runs for sitting in run.manifest["provenance"]]
-    hardware = _distinct("{cpu} ({cores} cores)".format(**s["hardware"]) for s in sittings)
+    hardware = _distinct(map(_machine, sittings))
     libraries = _distinct(f"{n} {v}" for s in sittings for n, v in s["libraries"].items())
     return f"Hardware: {hardware}. Software: {libraries}."
+
+
+def _machine(sitting: dict[str, Any]) -> str:
+    processor, device = "{cpu} ({cores} cores)".format(**sitting["hardware"]), sitting.get("device")
+    return processor if device in (None, "cpu") else f"{processor} with {device}"
 
 
 def _distinct(texts: Iterable[str]) -> str:

@@ -14,6 +14,7 @@ from numeracy.report.arms import (
     columns_of,
     in_words,
     units,
+    unlike_arithmetic,
 )
 from numeracy.report.chapters.pretrained import share
 from numeracy.report.context import Section, training_runs
@@ -62,6 +63,14 @@ class _Study(NamedTuple):
     def held(self, test: str) -> dict[str, Frames]:
         asked = {name: [getattr(arm, test) for arm in arms] for name, arms in self.asked.items()}
         return whole_arms(self.evidence, asked, PLAIN)
+
+    @property
+    def caveat(self) -> str:
+        runs = {
+            title: [run for arm in self.asked[name] if (run := self.evidence.held(arm.fermat))]
+            for name, title in self.titles.items()
+        }
+        return unlike_arithmetic(runs)
 
     @property
     def seeds(self) -> list[int]:
@@ -217,7 +226,7 @@ def _measured(study: _Study) -> dict[str, list[TableRow]]:
     }
     title = f"{short_name(study.model)}, measured"
     if run := arms and study.evidence.held(study.asked[PLAIN][0].fermat):
-        title += f": {units(study.seeds)}. Digits had {share(Scores(run))}"
+        title += f": {units(study.seeds)}. Digits had {share(Scores(run))}.{study.caveat}"
     return {title: beside_baseline(arms, study.titles, top=30)}
 
 
@@ -227,7 +236,7 @@ def graded(evidence: Evidence) -> Html:
         return [*(outcomes(found, name) for name in (_STRICT, "digit_match", "copied")), nats]
 
     sections = {
-        f"{short_name(model)}: {units(study.seeds)}": beside_baseline(
+        f"{short_name(model)}: {units(study.seeds)}.{study.caveat}": beside_baseline(
             columns_of(held, pick), study.titles
         )
         for model, study in _studies(evidence).items()

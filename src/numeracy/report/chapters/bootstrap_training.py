@@ -15,6 +15,7 @@ from numeracy.report.arms import (
     finding,
     in_words,
     units,
+    unlike_arithmetic,
 )
 from numeracy.report.chapters.bootstrap import TITLES
 from numeracy.report.context import Section, training_runs
@@ -129,10 +130,11 @@ def results(study: _Study) -> Html:
             new = fmean(run.manifest["new_examples"] for run in runs)
             said = f": {finding(gain)}" * (len(runs) > 1)
             lines.append(f"{_TITLES[arm]}, with {new:,.0f} new examples: {in_words(gain)}{said}.")
+    caveat = unlike_arithmetic({_TITLES[arm]: study.runs(arm) for arm in study.held})
     return (
         markup.table(
             f"{study.about}. Measured, in percent: the originals' level, and each change from it. "
-            f"{CHANCE}",
+            f"{CHANCE}{caveat}",
             "Training data",
             [name[0].upper() + name[1:] for name in study.test_sets],
             {"Accuracy, strict": rows(_RIGHT), "Digit match": rows("digit_match")},
