@@ -136,7 +136,8 @@ def test_score_agrees_with_evaluate_and_compare_pairs_them(evaluate, run, bare, 
     assert scored.overall("strict").value == direct.accuracy()
     assert (scored.run.folder / "report.html").exists()
     printed = run("numeracy", "compare", direct.folder, tmp_path / "scored", **bare).stdout
-    assert re.search(rf"All views +{len(ITEMS)} .* 0.00 \(0.00 to 0.00\)", printed)
+    reach = f"{100 * 1.959964 / (len(ITEMS) + 2):.2f}"  # Agresti and Min's, if no item differs
+    assert re.search(rf"All views +{len(ITEMS)} .* 0.00 \(.{reach} to .?{reach}\)", printed)
 
 
 def test_outputs_are_scored_against_their_own_items_or_fermats(data, tmp_path):
@@ -205,4 +206,4 @@ def test_a_format_1_run_is_reported_and_compared(root, data, tmp_path):
     assert "Sample failures" in reported(old.run, None).report.read_text()
     recorded = Store(root / "results").find(experiment="zero_shot", model=old.model, method="talk")
     overall, *_ = Pairs.of(old, open_evaluation(recorded.folder)).changes("fermat")
-    assert overall["All views"].difference == (0, 0, 0, 18)
+    assert overall["All views"].difference == pytest.approx((0, -9.8, 9.8, 18), abs=0.001)

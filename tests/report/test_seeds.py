@@ -35,6 +35,11 @@ def test_one_seed_has_an_interval_over_problems():
         assert found.low < found.value == pytest.approx(20 if where else 10)
 
 
+def test_runs_that_agree_on_every_view_leave_a_change_possible():
+    found = change({1: made(3)}, {1: made(3)})
+    assert found[:3] == pytest.approx((0, -100 * 1.959964 / 22, 100 * 1.959964 / 22))
+
+
 def test_the_correction_for_eight_arms_is_a_paired_test_at_an_eighth_of_the_level():
     old, new = [1, 2, 4, 3, 5], [3, 5, 5, 7, 6]
     found = change(*(dict(enumerate(map(made, runs))) for runs in (old, new)), 8, view="Original")

@@ -12,6 +12,7 @@ from numeracy.report.stats import (
     balanced_accuracy,
     is_count,
     paired_change,
+    pooled_change,
     rank_correlation,
     student,
     unpaired_change,
@@ -40,6 +41,14 @@ def test_the_paired_interval_covers_the_true_change():
         draw = pd.Series(random.random(500))
         covered += paired_change(draw < 0.05, (draw > 0.02) & (draw < 0.10)).covers(3.0)
     assert 0.92 < covered / 400 < 0.98
+
+
+def test_a_change_over_views_counts_problems_and_doubts_a_few():
+    before, problems = pd.Series([False] * 2000), pd.Series(np.arange(2000) // 10)
+    few = pooled_change(before, pd.Series(np.arange(2000) % 700 == 0), problems)
+    assert few.low < 0 < few.value  # three gains in three problems: McNemar's p is 0.25
+    whole = pooled_change(before, problems < 40, problems)
+    assert whole[:3] == pytest.approx((20, 14.5, 25.5), abs=0.6)  # binomial, of 200 problems
 
 
 def test_pairs_are_matched_by_problem():

@@ -10,7 +10,7 @@ from numeracy.errors import NumeracyError
 from numeracy.fermat.scoring import check_scorer
 from numeracy.report.graded import right_in_every_view
 from numeracy.report.scores import Scores
-from numeracy.report.stats import Estimate, paired_change, resampled_mean
+from numeracy.report.stats import Estimate, paired_change, pooled_change
 from numeracy.runs.sheet import EVALUATIONS
 from numeracy.runs.store import MANIFEST, Run, Store, is_finished
 
@@ -52,8 +52,7 @@ class Pairs:
         a, b, problems = self.rows[column][chosen], self.others[column][chosen], self.rows["index"]
         if a.dtype == bool and problems[chosen].is_unique:
             return _one_row_each(a, b)
-        difference = resampled_mean(b.astype(float) - a.astype(float), problems[chosen])
-        return Change(100 * a.mean(), 100 * b.mean(), difference)
+        return Change(100 * a.mean(), 100 * b.mean(), pooled_change(a, b, problems[chosen]))
 
     def changes(self, scorer: str) -> list[dict[str, Change]]:
         """Over all items, by view, and by operation."""

@@ -11,6 +11,7 @@ from numeracy.report.stats import (
     error_over_problems,
     over_seeds,
     paired_change,
+    pooled_change,
     resampled_mean,
     student,
 )
@@ -80,7 +81,7 @@ def change_of(before: Outcomes, after: Outcomes, comparisons: int = 1) -> Estima
         return student([100 * gain.mean() for gain in gains], len(gains[0]), comparisons, error)
     if pairs[0][0].dtype == bool and _problems(gains[0]).is_unique:
         return paired_change(*pairs[0])
-    return resampled_mean(gains[0], _problems(gains[0]))
+    return pooled_change(*pairs[0], _problems(gains[0]))
 
 
 def _problems(found: pd.Series) -> pd.Series:

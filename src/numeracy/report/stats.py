@@ -123,6 +123,19 @@ def resampled_mean(shares: pd.Series, problems: pd.Series) -> Estimate:
     return Estimate(100 * float(shares.mean()), 100 * float(low), 100 * float(high), len(shares))
 
 
+def pooled_change(before: pd.Series, after: pd.Series, problems: pd.Series) -> Estimate:
+    """After minus before, on the same items, of which a problem may have several.
+
+    Resampling is too sure if few problems differ, and has no width if none does. So for verdicts
+    the interval also holds the one that independent items would have.
+    """
+    found = resampled_mean(after.astype(float) - before.astype(float), problems)
+    if before.dtype != bool:
+        return found
+    least = paired_change(before, after)
+    return found._replace(low=min(found.low, least.low), high=max(found.high, least.high))
+
+
 def rank_correlation(first: list[float], second: list[float]) -> float | None:
     """Spearman's, with ties sharing a rank. None if either side is constant."""
     from scipy.stats import spearmanr

@@ -27,7 +27,7 @@ class Claim(NamedTuple):
     sign: int
     effects: Callable[[Evidence], Iterator[Effect]]
     page: str
-    lacking: str = "Its models have not been trained."
+    lacking: str = "The runs that it compares are missing."
 
 
 CLAIMS = (
