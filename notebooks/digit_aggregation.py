@@ -146,7 +146,9 @@ aggregation.talk_table(evidence)
 
 # %% [markdown]
 # A short run of a pretrained model stays near the floor in accuracy. Graded measures can still
-# tell two such runs apart.
+# tell two such runs apart. Expect little from the auxiliary loss here. As written, it reaches only
+# the ten digit embeddings, and a hundredth of the loss hardly moves them in so few steps. A row of
+# zeros therefore says nothing of a full run.
 
 # %%
 aggregation.graded(evidence)

@@ -32,9 +32,9 @@ def evidence(root):
 
 
 def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
-    """Only the unfinished experiments may lack runs, which their chapters then say."""
+    """Only the training on bootstrapped questions may lack runs, which its chapter then says."""
     profile = evidence.profile
-    unfinished = [*profile.aggregation().requests(), *profile.bootstrap_arms()]
+    unfinished = profile.bootstrap_arms()
     asked = [
         *((evidence.held if r in unfinished else evidence.run)(r) for r in profile.requests()),
         *map(evidence.study, profile.studies()),
@@ -156,6 +156,13 @@ def test_an_arm_is_recorded_only_with_the_lambda_that_its_trials_chose(evidence)
                 for w in rows
             }
             assert right[weight] == max(right.values())
+
+
+def test_the_number_methods_share_their_baselines_arithmetic(evidence):
+    plan = evidence.profile.aggregation()
+    for base in plan.bases:
+        runs = [evidence.run(arm.fermat) for arm in plan.arms(base).values()]
+        assert len({run.manifest["training"]["precision"] for run in runs}) == 1, base.model
 
 
 def test_the_bootstrapped_arms_follow_from_the_recorded_replies(
