@@ -50,8 +50,6 @@ class Pairs:
     def change(self, column: str, where: pd.Series | None = None) -> Change:
         chosen = self.rows.index if where is None else self.rows.index[where]
         a, b, problems = self.rows[column][chosen], self.others[column][chosen], self.rows["index"]
-        if a.dtype == bool and problems[chosen].is_unique:
-            return _one_row_each(a, b)
         return Change(100 * a.mean(), 100 * b.mean(), pooled_change(a, b, problems[chosen]))
 
     def changes(self, scorer: str) -> list[dict[str, Change]]:

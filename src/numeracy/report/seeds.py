@@ -10,7 +10,6 @@ from numeracy.report.stats import (
     accuracy,
     error_over_problems,
     over_seeds,
-    paired_change,
     pooled_change,
     resampled_mean,
     student,
@@ -79,8 +78,6 @@ def change_of(before: Outcomes, after: Outcomes, comparisons: int = 1) -> Estima
     if not all(gain.equals(gains[0]) for gain in gains):
         error = error_over_problems([100 * (gain - gain.mean()) / len(gain) for gain in gains])
         return student([100 * gain.mean() for gain in gains], len(gains[0]), comparisons, error)
-    if pairs[0][0].dtype == bool and _problems(gains[0]).is_unique:
-        return paired_change(*pairs[0])
     return pooled_change(*pairs[0], _problems(gains[0]))
 
 

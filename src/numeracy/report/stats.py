@@ -129,6 +129,8 @@ def pooled_change(before: pd.Series, after: pd.Series, problems: pd.Series) -> E
     Resampling is too sure if few problems differ, and has no width if none does. So for verdicts
     the interval also holds the one that independent items would have.
     """
+    if before.dtype == bool and problems.is_unique:
+        return paired_change(before, after)
     found = resampled_mean(after.astype(float) - before.astype(float), problems)
     if before.dtype != bool:
         return found

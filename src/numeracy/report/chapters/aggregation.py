@@ -26,6 +26,7 @@ from numeracy.report.stats import accuracy
 from numeracy.report.talk import reported_table, short_name
 from numeracy.runs.aggregation import CE_WEIGHTS, TALK_VIEWS, Arm
 from numeracy.runs.evidence import Evidence
+from numeracy.runs.store import Run
 from numeracy.training.recipe import MINIATURE
 
 TARGET = 5
@@ -64,13 +65,12 @@ class _Study(NamedTuple):
         asked = {name: [getattr(arm, test) for arm in arms] for name, arms in self.asked.items()}
         return whole_arms(self.evidence, asked, PLAIN)
 
+    def runs(self, name: str) -> list[Run]:
+        return [run for arm in self.asked[name] if (run := self.evidence.held(arm.fermat))]
+
     @property
     def caveat(self) -> str:
-        runs = {
-            title: [run for arm in self.asked[name] if (run := self.evidence.held(arm.fermat))]
-            for name, title in self.titles.items()
-        }
-        return unlike_arithmetic(runs)
+        return unlike_arithmetic({title: self.runs(name) for name, title in self.titles.items()})
 
     @property
     def seeds(self) -> list[int]:
@@ -255,8 +255,8 @@ def graded(evidence: Evidence) -> Html:
 
 
 def provenance(evidence: Evidence) -> Html:
-    asked = (arm for s in _studies(evidence).values() for arms in s.asked.values() for arm in arms)
-    return training_runs([run for arm in asked if (run := evidence.held(arm.fermat))])
+    studies = _studies(evidence).values()
+    return training_runs([run for s in studies for name in s.asked for run in s.runs(name)])
 
 
 def of_method(evidence: Evidence, method: str) -> Iterator[Effect]:
