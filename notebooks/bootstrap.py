@@ -82,17 +82,18 @@ bootstrap.reported()
 # kept is then filled with any. Within a seed, every arm has the very same problems. It asks half
 # of them in its new form, where the template has one, so a low yield makes a weak arm.
 #
-# The miniature cannot write prose. Its answer augmentation is the chain of sums in a model's
-# solution, and in every other arm the response is the number alone.
+# The miniature cannot write prose. So on templates, for FLAN small too, answer augmentation is the
+# chain of sums in the writer's solution, and in every other kind the response is the number alone.
 
 # %%
 bootstrap_training.kinds(evidence)
 
 # %% [markdown]
-# Forward and backward tests use the training templates, with operands that no training example
-# has in any form. Unseen wordings are templates that are held out, with all that was made from
-# them. A model that never saw a backward question can hardly answer one, so the forward columns
-# are the fair test.
+# Forward and backward tests use the training templates, with operands that no training problem
+# has. So neither a test problem nor a question made from it is trained on. The sum that undoes a
+# problem, such as 10 - 7 for 3 + 7, can still be another problem's. Unseen wordings are templates
+# that are held out, with all that was made from them. A model that never saw a backward question
+# can hardly answer one, so the forward columns are the fair test.
 
 # %%
 bootstrap_training.results(evidence)
@@ -116,12 +117,20 @@ bootstrap_training.diversity(evidence)
 # A kind of question can help only as far as it can be made soundly, so read an arm beside its
 # yield. The paper has a large writer, and a student that learns from worked solutions. A small
 # writer and a miniature test less than that: whether a new form of the same problems helps.
+#
+# The paper adds its new questions to the old ones. At an equal size, they replace them. An arm with
+# backward questions thus sees fewer forward ones, and a loss on those does not show that adding
+# backward questions would do harm.
 
 # %%
 claims.of_chapter(evidence, "bootstrap")
 
 # %% [markdown]
 # ## Provenance
+#
+# Each run keeps its last step, so the development accuracy chooses nothing. On templates it asks
+# for the number alone, and so understates an arm that answers with a chain of sums. The tests read
+# the last number.
 
 # %%
 bootstrap_training.provenance(evidence)
