@@ -32,9 +32,10 @@ def evidence(root):
 
 
 def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
-    """Only the training on bootstrapped questions may lack runs, which its chapter then says."""
+    """Only the miniature's answer augmentation may lack runs, which its chapter then says."""
     profile = evidence.profile
-    unfinished = profile.bootstrap_arms()
+    arms = profile.bootstrap_arms()
+    unfinished = [r for r in arms if r.method == "answer" and r.trained.recipe.is_miniature]
     asked = [
         *((evidence.held if r in unfinished else evidence.run)(r) for r in profile.requests()),
         *map(evidence.study, profile.studies()),
@@ -179,5 +180,15 @@ def test_the_bootstrapped_arms_follow_from_the_recorded_replies(
     for row in evidence.study(yield_study(course)).rows():
         assert Counter(course.rejections(row["kind"])) == row["outcomes"]
     for arm in arms:
-        if not arm.trained.recipe.is_miniature and (run := evidence.held(arm)):
-            assert run.manifest["training"]["settings"]["templates"] == arm.trained.corpus.checksum
+        if not arm.trained.recipe.is_miniature:
+            settings = evidence.run(arm).manifest["training"]["settings"]
+            assert settings["templates"] == arm.trained.corpus.checksum
+
+
+def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(evidence):
+    found = {}
+    for arm in evidence.profile.bootstrap_arms():
+        if run := evidence.held(arm):
+            training = run.manifest["training"]
+            found.setdefault(arm.model, set()).add((training["best_step"], training["precision"]))
+    assert [len(each) for each in found.values()] == [1, 1]
