@@ -93,7 +93,7 @@ bootstrap_training.kinds(evidence)
 # has. So neither a test problem nor a question made from it is trained on. The sum that undoes a
 # problem, such as 10 - 7 for 3 + 7, can still be another problem's. Unseen wordings are templates
 # that are held out, with all that was made from them. A model that never saw a backward question
-# can hardly answer one, so the forward columns are the fair test.
+# can hardly answer one, so a gain there says little. The paper's claim is about forward questions.
 
 # %%
 bootstrap_training.results(evidence)
@@ -106,7 +106,8 @@ bootstrap_training.results(evidence)
 # \frac{1}{M} \sum_{i=1}^{M} \min_{o} \| f(x_i) - f(o) \|^2
 # $$
 #
-# Five arms are too few to test that finding, but they can show it.
+# Five arms are too few to test that finding. Nor do they differ in diversity alone: an arm with
+# backward questions also has fewer forward ones.
 
 # %%
 bootstrap_training.diversity(evidence)
