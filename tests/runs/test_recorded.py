@@ -32,14 +32,9 @@ def evidence(root):
 
 
 def test_results_hold_the_cpu_profile_and_nothing_else(evidence):
-    """Only the miniature's answer augmentation may lack runs, which its chapter then says."""
+    """A missing run raises, unless the store says that the hub did not serve its model."""
     profile = evidence.profile
-    arms = profile.bootstrap_arms()
-    unfinished = [r for r in arms if r.method == "answer" and r.trained.recipe.is_miniature]
-    asked = [
-        *((evidence.held if r in unfinished else evidence.run)(r) for r in profile.requests()),
-        *map(evidence.study, profile.studies()),
-    ]
+    asked = [*map(evidence.run, profile.requests()), *map(evidence.study, profile.studies())]
     stored = [run for run in evidence.store.runs() if run.manifest["experiment"] != "not_run"]
     assert {run.folder for run in asked if run} == {run.folder for run in stored}
 
@@ -188,7 +183,6 @@ def test_the_bootstrapped_arms_follow_from_the_recorded_replies(
 def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(evidence):
     found = {}
     for arm in evidence.profile.bootstrap_arms():
-        if run := evidence.held(arm):
-            training = run.manifest["training"]
-            found.setdefault(arm.model, set()).add((training["best_step"], training["precision"]))
+        training = evidence.run(arm).manifest["training"]
+        found.setdefault(arm.model, set()).add((training["best_step"], training["precision"]))
     assert [len(each) for each in found.values()] == [1, 1]
