@@ -20,16 +20,17 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from numeracy.fermat.prompts import PROMPTS, headline_prompt
-from numeracy.fermat.scoring import last_number
+from numeracy.fermat.prompts import PROMPTS
 from numeracy.fermat.sets import Fermat, items_of
 from numeracy.models.catalogue import FLAN_BASE
 from numeracy.models.checkpoint import locate
 from numeracy.models.ct2_engine import converted
 from numeracy.models.devices import product_rate
 from numeracy.models.generation import Generator
+from numeracy.models.protocol import TALK_TOKENS, protocol_of
 from numeracy.runs.answering import BATCH_SIZE
-from numeracy.runs.zero_shot import PRECISIONS, TALK_TOKENS
+from numeracy.runs.zero_shot import PRECISIONS
+from numeracy.scoring.scorers import answer_of
 
 THREADS = int(os.environ.setdefault("OMP_NUM_THREADS", str(len(os.sched_getaffinity(0)))))
 HARNESS_BATCHES = (16, 32, 64, 128)
@@ -121,7 +122,7 @@ def main():
     parser.add_argument("--questions", type=int, default=200)
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
-    name, wording = given.model, PROMPTS[headline_prompt(given.model)]
+    name, wording = given.model, PROMPTS[protocol_of(given.model).prompt]
     items = items_of(Fermat(), {"Original": given.questions})
     prompts = list(dict.fromkeys(wording.format(question=item.question) for item in items))
 
@@ -143,7 +144,7 @@ def main():
         return fmean(part(a) == part(b) for a, b in zip(outputs, found["padded"][2], strict=True))
 
     def final(text):
-        return number.value if (number := last_number(text)) else None
+        return number.value if (number := answer_of(text)) else None
 
     print(f"{name}: {len(prompts)} questions, {THREADS} threads, lm_eval in batches of {best}")
     for way, (rate, memory, outputs) in found.items():

@@ -130,8 +130,8 @@ claims.of_chapter(evidence, "bootstrap")
 # ## Provenance
 #
 # Each run keeps its last step, so the development accuracy chooses nothing. On templates it asks
-# for the number alone, and so understates an arm that answers with a chain of sums. The tests read
-# the last number.
+# for the number alone, and so understates an arm that answers with a chain of sums. The tests use
+# the strict scorer.
 
 # %%
 bootstrap_training.provenance(evidence)

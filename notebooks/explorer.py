@@ -47,10 +47,10 @@ play.playground(evidence)
 # %% [markdown]
 # ## One problem in all its views
 #
-# These are the recorded outputs behind [Test your own model](your_model.ipynb), with the talk's
-# limit of 16 tokens, and the [strict scorer's](../docs/scoring.md) verdicts. The problems are our
-# model-written ones. FERMAT's are not shown, since its authors keep its questions apart from its
-# answers.
+# These are the recorded outputs behind [Test your own model](your_model.ipynb), with each
+# model's token limit there, and the [strict scorer's](../docs/scoring.md) verdicts. The problems
+# are our model-written ones. FERMAT's are not shown, since its authors keep its questions apart
+# from its answers.
 
 # %%
 play.explorer(evidence)

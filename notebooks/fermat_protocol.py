@@ -38,7 +38,8 @@ context.banner(evidence)
 # ## Two scorers
 #
 # The authors' scorer removes spaces and takes the last unsigned integer or decimal. Ours,
-# `strict`, also takes the last number, but reads it as a person would.
+# `strict`, finds the answer and reads it as a person would. It gives no credit to an output that
+# was cut off before it finished a marked answer, such as "The answer is 8."
 # [Scoring](../docs/scoring.md) gives both rules in full.
 
 # %%
@@ -76,8 +77,8 @@ scorer.comma_zero(evidence)
 # %% [markdown]
 # ## How much does the token limit cost?
 #
-# A model that starts to explain is cut off before it reaches an answer, and the scorer takes
-# whichever number came last.
+# A model that starts to explain is cut off before it reaches an answer, and the authors' scorer
+# takes whichever number came last.
 
 # %%
 token_limit.cut_off(evidence)

@@ -54,9 +54,9 @@ zero_shot.operation_counts(evidence)
 # number in it.
 #
 # The talk leaves some things open. **Our choices** are greedy decoding in float32; the prompt
-# `Please answer this question:` for FLAN models and no prompt for the others; and pooling all
-# views for the table by operation. They were fixed before the runs. [Evaluating a
-# model](../docs/evaluating.md) has the details.
+# `Please answer this question:` for FLAN models, the authors' own for T0 and NT5, and none for the
+# others; and pooling all views for the table by operation. They were fixed before the runs.
+# [Evaluating a model](../docs/evaluating.md) has the details.
 #
 # ## Accuracy by view
 

@@ -66,7 +66,8 @@ generator.agreement(evidence)
 # %% [markdown]
 # Other people's problems are less tidy. Where the generator cannot tell which number an equation
 # means, it makes no item and says why. GSM8K has no equations, only calculator notes inside
-# worked solutions, and these often leave out a step.
+# worked solutions, and these often leave out a step. Its Original needs none, so that view has
+# every problem, and another view is compared with it only on the problems that both have.
 
 # %%
 generator.coverage(evidence)
@@ -78,16 +79,16 @@ generator.coverage(evidence)
 # (Patel and others, 2021) is a public set whose problems often hold a number that is not needed.
 # The talk uses neither, so nothing here is reported: every figure is measured.
 #
-# Every model first runs under the talk's protocol, with 16 tokens. SmolLM2 is
-# SmolLM2-135M-Instruct, a small chat model.
+# The FLAN models have the talk's 16 tokens. SmolLM2 is SmolLM2-135M-Instruct, a small chat model,
+# and a chat model gets 512 by default. That is slow on two cores, so the `cpu` profile gives it 256
+# tokens and three of the views.
 
 # %%
 own_model.by_view(evidence)
 
 # %% [markdown]
 # A chat model restates the question and explains before it answers, so 16 tokens mostly show where
-# it was cut off. To test such a model, raise `--max-tokens`. The longer limit below was chosen on
-# MAWPS problems, not on these sets.
+# it was cut off. This is why it gets more, and why such a run gets no rank.
 
 # %%
 own_model.more_room(evidence)

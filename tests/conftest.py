@@ -145,6 +145,7 @@ def bare(tmp_path_factory):
     empty = str(tmp_path_factory.mktemp("empty"))
     return {
         "NUMERACY_DATA": empty,
+        "NUMERACY_OFFLINE": "1",
         "NUMERACY_CACHE": empty,
         "HF_HOME": empty,
         "HF_HUB_OFFLINE": "1",

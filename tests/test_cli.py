@@ -57,6 +57,7 @@ def test_a_repeat_loads_no_model_even_offline(evaluated, run, flan):
     arguments = ["evaluate", "--model", flan, *VIEWS_ASKED, "--out", store.root]
     again = run("numeracy", *arguments, PYTHONPROFILEIMPORTTIME="1", HF_HUB_OFFLINE="1")
     assert again.stdout == first.stdout
+    assert "Reusing the run" in again.stderr
     assert "pandas" in imported(again)
     assert not {"torch", "ctranslate2", "transformers"} & imported(again)
 
@@ -81,7 +82,7 @@ def test_a_killed_run_resumes(evaluated, run, flan, tmp_path):
 def test_rescore_restores_verdicts_without_a_model(evaluated, run, tmp_path):
     (stored,) = Store(shutil.copytree(evaluated[0].root, tmp_path / "runs")).runs()
     rows = stored.rows()
-    stored.replace_rows([row | {"correct_strict": not row["correct_strict"]} for row in rows])
+    stored.update([row | {"correct_strict": not row["correct_strict"]} for row in rows])
     done = run("numeracy", "rescore", "--store", tmp_path / "runs", HF_HOME=str(tmp_path))
     assert done.stdout == "Runs changed: 1\n"
     assert stored.rows() == rows
@@ -120,9 +121,11 @@ def test_mistakes_get_the_choices_and_no_traceback(run, bare, arguments, message
 def test_results_is_tidy_and_needs_no_data_or_torch(run, bare):
     done = run("numeracy", "results", PYTHONPROFILEIMPORTTIME="1", **bare)
     assert "torch" not in imported(done)
-    assert done.stdout.startswith("experiment,profile,model,method,seed,test_set,n,metric,value\n")
+    assert done.stdout.startswith(
+        "experiment,profile,model,method,seed,test_set,n,metric,value,run\n"
+    )
     rows = list(csv.DictReader(io.StringIO(done.stdout)))
-    assert len({tuple(row.values())[:-1] for row in rows}) == len(rows)
+    assert len({(r["experiment"], r["run"], r["test_set"], r["metric"]) for r in rows}) == len(rows)
     figures = {(r["model"], r["method"] + r["seed"], r["test_set"], r["metric"]): r for r in rows}
     assert {r["test_set"] for r in rows if r["experiment"] == "zero_shot"} == {*VIEWS, *OPERATIONS}
     assert (

@@ -14,12 +14,14 @@ from numeracy.data.views import VIEWS
 from numeracy.evaluation import reported
 from numeracy.export.views_file import as_row
 from numeracy.fermat.sets import items_of, open_set
+from numeracy.models.catalogue import BART_BASE, SMOL
 from numeracy.numbers.equations import operands
 from numeracy.report import graded
 from numeracy.report.pairing import Pairs, open_evaluation
-from numeracy.runs.external import score_file
+from numeracy.report.scores import Scores
+from numeracy.runs.outputs_file import score_file
+from numeracy.runs.rescoring import rescore
 from numeracy.runs.store import Store
-from numeracy.runs.studies import rescore
 
 SCRIPT = "<script>document.title = 'run'</script>"
 ITEMS = items_of(open_set("builtin"), dict.fromkeys(VIEWS, 18))
@@ -99,8 +101,9 @@ def test_a_wrong_call_is_explained(evaluate, model, options, message):
         evaluate(model, views="Original", **options)
 
 
-def test_the_builtin_set_stands_in_for_fermat_only_by_default(evaluate, monkeypatch, tmp_path):
-    monkeypatch.setenv("NUMERACY_DATA", str(tmp_path / "empty"))
+def test_the_builtin_set_stands_in_for_fermat_only_by_default(evaluate, monkeypatch, bare):
+    for name, value in bare.items():
+        monkeypatch.setenv(name, value)
     with pytest.warns(UserWarning, match="FERMAT cannot be had.*built-in"):
         assert evaluate(answering(lambda item: item.gold), None, views="Worded").accuracy() == 100
     with pytest.raises(NumeracyError, match="NUMERACY_DATA"):
@@ -112,7 +115,7 @@ def test_the_report_keeps_text_as_text_and_the_run_needs_no_file(evaluate, brows
     problems.write_text(json.dumps({"id": SCRIPT, "question": f"{SCRIPT} 4, 9", "equation": "4*9"}))
     result = evaluate(lambda prompts: [f"{SCRIPT} 1"] * len(prompts), problems, name=SCRIPT)
     problems.unlink()
-    assert rescore(Store(tmp_path)) == 0
+    assert rescore(Store(tmp_path)) == (0, [])
     page = browser.new_page(viewport={"width": 390, "height": 900}, offline=True)
     page.goto(result.report.as_uri())
     assert page.title() == f"{SCRIPT} on mine.jsonl"
@@ -140,38 +143,41 @@ def test_score_agrees_with_evaluate_and_compare_pairs_them(evaluate, run, bare, 
     assert re.search(rf"All views +{len(ITEMS)} .* 0.00 \(.{reach} to .?{reach}\)", printed)
 
 
-def test_outputs_are_scored_against_their_own_items_or_fermats(data, tmp_path):
-    def scored(*rows):
+def test_a_run_that_is_mostly_cut_off_has_no_rank_and_no_weakest_view(tmp_path):
+    def report(share):
+        rows = (
+            as_row(item) | {"output": item.gold, "truncated": place % 10 < share}
+            for place, item in enumerate(ITEMS)
+        )
         (tmp_path / "o").write_text("\n".join(map(json.dumps, rows)))
-        run = score_file(tmp_path / "o", None, 0, None, Store(tmp_path / "runs"))
-        return [(row["correct_strict"], row["truncated"]) for row in run.rows()]
+        run = score_file(tmp_path / "o", "builtin", None, None, Store(tmp_path / "runs"))
+        return reported(run, None).report.read_text()
 
-    row = {"id": 0, "view": "Original", "output": 14, "truncated": False}
-    assert scored(row) == [(True, False)]
-    assert scored(row | {"question": "2 and 3", "equation": "2+3"}) == [(False, False)]
-
-    (item,) = items_of(open_set("fermat"), {"Original": 1})
-    (tmp_path / "o").write_text(json.dumps(as_row(item) | {"output": item.gold}))
-    run = score_file(tmp_path / "o", None, 0, None, Store(tmp_path / "runs"))
-    assert run.manifest["experiment"] == "zero_shot"
+    assert all(part in report(2) for part in ("place 1 of", "lowest accuracy"))
+    assert not any(part in report(6) for part in ("place 1 of", "lowest accuracy"))
+    assert "Not ranked: 60% of the outputs were cut off" in report(6)
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ("id,view,output\nbuiltin-001,Orignal,1", "line 2: Unknown view"),
-        ("id,view,output\nbuiltin-021,Commuted,1", "line 2: There is no item"),
-        ("id,view,output\nbuiltin-001,Worded,1\nbuiltin-001,worded,2", "line 3: .*already"),
-        ("id,view,output,question\nbuiltin-001,2 digit,1,Another?", "--seed"),
-        ("id,view,output\np1,Original,1", "--problems"),
-        ("id,output\n1,1", "has no view"),
-        ("id,view,output\n", "holds no rows"),
-    ],
-)
-def test_outputs_that_fit_no_item_are_refused(tmp_path, rows, message):
-    (tmp_path / "o.csv").write_text(rows)
-    with pytest.raises(NumeracyError, match=message):
-        score_file(tmp_path / "o.csv", None, 0, None, Store(tmp_path / "runs"))
+def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(root):
+    def is_unfair(model, experiment):
+        run = Store(root / "results").find(experiment=experiment, model=model, method="talk")
+        assert Scores(run).items["truncated"].mean() > 0.5
+        return bool(graded.unfair_limit(Scores(run)))
+
+    assert (is_unfair(BART_BASE, "zero_shot"), is_unfair(SMOL, "problems")) == (False, True)
+
+
+def test_a_view_is_compared_with_original_on_the_problems_that_both_have(evaluate):
+    commutable = {item.id for item in ITEMS if item.view == "Commuted"}
+    result = evaluate(answering(lambda item: "?" if item.id in commutable else item.gold))
+    assert result.accuracy("Commuted") == 0 < result.accuracy("Original")
+    change = open_evaluation(result.folder).against_original("strict")["Commuted"]
+    assert (change.value, change.n) == (0, len(commutable))
+
+
+def test_half_a_character_in_an_output_is_kept_as_a_mark(evaluate):
+    result = evaluate(answering(lambda item: f"{item.gold} \ud83d"), views="Original")
+    assert result.accuracy() == 100
 
 
 def test_compare_resamples_problems_not_rows(evaluate):
@@ -202,7 +208,8 @@ def test_compare_pairs_only_the_same_questions(evaluate):
 def test_a_format_1_run_is_reported_and_compared(root, data, tmp_path):
     store = shutil.copytree(root / "tests/runs/format_1", tmp_path / "runs")
     old = open_evaluation(store)
-    assert graded.measures(old)["Digit match"] is None
+    assert "digit_match" not in old.run.rows()[0]
+    assert graded.measures(old)["Digit match"].n == 18
     assert "Sample failures" in reported(old.run, None).report.read_text()
     recorded = Store(root / "results").find(experiment="zero_shot", model=old.model, method="talk")
     overall, *_ = Pairs.of(old, open_evaluation(recorded.folder)).changes("fermat")

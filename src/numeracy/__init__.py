@@ -3,8 +3,8 @@
 from numeracy.digits.weights import digit_weights
 from numeracy.errors import NumeracyError
 from numeracy.evaluation import Evaluation, evaluate
-from numeracy.fermat.scoring import is_correct
 from numeracy.number_methods import Encoding, attach, knn_f1
+from numeracy.scoring.scorers import is_correct
 from numeracy.training.api import Training, train
 
 __all__ = [

@@ -10,7 +10,7 @@ import typer
 from numeracy import evaluation
 from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN
 from numeracy.errors import NumeracyError
-from numeracy.files import refuse_to_overwrite, write_lines
+from numeracy.files import write_lines
 from numeracy.models.catalogue import WRITER
 from numeracy.project import checkout, project_root, recorded_runs, workspace
 
@@ -66,11 +66,11 @@ def evaluate(
     report: ReportOption = None,
     prompt: Annotated[
         str | None,
-        typer.Option(help="none, flan, qa, t0 or nt5.  [default: flan for FLAN, else none]"),
+        typer.Option(help="none, flan, qa, t0 or nt5.  [default: the model's own]"),
     ] = None,
     max_tokens: Annotated[
         int | None,
-        typer.Option(help="The limit on an output's length.  [default: 16, or a trained model's]"),
+        typer.Option(help="The limit on an output's length.  [default: 16; 512 for a chat model]"),
     ] = None,
     precision: Annotated[
         str, typer.Option(help="float32, or int8, which is faster but changes many outputs.")
@@ -102,16 +102,19 @@ def score(
         str | None,
         typer.Option(help=f"What they answer: a file, or {SETS}.  [default: told from the rows]"),
     ] = None,
-    seed: SeedOption = 0,
+    seed: Annotated[
+        int | None, typer.Option(help="The seed of the views.  [default: 0, if the rows show it]")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The model's.  [default: the file's]")] = None,
     out: OutOption = evaluation.DEFAULT_OUT,
     report: ReportOption = None,
 ) -> None:
     """Print the profile of outputs that were made elsewhere, and write its report."""
-    from numeracy.runs.external import score_file
+    from numeracy.report.page import check_report
+    from numeracy.runs.outputs_file import score_file
     from numeracy.runs.store import Store
 
-    refuse_to_overwrite(report, file, problems)
+    check_report(report, file, problems)
     print(evaluation.reported(score_file(file, problems, seed, name, Store(out)), report))
 
 
@@ -138,11 +141,10 @@ def views(
     limit: LimitOption = None,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
-    from numeracy.export.views_file import Tally, as_row
+    from numeracy.export.views_file import FIELDS, Tally, as_row
 
-    refuse_to_overwrite(out, problems)
     tally = Tally.of(problems, seed, _views(context, views), limit)
-    write_lines(out, map(as_row, tally.items()))
+    write_lines(out, map(as_row, tally.items()), FIELDS, problems)
     print(tally.summary(out))
 
 
@@ -162,7 +164,7 @@ def export(
     from numeracy.export.views_file import Tally
 
     tally = Tally.of(problems, seed, _views(context, views), limit)
-    write_task(out, tally.items(), prompt, max_tokens)
+    write_task(out, tally.items(), prompt, max_tokens, problems)
     print(tally.summary(out))
 
 
@@ -353,9 +355,12 @@ def book(
 ) -> None:
     """Execute every notebook and compile the HTML book."""
     from numeracy.report.book import build
+    from numeracy.report.scores import check_scoring
+    from numeracy.report.site import check_site
     from numeracy.runs.evidence import Evidence
 
-    root = project_root()
+    root, out = project_root(), out or workspace() / "_build"
+    check_site(out / "html")
     evidence = Evidence.open(profile, rerun=rerun, store=store, writer=writer, base_url=base_url)
     if evidence.computes:
         from numeracy.sweeps.places import places_here
@@ -371,9 +376,10 @@ def book(
     elif dry_run or workers is not None:
         raise NumeracyError("--dry-run and --workers are for a rerun. Add --rerun.")
     evidence.complete()
+    check_scoring(evidence.store)
     parameters = {"profile": profile, "store": str(evidence.store.root.resolve())}
     parameters |= {k: v for k, v in {"writer": writer, "base_url": base_url}.items() if v}
-    print(f"The book is at {build(root, parameters, out or workspace() / '_build')}")
+    print(f"The book is at {build(root, parameters, out)}")
 
 
 @app.command()
@@ -391,7 +397,6 @@ def sweep(
     """Run notebooks over a grid of parameters, and gather one table. It resumes if killed."""
     from numeracy.sweeps import command
 
-    out = out or workspace() / "runs" / "sweeps" / grid.stem
     account, succeeded = command.sweep(grid, out, workers, executor, dry_run)
     print(account)
     raise typer.Exit(0 if succeeded else 1)
@@ -400,12 +405,15 @@ def sweep(
 @app.command()
 def rescore(store: StoreOption = None) -> None:
     """Derive stored verdicts again from the raw outputs. It needs the data but no weights."""
-    from numeracy.runs import studies
+    from numeracy.runs import rescoring
     from numeracy.runs.store import Store
 
     if store is None and checkout() is None:
         raise NumeracyError("The installed runs are not changed. Name your own with --store.")
-    print(f"Runs changed: {studies.rescore(Store(store or recorded_runs()))}")
+    count, failures = rescoring.rescore(Store(store or recorded_runs()))
+    print(f"Runs changed: {count}")
+    if failures:
+        raise NumeracyError("\n".join(["These runs were left as they were.", *failures]))
 
 
 def main() -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from warnings import warn
 
 from numeracy.errors import NumeracyError, check_count
-from numeracy.files import refuse_to_overwrite
 from numeracy.project import recorded_runs
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ class Evaluation:
     def accuracy(self, view: str | None = None, scorer: str = "strict") -> float:
         """In percent, on one view or over all that were asked."""
         from numeracy.data.views import parse_view
-        from numeracy.fermat.scoring import check_scorer
+        from numeracy.scoring.scorers import check_scorer
 
         check_scorer(scorer)
         if view is None:
@@ -76,24 +75,24 @@ def evaluate(
     from numeracy.data.sources import DataUnavailable
     from numeracy.data.views import parse_views
     from numeracy.fermat.sets import open_set
-    from numeracy.models.checkpoint import tidy_name, trained_with
+    from numeracy.models.checkpoint import tidy_name
+    from numeracy.report.page import check_report
     from numeracy.runs.execute import execute, execute_with
     from numeracy.runs.external import External, function_answerer
     from numeracy.runs.sheet import Sheet
     from numeracy.runs.store import Store
-    from numeracy.runs.zero_shot import TALK_TOKENS, ZeroShot
+    from numeracy.runs.zero_shot import ZeroShot
 
     check_count("The batch size", batch_size)
     limits, store = dict.fromkeys(parse_views(views), limit), Store(Path(out))
     report = None if report is None else Path(report)
-    refuse_to_overwrite(report, problems)
+    check_report(report, problems)
     if isinstance(model, str | Path):
         if name is not None:
             raise NumeracyError("Only a function takes a name. A checkpoint has its own.")
-        trained = trained_with(Path(model).expanduser())
-        prompt = prompt or trained.get("prompt")
-        tokens = trained.get("max_tokens", TALK_TOKENS) if max_tokens is None else max_tokens
-        request = ZeroShot(tidy_name(str(model)), limits, prompt, tokens, precision or "float32")
+        request = ZeroShot(
+            tidy_name(str(model)), limits, prompt, max_tokens, precision or "float32"
+        )
 
         def run_on(chosen: "ProblemSet") -> "Run":
             return execute(replace(request, problems=chosen), store, "custom", batch_size)

@@ -7,11 +7,7 @@ _BUNDLED = Path(__file__).parent / "bundled"
 
 def checkout() -> Path | None:
     """The checkout around the working folder, else the one that this package is installed from."""
-    for folder in (Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2]):
-        marks = (folder / "_config.yml", folder / "notebooks" / "fermat_zero_shot.py")
-        if folder != _BUNDLED and all(mark.is_file() for mark in marks):
-            return folder
-    return None
+    return _first_checkout(Path.cwd(), *Path.cwd().parents, Path(__file__).parents[2])
 
 
 def project_root() -> Path:
@@ -24,5 +20,13 @@ def recorded_runs() -> Path:
 
 
 def workspace() -> Path:
-    """To write to: a checkout, else the working folder. Never the installed package."""
-    return checkout() or Path.cwd()
+    """To write to: the checkout around the working folder, else that folder itself."""
+    return _first_checkout(Path.cwd(), *Path.cwd().parents) or Path.cwd()
+
+
+def _first_checkout(*folders: Path) -> Path | None:
+    for folder in folders:
+        marks = (folder / "_config.yml", folder / "notebooks" / "fermat_zero_shot.py")
+        if folder != _BUNDLED and all(mark.is_file() for mark in marks):
+            return folder
+    return None

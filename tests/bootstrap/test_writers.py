@@ -28,12 +28,12 @@ QUESTION = "Al, aged 9, has 3 figs and finds 8. Count the figs."
 @pytest.fixture
 def scripted(monkeypatch, tmp_path):
     """Runs the command against our own server, which plays a script of replies and statuses."""
-    script, calls = [], []
+    script, calls, sent = [], [], []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             calls.append(self.headers["Authorization"])
-            self.rfile.read(int(self.headers["Content-Length"]))
+            sent.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             step = script.pop(0)
             status, body = step, {"error": {"message": f"no luck for {KEY}"}}
             if isinstance(step, str):
@@ -42,6 +42,8 @@ def scripted(monkeypatch, tmp_path):
                     200,
                     {"choices": [{"message": {"content": step}, "finish_reason": ending}]},
                 )
+            elif isinstance(step, tuple):
+                status, body = step
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Retry-After-Ms", "1")
@@ -60,6 +62,7 @@ def scripted(monkeypatch, tmp_path):
     (tmp_path / "p.csv").write_text(f'question,equation\n"{QUESTION}",3+8\n')
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        call.sent = sent
         yield call
         server.shutdown()
 
@@ -101,6 +104,51 @@ def test_an_interrupted_run_repeats_no_call_and_stores_no_key(scripted, tmp_path
     assert not any(KEY in file.read_text() for file in tmp_path.iterdir())
 
 
+def reply(**message):
+    return 200, {"choices": [{"message": message, "finish_reason": "stop"}]}
+
+
+def test_a_reply_of_no_use_is_asked_for_again_and_the_others_are_announced(scripted, capsys):
+    useless = ["", reply(refusal="No."), reply(content=7), (200, {"choices": [{}]}), "1" * 100_001]
+    assert len(scripted(["It is 11.", *useless], "answer", 6)[1]) == 1
+    assert len(scripted([f"{word} 11" for word in "abcde"], "answer", 6)[1]) == 6
+    assert "Reused 1 stored replies" in capsys.readouterr().err
+
+
+def test_a_newer_model_gets_the_options_that_it_takes_and_may_reply_in_parts(scripted):
+    refusals = [
+        (400, {"error": {"message": f"Unsupported {what} with this model."}})
+        for what in ("parameter: 'max_tokens'", "value: 'temperature'")
+    ]
+    parts = [
+        {"type": "thinking", "text": "12"},
+        *({"type": "text", "text": t} for t in ("It is ", "11.")),
+    ]
+    _, rows = scripted([*refusals, reply(content=parts), "11 figs"], "answer", 2)
+    assert rows[0]["response"].startswith("It is 11.\n")
+    assert scripted.sent[-1].keys() == {"model", "messages", "seed", "max_completion_tokens"}
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "Sure! Here is the paraphrase: {}",
+        "<think>The total is 11.</think>\n\n{}",
+        'Certainly. Here\u2019s a reworded version:\n\n"{}"\n\nLet me know if you want another!',
+        "**Paraphrase:** {}",
+    ],
+)
+def test_a_writers_thinking_and_chat_stay_out_of_the_data(scripted, wrapping):
+    good = "Al finds eight figs beside his 3. Total?"
+    _, (row,) = scripted([wrapping.format(good), "<think>12?</think>It is 11."], "rephrase", 1)
+    assert (row["query"], row["response"]) == (good, "It is 11.\nThe answer is: 11")
+
+
+def test_a_wrong_marked_answer_is_not_saved_by_a_later_number(scripted):
+    summary, rows = scripted([r"It is \boxed{12}, and not 11."], "answer", 1)
+    assert (rows, "misses the answer" in summary) == ([], True)
+
+
 @pytest.mark.parametrize("model", [SMOL, "google/flan-t5-small"])
 def test_a_local_model_samples_by_its_seed(checkpoint, model):
     writer = LocalWriter(checkpoint(model).name)
@@ -133,6 +181,7 @@ def test_the_replies_for_many_problems_are_asked_for_together():
 
     class Echo:
         name = revision = "echo"
+        may_differ = False
 
         def write(self, asks, max_tokens):
             calls.append(len(asks))

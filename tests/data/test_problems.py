@@ -57,6 +57,9 @@ def test_a_file_as_people_save_it(read, content, line):
         (f"{HEADER}a,one, two,1,1\n", "line 2: It has more cells"),
         (f'{HEADER}a,"open,1\nb,q,2\n', "line 2: A quotation mark"),
         (f"{HEADER}a,{'q' * 5001},1\n", "line 2: .*5,000 characters"),
+        ("question;equation\nq;2,125+1,250\n", "line 2: .*decimal comma"),
+        ("question\tequation\nq\t2,5*4\n", "line 2: .*decimal comma"),
+        (f"{HEADER}a,q,14+9,24 plums\n", "line 2: The answer is '24 plums'"),
         ("question,Question,equation\nq,r,1\n", "two columns"),
         ("text,sum\nq,1\n", "header with the columns question, equation"),
         (HEADER, "holds no rows"),
@@ -80,6 +83,20 @@ def test_a_file_over_the_limit_is_refused(tmp_path):
         stream.truncate(records.MOST_BYTES + 1)
     with pytest.raises(NumeracyError, match="over the limit of 100 MB"):
         RecordFile.open(file)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "question,equation,answer\nq,14+9,23 plums",
+        "body,question,equation\nb,q,14+9=23",
+        "question,equation\nq,14+9=x",
+        "question,equation\nq,23 = 14+9",
+    ],
+)
+def test_an_answer_may_have_a_unit_and_an_equation_two_sides(read, content):
+    (problem,) = read(content)
+    assert show(problem.equation) == "14+9"
 
 
 def test_rounded_answers_are_accepted(read):

@@ -2,7 +2,9 @@ import hashlib
 import io
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,10 +19,15 @@ PATH = "sets/1000+.q"
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        self.send_response(self.server.status)
+        trouble = self.server.troubles.pop(0) if self.server.troubles else None
+        if trouble == "hang up":
+            return
+        self.send_response(trouble if isinstance(trouble, int) else self.server.status)
         self.send_header("Content-Length", str(len(CONTENT)))
+        if trouble == 429:
+            self.send_header("Retry-After", "7")
         self.end_headers()
-        self.wfile.write(self.server.body)
+        self.wfile.write(self.server.body[: 500 if trouble == "cut" else None])
 
     def log_message(self, *_):
         pass
@@ -29,14 +36,21 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.status, server.body = [], 200, CONTENT
+        server.asked, server.troubles, server.status, server.body = [], [], 200, CONTENT
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
 
 
 @pytest.fixture
-def source(server, tmp_path, monkeypatch):
+def waits(monkeypatch):
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=(slept := []).append))
+    return slept
+
+
+@pytest.fixture
+def source(server, waits, tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMERACY_OFFLINE", raising=False)
     monkeypatch.delenv("NUMERACY_DATA", raising=False)
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path))
     checksums = {PATH: hashlib.sha256(CONTENT).hexdigest()}
@@ -68,21 +82,55 @@ def test_a_bad_download_is_not_kept(source, server, tmp_path, status, body, mess
     assert source.fetch(PATH).read_bytes() == CONTENT
 
 
+def test_a_busy_server_and_a_cut_connection_are_waited_out(source, server, waits):
+    server.troubles = [503, "cut", 429, "hang up"]
+    assert source.fetch(PATH).read_bytes() == CONTENT
+    assert waits == [1, 2, 7, 8]
+
+
+@pytest.mark.parametrize(("status", "tries"), [(503, 6), (404, 1)])
+def test_only_a_passing_fault_is_tried_again_and_not_for_ever(source, server, status, tries):
+    server.status = status
+    with pytest.raises(NumeracyError, match=f"HTTP {status}"):
+        source.fetch(PATH)
+    assert len(server.asked) == tries
+
+
+def test_a_source_of_many_files_is_one_request(source, server):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as made:
+        for path in (PATH, "tables/1.json", "tables/2.json"):
+            made.writestr(f"repo-abc123/{path}", CONTENT)
+    server.body, server.troubles = content.getvalue().rjust(len(CONTENT), b" "), ["cut"]
+    archived = replace(source, archived=True)
+    for path in (PATH, "tables/1.json", "tables/2.json"):
+        assert archived.fetch(path).read_bytes() == CONTENT
+    assert server.asked == ["/owner/repo/archive/abc123.zip"] * 2
+    archived.fetch(PATH).write_bytes(b"damaged")
+    assert archived.fetch(PATH).read_bytes() == CONTENT
+
+
 def test_a_damaged_cache_is_downloaded_again(source):
     source.fetch(PATH).write_bytes(b"damaged")
     assert source.fetch(PATH).read_bytes() == CONTENT
 
 
-def test_with_no_network_it_says_what_to_supply(source, server):
+def test_with_no_network_it_says_what_to_supply(source, server, waits):
     server.shutdown()
     server.server_close()
     with pytest.raises(NumeracyError, match=r"set/sets/1000\+.q is missing.*abc123.*NUMERACY_DATA"):
         source.fetch(PATH)
+    assert waits == []
+
+
+def test_what_a_local_copy_lacks_is_downloaded(source, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMERACY_DATA", str(tmp_path / "partial"))
+    assert source.fetch(PATH).read_bytes() == CONTENT
 
 
 def test_a_local_copy_is_checked_and_nothing_is_downloaded(source, server, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMERACY_DATA", str(tmp_path))
-    with pytest.raises(NumeracyError, match="is missing"):
+    monkeypatch.setenv("NUMERACY_OFFLINE", "1")
+    with pytest.raises(NumeracyError, match=r"is missing.*NUMERACY_OFFLINE"):
         source.fetch(PATH)
     file = tmp_path / "set" / PATH
     file.parent.mkdir(parents=True)

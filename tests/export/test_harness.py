@@ -1,23 +1,46 @@
 import json
 import re
+import runpy
 import subprocess
 import sys
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from numeracy import is_correct
-from numeracy.export.harness import task_name
-from numeracy.export.harness_task import process_results
+from numeracy.export.harness import task_name, write_task
+from numeracy.fermat.sets import items_of, open_set
 from numeracy.runs.store import Store
 
 VIEWS = ["Original", "1000+ space"]
 
 
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    """The exported module that lm_eval runs."""
+    folder = tmp_path_factory.mktemp("tasks")
+    write_task(folder, items_of(open_set("builtin"), {"Original": 1}), "none", 16)
+    return runpy.run_path(str(folder / "numeracy_task.py"))
+
+
 @given(st.text("0123 ,.-\nx", max_size=6), st.sampled_from(["0", "1", "2", "12", "0.2", "1/3"]))
-def test_the_tasks_scorer_is_the_authors(output, gold):
-    found = process_results({"answer": gold}, [output])
-    assert found == {"exact_match": is_correct(output, gold, "fermat")}
+def test_the_task_has_both_scorers(task, output, gold):
+    assert task["process_results"]({"answer": gold, "question": "Add 1 and 2."}, [output]) == {
+        "exact_match": is_correct(output, gold, "fermat"),
+        "strict": is_correct(output, gold, question="Add 1 and 2."),
+    }
+
+
+def test_the_task_needs_no_numeracy_and_takes_grouped_digits(task):
+    script = (
+        "import runpy, sys\n"
+        "sys.modules['numeracy'] = None\n"
+        f"score = runpy.run_path({task['__file__']!r})['process_results']\n"
+        "print(score({'answer': '1204500'}, [r'So \\boxed{1{,}204{,}500} in 3 days.']))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "{'exact_match': 0.0, 'strict': 1.0}\n", done.stderr
 
 
 def test_lm_eval_runs_the_manuals_example_and_agrees_with_the_recorded_run(
@@ -44,3 +67,4 @@ def test_lm_eval_runs_the_manuals_example_and_agrees_with_the_recorded_run(
     for sample, row in pairs:
         assert sample["filtered_resps"][0].strip() == row["output"].strip()
         assert sample["exact_match"] == row["correct_fermat"]
+        assert row["truncated"] or sample["strict"] == row["correct_strict"]

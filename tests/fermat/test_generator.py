@@ -6,6 +6,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from numeracy.bootstrap.masking import Masked, maskings
+from numeracy.bootstrap.originals import Original
 from numeracy.data.problems import Problem
 from numeracy.data.views import OPERATIONS, VIEWS, Item
 from numeracy.fermat.generator import Skip, make_views
@@ -108,6 +110,16 @@ def test_the_released_views_are_reproduced(data):
     assert "unexplained" not in {row["outcome"] for row in rows}
 
 
+def test_original_needs_no_equation(data):
+    assert len(items_of(open_set("gsm8k"), {"Original": None})) == 1319
+
+
+def test_a_backward_question_never_asks_for_a_number_with_two_sources():
+    question = "There are 4 dogs and 6 cats. How many legs do the cats have?"
+    found = maskings(Original.of(Problem("p", 1, question, parse("6*4"))))
+    assert not [each for each in found if isinstance(each, Masked) and each.value == 4]
+
+
 FERRY = "The 3rd ferry, at 7:30, takes 3 vans at $5.50 each and 1,200 hens. Bo is 9. Cost?"
 
 
@@ -139,7 +151,6 @@ def test_prices_groups_ordinals_times_and_distractors(view, numbers):
         ("Take 3/4 of 12 metres.", "12*3/4", r"\d{3}\*3/4"),
         ("The average of the 3 marks 4, 5 and 9?", "(4+5+9)/3", r"\(\d{3}\+\d{3}\+\d{3}\)/3"),
         ("Al has 5 cats, 5 dogs and 8 hens. Cats and hens?", "5+8", r"\d{3}\+\d{3}"),
-        ("Al has 5 and Bo 8 more. Both?", "5+(5+8)", r"(\d{3})\+\(\1\+\d{3}\)"),
         ("Al has five figs and nine pears.", "5+9", r"\d{3}\+\d{3}"),
         ("He ran 2 km and 5 km on those two days.", "2+5", r"\d{3}\+\d{3}"),
         ("A 3x4 room has what area?", "3*4", r"\d{3}\*\d{3}"),
@@ -157,6 +168,11 @@ def test_what_is_redrawn_and_what_stays(question, equation, pattern):
         ("Al has five figs and 3 pears. Bo has 5 cats. Fruit?", "5+3"),
         ("I walk 1 mile every 15 minutes, and walked 1 mile.", "15*1"),
         ("Of 20 pupils, 20% left.", "20*20/100"),
+        ("A square has sides of 4 cm. What is its perimeter?", "4*4"),
+        ("A triangle has sides of 3 cm. What is its perimeter?", "3*3"),
+        ("Al has 5 and Bo 8 more. Both?", "5+(5+8)"),
+        ("There are 4 dogs and 6 cats. How many legs do the cats have?", "6*4"),
+        ("There are 2 cars and 9 bicycles. How many wheels do the bicycles have?", "9*2"),
     ],
 )
 def test_a_doubtful_number_is_never_changed(question, equation):

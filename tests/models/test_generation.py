@@ -48,7 +48,7 @@ def reference(model, generator, prompt):
 )
 def test_both_engines_in_batches_write_what_generate_writes_alone(checkpoint, name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    generator = Generator(checkpoint(name), 16)
+    generator = Generator(checkpoint(name), 16, as_talk=True)
     assert generator.engine.name == "ctranslate2"
     model = load_weights(generator.checkpoint, generator.decoding.seq2seq)
     fast = answers(generator)

@@ -114,7 +114,7 @@ def test_descriptions_and_drop_reach_their_tables_and_the_grid(tiny, data, tmp_p
     ):
         assert wanted in page
     assert "not run" not in page.lower()
-    found = {(row[5], row[7]) for row in figures(evidence.store)}
+    found = {(row[5], row[7]) for row in figures(evidence.store.runs())}
     assert {
         ("drop: test", "f1"),
         ("scigen: CL", "bleu"),

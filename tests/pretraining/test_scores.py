@@ -30,6 +30,21 @@ def test_drop_cases(predicted, gold, expected):
     assert score(predicted, [gold]) == expected
 
 
+@pytest.mark.parametrize(
+    ("predicted", "gold", "official", "signed"),
+    [
+        ("-8", "8", True, False),
+        ("8 yards", "-8 yards", True, False),
+        ("\u22124", "-4", False, True),
+        ("-4.0", "-4", True, True),
+        ("21 7", "21-7", True, True),
+    ],
+)
+def test_the_signed_score_stands_beside_the_official_one(predicted, gold, official, signed):
+    found = [score([predicted], [[gold]], is_signed) for is_signed in (False, True)]
+    assert found == [(official, official), (signed, signed)]
+
+
 def test_drop_agrees_with_the_harness_on_real_answers_but_for_the_listed_cases(data):
     from lm_eval.tasks.drop.utils import get_metrics
 

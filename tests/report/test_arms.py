@@ -49,6 +49,8 @@ def test_only_a_gain_that_survives_the_correction_meets_the_target(tmp_path, lac
     assert "+7.00*" in page  # [AGG], before the correction
     verdicts = [next(aggregation.of_method(evidence, name)).verdict(1) for name in gains]
     assert verdicts == ["supported", "inconclusive", "contradicted"]
+    alone = Evidence.open("cpu", store=tmp_path, methods=["agg"])
+    assert next(aggregation.of_method(alone, "agg")) == next(aggregation.of_method(evidence, "agg"))
 
 
 def test_an_arm_counts_only_with_every_seed_and_its_baseline(tmp_path):

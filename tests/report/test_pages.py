@@ -14,6 +14,7 @@ import pytest
 import numeracy
 from numeracy.digits.coefficients import COEFFICIENTS
 from numeracy.digits.numerals import Numerals
+from numeracy.report.site import replace_site
 from numeracy.report.talk import reported_table
 from numeracy.runs.digit_studies import RECORDED
 from numeracy.runs.evidence import Evidence
@@ -28,17 +29,19 @@ def book(install, bare, tmp_path_factory):
     have changed. Like a store of the first release, it lacks an experiment.
     """
     (package, command), work = install(), tmp_path_factory.mktemp("work")
-    (work / "_build/html").mkdir(parents=True)
-    (work / "_build/html/stale.html").touch()
+    (work / "earlier").mkdir()
+    (work / "earlier/stale.html").touch()
+    (work / "_build").mkdir()
+    replace_site(work / "_build/html", work / "earlier")
     shutil.rmtree(package / "bundled/results/coverage")
     store = Store(package / "bundled/results")
     scores = store.find(experiment="zero_shot", model="google/flan-t5-base", method="talk")
-    scores.replace_rows([row | {"correct_fermat": row["index"] < 777} for row in scores.rows()])
+    scores.update([row | {"correct_fermat": row["index"] < 777} for row in scores.rows()])
     opening = store.find(experiment="opening")
-    opening.replace_rows([row | {"output": SCRIPT} for row in opening.rows()])
+    opening.update([row | {"output": SCRIPT} for row in opening.rows()])
     evidence = Evidence.open("cpu", store=store.root)
     own = evidence.run(evidence.profile.own_problems("google/flan-t5-base", "builtin"))
-    own.replace_rows([row | {"output": SCRIPT} for row in own.rows()])
+    own.update([row | {"output": SCRIPT} for row in own.rows()])
     done = command("book", cwd=work, **bare)
     assert done.returncode == 0, done.stderr
     assert [file.name for file in work.iterdir()] == ["_build"]

@@ -10,6 +10,7 @@ import pytest
 import numeracy
 from numeracy.bootstrap import on_templates
 from numeracy.bootstrap.writers import LocalWriter
+from numeracy.digits.methods import CE_WEIGHT
 from numeracy.fermat.dependency import CLASSES
 from numeracy.numbers.equations import operands
 from numeracy.report.scores import Scores, headline_scores
@@ -21,6 +22,7 @@ from numeracy.runs.bootstrapped import yield_study
 from numeracy.runs.digit_studies import geometry_study, knn_studies
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.fine_tuned import HeldOut
+from numeracy.runs.rescoring import is_outdated
 from numeracy.runs.sheet import EVALUATIONS, items_behind, problems_of, scored
 from numeracy.runs.store import Store
 from numeracy.runs.studies import STUDIES
@@ -71,6 +73,12 @@ def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
             assert scored(problems_of(run), raw, items_behind(run, rows)) == rows, run.folder
     for study in (*STUDIES, RULE_YIELD, BACKWARD, pretraining.CHANCE):
         assert study.compute() == Store(root / "results").find(**study.identity).rows()
+
+
+def test_every_recorded_run_is_of_this_releases_scorer_and_code(evidence):
+    assert not [run.folder for run in evidence.store.runs() if is_outdated(run)]
+    for study in evidence.profile.studies():
+        assert evidence.study(study).manifest.get("version", 1) == study.version, study.experiment
 
 
 def test_no_recorded_run_holds_a_question_or_its_answer(evidence):
@@ -140,6 +148,7 @@ def test_a_gold_is_scored_as_training_writes_it(evidence, data):
 
 
 def test_an_arm_is_recorded_only_with_the_lambda_that_its_trials_chose(evidence):
+    assert set(CE_WEIGHTS.values()) == {CE_WEIGHT}
     plan = evidence.profile.aggregation()
     for method, weight in CE_WEIGHTS.items():
         trials = {w: request for (m, w), request in plan.trials().items() if m == method}

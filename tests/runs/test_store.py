@@ -102,7 +102,7 @@ def test_every_setting_has_its_own_run_and_every_variant_its_own_method(tmp_path
         ZeroShot("google/flan-t5-base", prompt="none"),
         ZeroShot("google/flan-t5-base", max_tokens=96),
         ZeroShot("google/flan-t5-base", prompt="qa", precision="int8"),
-        ZeroShot("flanagan/gpt", prompt="flan"),
+        ZeroShot("google-t5/t5-base", prompt="flan"),
     ]
     folders = {
         Store(tmp_path).folder(describe(request) | {"revision": revision})

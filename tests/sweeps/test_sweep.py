@@ -1,5 +1,6 @@
 import csv
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -31,7 +32,6 @@ evidence.run(HeldOut(evidence.profile.trained[0].but(epochs=20)))
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     notebook = jupytext.reads(NOTEBOOK, "py:percent")
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "3", "language": "python"}
     jupytext.write(notebook, tmp_path / "own.ipynb")
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     return tmp_path
@@ -61,7 +61,7 @@ def test_a_sweep_survives_a_full_disk_a_kill_a_race_a_failure_and_a_corrupt_file
 
     out, one = folder / "out", "grid: {seeds: 1}"
     full = start(folder, one, preexec_fn=small_disk)
-    assert "File too large" in full.communicate()[0]
+    assert "Make room" in full.communicate()[0]
     assert full.returncode == 1
     assert not list(out.glob("runs/*/*/run.json"))
 
@@ -92,6 +92,44 @@ def test_a_sweep_survives_a_full_disk_a_kill_a_race_a_failure_and_a_corrupt_file
     said, succeeded = sweep(folder / "grid.yaml", out, None, "local", False)
     assert not succeeded and "is damaged" in said
     assert (out / "results.csv").read_text() == table
+
+
+EVALUATING = """
+# %% tags=["parameters"]
+profile, model, rerun, store = "cpu", None, False, None
+
+# %%
+import numeracy
+
+numeracy.evaluate(model, "builtin", views="Original", limit=2, max_tokens=3, out=store)
+"""
+
+
+def test_a_job_is_run_again_when_its_model_changes(folder, shrunk, monkeypatch):
+    """The notebook's kernel is not installed. Random weights test plumbing alone."""
+    notebook = jupytext.reads(EVALUATING, "py:percent")
+    notebook.metadata.kernelspec = {"name": "theirs", "display_name": "3", "language": "python"}
+    jupytext.write(notebook, folder / "own.ipynb")
+    model = shutil.copytree(shrunk("google/flan-t5-small"), folder / "model")
+    (folder / "grid.yaml").write_text(f"notebooks: own.ipynb\ngrid: {{model: {model}}}")
+    monkeypatch.chdir(folder)
+
+    def swept():
+        said, _ = sweep(folder / "grid.yaml", None, None, "local", False)
+        table = (folder / "runs/sweeps/grid/results.csv").read_text().splitlines()
+        return said.partition(",")[0], {row["run"] for row in csv.DictReader(table)}
+
+    (first, (before,)), again = swept(), swept()
+    assert (first, again) == ("Jobs: 1 done", ("Jobs: 0 done", {before}))
+    (model / "config.json").write_text((model / "config.json").read_text() + "\n")
+    said, (after,) = swept()
+    assert (said, after != before) == ("Jobs: 1 done", True)
+
+    (folder / "b").mkdir()
+    for name in ("grid.yaml", "own.ipynb"):
+        shutil.copy(folder / name, folder / "b")
+    for grid, state in (("grid.yaml", "done"), ("b/grid.yaml", "to do")):
+        assert sweep(folder / grid, None, None, "local", True)[0].startswith(state)
 
 
 @pytest.mark.parametrize(

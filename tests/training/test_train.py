@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -19,6 +20,7 @@ from numeracy.models.generation import Generator
 from numeracy.runs.store import Run
 from numeracy.training.corpus import Corpus
 from numeracy.training.job import examples_seen, prepare
+from numeracy.training.loop import checks_without_gain
 from numeracy.training.recipe import MINIATURE_RECIPE, Recipe
 from numeracy.training.stream import Stream, encoded
 
@@ -117,6 +119,9 @@ def test_a_killed_run_resumes_to_the_same_weights(trained, templates, tmp_path):
         process.kill()
     with pytest.raises(NumeracyError, match="another seed"):
         numeracy.train("miniature", tmp_path, templates, **QUICK | {"seed": 2})
+    whole = tmp_path.glob("unfinished/checkpoint-*/trainer_state.json")
+    newest = max(whole, key=lambda file: file.stat().st_mtime_ns).with_name("optimizer.pt")
+    newest.write_bytes(newest.read_bytes()[:1000])
     numeracy.train("miniature", tmp_path, templates, **QUICK)
     ours, theirs = (load_file(f / "model.safetensors") for f in (tmp_path, trained.folder))
     assert all(torch.equal(ours[name], theirs[name]) for name in theirs)
@@ -131,6 +136,21 @@ def test_a_finished_run_is_not_repeated_or_overwritten(trained, templates):
     with pytest.raises(NumeracyError, match="other files"):
         numeracy.train("miniature", templates.parent, templates, **QUICK)
     assert record(trained.folder) == before
+
+
+def test_a_folder_that_has_lost_its_weights_is_no_success(trained, templates, tmp_path):
+    folder = shutil.copytree(trained.folder, tmp_path / "copy")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(NumeracyError, match="not its weights"):
+        numeracy.train("miniature", folder, templates, **QUICK)
+
+
+def test_the_talks_recipe_needs_a_gain_of_one_point_to_go_on():
+    gains = [Recipe("m").early_stopping_gain, Recipe("m", epochs=1).early_stopping_gain]
+    assert [*gains, MINIATURE_RECIPE.early_stopping_gain] == [1, 0, 0]
+    creeping = [10, 10.6, 11.2, 11.8, 5]
+    assert [checks_without_gain(creeping, gain) for gain in (1, 0)] == [4, 1]
+    assert checks_without_gain([*creeping, 13], 1) == 0
 
 
 def test_the_large_miniature_trains_on_the_talks_mix(templates, tmp_path):

@@ -1,7 +1,7 @@
 """What a bootstrapping experiment needs on any data: a writer, and a record of its replies."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,6 @@ from filelock import FileLock
 from numeracy.bootstrap.kinds import KINDS, Tools
 from numeracy.bootstrap.writers import Replies, open_writer
 from numeracy.cache import cache_dir
-from numeracy.journal import Journal
 
 # Part of a recorded run's name. Raise it with any change to the prompts or to what is kept.
 VERSION = 3
@@ -36,6 +35,12 @@ class Course:
         own = {"kinds": list(kinds), "limit": self.limit, "version": VERSION}
         return own | (written if needed else {})
 
+    def inputs(self, kinds: Iterable[str]) -> dict[str, str]:
+        """The content of what `settings` only name: the writer's revision, or its endpoint."""
+        if not any(KINDS[kind].needs_model for kind in kinds):
+            return {}
+        return {"writer": open_writer(self.writer, self.base_url).revision}
+
     @contextmanager
     def tools(self, kind: str) -> Iterator[Tools]:
         """Replies are kept in the cache, so that none is asked for twice."""
@@ -46,4 +51,6 @@ class Course:
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(file.with_suffix(".lock")):
             writer = open_writer(self.writer, self.base_url)
-            yield Tools(Replies(writer, 0, self.reply_tokens, Journal(file)), self.samples)
+            replies = Replies(writer, 0, self.reply_tokens, file)
+            yield Tools(replies, self.samples)
+            replies.announce_reuse()

@@ -12,6 +12,7 @@ from numeracy.bootstrap.originals import Original
 from numeracy.data.problems import Unusable
 
 T = TypeVar("T")
+FIELDS = ("type", "query", "original_question", "response", "answer", "generator", "id")
 _REPLIES_AT_ONCE = 256
 
 

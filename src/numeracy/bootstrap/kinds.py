@@ -10,10 +10,13 @@ from numeracy.bootstrap.masking import Masked, maskings
 from numeracy.bootstrap.originals import Original
 from numeracy.bootstrap.statements import split_question, statement
 from numeracy.bootstrap.writers import Replies, Reply
-from numeracy.fermat.scoring import is_correct
+from numeracy.data.records import whole_characters
 from numeracy.numbers.equations import leaves
 from numeracy.numbers.mentions import find_mentions
+from numeracy.numbers.reading import MOST_CHARACTERS
 from numeracy.numbers.writing import plain
+from numeracy.scoring.answers import without_thinking
+from numeracy.scoring.scorers import is_correct
 
 RULE = "rule"
 _SOLVE = "Solve this problem step by step, and end with the answer as a number.\n\n{}"
@@ -29,6 +32,21 @@ _REPHRASE = (
 _STATE = (
     "Join this question and its answer into one statement. Reply with the statement alone.\n\n"
     "Question: {}\nAnswer: {}"
+)
+_PREAMBLE = re.compile(
+    r"""\A
+    (?: (?:sure(?:\ thing)?|certainly|of\ course|okay|ok|absolutely|alright) [!,.] \s* )?
+    (?: [*#_\ ]{0,8}
+        (?: (?: here (?:['\u2019]s|\ is|\ you) | [^\d?:\n]{0,80} \b (?:paraphras|rephras|reword) )
+            [^\d?:\n]{0,80}
+          | (?:\w+\ ){0,2} (?:statement|version|rewritten\ \w+) (?:\ is)?
+        )
+        [*_]{0,2} : [*_]{0,2} \s*
+    ){0,2}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_AFTERWORD = re.compile(
+    r"(?is)\s(?:let me know|i hope|hope (?:this|that)|would you like (?:me|another)|feel free)\b.*"
 )
 
 
@@ -48,7 +66,21 @@ class Tools(NamedTuple):
 
     def ask(self, prompt: str, count: int) -> tuple[str, list[Reply]]:
         assert self.replies is not None
-        return self.replies.writer.name, self.replies.to(prompt, count)
+        return self.replies.writer.name, list(map(_said, self.replies.to(prompt, count)))
+
+
+def _said(reply: Reply) -> Reply:
+    """A reply without its thinking. One that is too long to read counts as cut off."""
+    if len(reply.text) > MOST_CHARACTERS:
+        return Reply("", cut_off=True)
+    return reply._replace(text=without_thinking(whole_characters(reply.text)))
+
+
+def _without_chat(text: str) -> str:
+    """The text that was asked for, without what a chat model says before and after it."""
+    text = _AFTERWORD.sub("", _PREAMBLE.sub("", text.strip())).strip()
+    quoted = re.fullmatch(r'(?s)(\*\*|["\u201c])([^"\u201c*]*)(?:\1|\u201d)', text)
+    return quoted[2].strip() if quoted else text
 
 
 def answers(original: Original, tools: Tools) -> Iterator[Candidate]:
@@ -60,7 +92,7 @@ def rephrasings(original: Original, tools: Tools) -> Iterator[Candidate]:
     name, replies = tools.ask(_REPHRASE.format(original.question), tools.samples)
     for reply in replies:
         own, goes_on, _ = reply.text.partition("\nText:")  # it may invent further examples
-        query = own.strip().removeprefix("Paraphrase:").strip()
+        query = _without_chat(own)
         unfinished = _unfinished(Reply(query, reply.cut_off and not goes_on))
         if fault := unfinished or _rephrasing_fault(original, query):
             yield Candidate(query, generator=name, rejected=fault)
@@ -71,7 +103,9 @@ def rephrasings(original: Original, tools: Tools) -> Iterator[Candidate]:
 def _solved(query: str, answer: Fraction, tools: Tools, count: int) -> Iterator[Candidate]:
     gold, (name, replies) = plain(answer), tools.ask(_SOLVE.format(query), count)
     for reply in replies:
-        wrong = "" if is_correct(reply.text, gold) else "the solution misses the answer"
+        wrong = (
+            "" if is_correct(reply.text, gold, question=query) else "the solution misses the answer"
+        )
         yield Candidate(query, reply.text.strip(), gold, name, _unfinished(reply) or wrong)
 
 
@@ -135,7 +169,7 @@ def self_verification(original: Original, tools: Tools) -> Iterator[Candidate]:
             said, fault = "", "no rule turns the question into a statement"
         elif said is None:
             name, (reply,) = tools.ask(_STATE.format(asked, gold), 1)
-            said = reply.text.strip()
+            said = _without_chat(reply.text)
             fault = _unfinished(reply) or _statement_fault(asked, gold, said, masked.letter)
         query = f"{story}{said} What is the value of {masked.letter}?"
         yield Candidate(query, masked.solution, plain(masked.value), name, fault)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from numeracy.bootstrap.originals import Original
 from numeracy.data.problems import NO_EQUATION
-from numeracy.fermat.binding import TWO_SOURCES, Binding, Unsound, bind
+from numeracy.fermat.binding import REUSED, TWO_SOURCES, Binding, Unsound, bind
 from numeracy.fermat.constants import is_hinted, is_implied
 from numeracy.numbers.equations import Equation, Leaf, leaves, show, substitute
 from numeracy.numbers.mentions import Mention, find_mentions
@@ -60,7 +60,7 @@ def _trusted(original: Original) -> Binding:
     if original.problem is None:
         raise Unsound(NO_EQUATION)
     binding = bind(original.problem)
-    if doubt := next((each for each in binding.doubts if each != TWO_SOURCES), None):
+    if doubt := next((each for each in binding.doubts if each not in (TWO_SOURCES, REUSED)), None):
         raise Unsound(doubt)
     return binding
 

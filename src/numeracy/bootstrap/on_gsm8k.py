@@ -1,7 +1,7 @@
 """Training data with and without bootstrapped GSM8K, at one size, and the tests for both."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import cycle
 from random import Random
@@ -10,6 +10,7 @@ from numeracy.bootstrap.course import NEW_SHARE, ORIGINAL, Course
 from numeracy.bootstrap.harvest import Harvest
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
 from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
+from numeracy.fermat import generator
 from numeracy.fermat.examples import Example
 from numeracy.numbers.writing import plain
 from numeracy.training.corpus import Texts
@@ -23,6 +24,10 @@ class OnGsm8k(Course):
 
     name = "gsm8k"
     answer_tokens = 256
+
+    def inputs(self, kinds: Iterable[str]) -> dict[str, str]:
+        """The generator's doubts decide which numbers can be masked."""
+        return super().inputs(kinds) | ({"generator": str(generator.VERSION)} if kinds else {})
 
     def rejections(self, kind: str) -> list[str]:
         return [reason for reason, n in _harvest(self, kind)[1].items() for _ in range(n)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from random import Random
 
@@ -12,7 +12,7 @@ from numeracy.bootstrap.harvest import prepared
 from numeracy.bootstrap.kinds import KINDS
 from numeracy.data.templates import Template, read_templates
 from numeracy.fermat.examples import Example, make_examples, split_templates
-from numeracy.training.corpus import Texts
+from numeracy.training.corpus import Texts, checksum_of
 from numeracy.training.recipe import Recipe
 
 _BACKWARD = {"fobar": "backward, FOBAR", "sv": "backward, SV"}
@@ -23,6 +23,9 @@ class OnTemplates(Course):
 
     name = "builtin"
     answer_tokens = 48
+
+    def inputs(self, kinds: Iterable[str]) -> dict[str, str]:
+        return super().inputs(kinds) | {self.name: checksum_of(read_templates(self.name))}
 
     def rejections(self, kind: str) -> list[str]:
         return [form.rejected for form in _forms(self, kind)]

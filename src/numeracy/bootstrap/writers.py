@@ -2,17 +2,18 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from numeracy.errors import NumeracyError
+from numeracy import provenance
 from numeracy.journal import Journal
 from numeracy.models.checkpoint import locate
+from numeracy.models.endpoint import Endpoint
+from numeracy.numbers.reading import MOST_CHARACTERS
 
 TEMPERATURE = 0.7
-_RETRIES = 6
 
 
 class Reply(NamedTuple):
@@ -21,14 +22,19 @@ class Reply(NamedTuple):
 
 
 class Writer(Protocol):
+    """One that `may_differ` can give another reply when it is asked again."""
+
     name: str
     revision: str
+    may_differ: bool
 
     def write(self, asks: list[tuple[str, int]], max_tokens: int) -> Iterator[list[Reply]]:
         """A reply for each prompt and seed, in order, in groups as they come."""
 
 
 class LocalWriter:
+    may_differ = False
+
     def __init__(self, name: str) -> None:
         self.checkpoint = locate(name, ["an instruction-tuned one"])
         self.name, self.revision = name, self.checkpoint.revision
@@ -44,41 +50,18 @@ class LocalWriter:
 
 
 class EndpointWriter:
-    """An OpenAI-compatible server. The client waits and tries again after a limit or a failure."""
+    """A server tells nothing of its model's version, so its address stands for that."""
+
+    may_differ = True
 
     def __init__(self, name: str, url: str) -> None:
-        import openai
-
-        if not url.lower().startswith(("http://", "https://")):
-            raise NumeracyError("The base URL must start with http:// or https://.")
+        self._endpoint = Endpoint(name, url)
         self.name, self.revision = name, url.rstrip("/")
-        key = os.environ.get("OPENAI_API_KEY") or "none"  # a local server needs none
-        self._client = openai.OpenAI(base_url=url, api_key=key, max_retries=_RETRIES)
 
     def write(self, asks: list[tuple[str, int]], max_tokens: int) -> Iterator[list[Reply]]:
-        import openai
-
         for prompt, seed in asks:  # many servers ignore `n`
-            try:
-                done = self._client.chat.completions.create(
-                    model=self.name,
-                    messages=[{"role": "user", "content": prompt}],
-                    temperature=TEMPERATURE,
-                    max_tokens=max_tokens,
-                    seed=seed,
-                )
-            except openai.OpenAIError as error:
-                cause = str(error)
-                if key := os.environ.get("OPENAI_API_KEY"):
-                    cause = cause.replace(key, "[the key]")
-                raise NumeracyError(
-                    f"The endpoint failed: {cause[:300]} The replies so far are kept, and the same "
-                    "command goes on from them."
-                ) from None
-            if not getattr(done, "choices", None):
-                raise NumeracyError("The endpoint sent no chat completion. Check the base URL.")
-            choice = done.choices[0]
-            yield [Reply(choice.message.content or "", choice.finish_reason == "length")]
+            options = {"temperature": TEMPERATURE, "max_tokens": max_tokens, "seed": seed}
+            yield [Reply(*self._endpoint.complete(prompt, **options))]
 
 
 def open_writer(name: str, base_url: str | None) -> Writer:
@@ -86,18 +69,31 @@ def open_writer(name: str, base_url: str | None) -> Writer:
 
 
 class Replies:
-    """Replies are on disk before more are asked for, each under a hash of what determines it."""
+    """Replies are on disk before more are asked for, each under a hash of what determines it.
 
-    def __init__(self, writer: Writer, seed: int, max_tokens: int, journal: Journal | None) -> None:
-        self.writer, self.seed, self.max_tokens, self._journal = writer, seed, max_tokens, journal
-        entries = journal.entries if journal else []
-        self._known = {key: Reply(*reply) for entry in entries for key, reply in entry.items()}
+    An empty reply is not kept if the writer may do better next time. With no `file`, none is.
+    """
+
+    def __init__(self, writer: Writer, seed: int, max_tokens: int, file: Path | None) -> None:
+        self.writer, self.seed, self.max_tokens = writer, seed, max_tokens
+        self._journal = Journal(file, _holds_replies) if file else None
+        entries = self._journal.entries if self._journal else []
+        stored = {key: Reply(*reply) for entry in entries for key, reply in entry.items()}
+        self._known = self._lasting(stored)
+        self._stored, self._reused = set(self._known), set[str]()
         self._wanted: dict[str, str] | None = None
+
+    def announce_reuse(self) -> None:
+        if self._reused:
+            provenance.announce(
+                f"Reused {len(self._reused):,} stored replies of {self.writer.name}."
+            )
 
     def to(self, prompt: str, count: int) -> list[Reply]:
         named = [self.writer.name, self.writer.revision, self.seed, self.max_tokens, prompt]
         keys = [hashlib.sha256(json.dumps([*named, i]).encode()).hexdigest() for i in range(count)]
         waiting = {key: prompt for key in keys if key not in self._known}
+        self._reused |= self._stored.intersection(keys)
         if self._wanted is not None:
             self._wanted |= waiting
         elif waiting:
@@ -123,5 +119,19 @@ class Replies:
         for group in self.writer.write(asks, self.max_tokens):
             entry = {next(keys): reply for reply in group}
             self._known |= entry
-            if self._journal:
-                self._journal.append(entry)
+            if self._journal and (lasting := self._lasting(entry)):
+                self._journal.append(lasting)
+
+    def _lasting(self, replies: dict[str, Reply]) -> dict[str, Reply]:
+        def is_usable(text: object) -> bool:
+            return isinstance(text, str) and 0 < len(text.strip()) <= MOST_CHARACTERS
+
+        return {
+            k: it for k, it in replies.items() if is_usable(it.text) or not self.writer.may_differ
+        }
+
+
+def _holds_replies(entry: dict[str, Any]) -> bool:
+    return all(
+        len(key) == 64 and isinstance(it, list) and len(it) == 2 for key, it in entry.items()
+    )

@@ -1,11 +1,11 @@
 """The full DROP and WikiBio, as their publishers give them."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from numeracy.cache import cache_dir
-from numeracy.data.sources import DataUnavailable
+from numeracy.data.download import DownloadFailed, unpacked
+from numeracy.data.sources import DataUnavailable, local_copy
 
 
 @dataclass(frozen=True)
@@ -18,20 +18,13 @@ class Archive:
 
     def fetch(self, path: str) -> Path:
         """From an unpacked copy in NUMERACY_DATA, or else downloaded and unpacked once."""
-        import pooch
-
-        copy = os.environ.get("NUMERACY_DATA")
-        home = Path(copy).expanduser() if copy else cache_dir() / "data"
+        if file := local_copy(self.folder, path):
+            return file
         remedy = f"Unpack {self.url} as DIR/{self.folder}, and set NUMERACY_DATA=DIR."
-        if not copy:
-            pooch.get_logger().setLevel("WARNING")
-            unzip = pooch.Unzip(extract_dir=self.folder)
-            try:
-                pooch.retrieve(self.url, self.checksum, f"{self.folder}.zip", home, unzip)
-            except (OSError, ValueError) as error:
-                cause = "has the wrong checksum" if isinstance(error, ValueError) else "failed"
-                raise DataUnavailable(f"The download {cause}. {remedy}") from error
-            home /= self.folder
+        try:
+            home = unpacked(self.url, self.checksum, cache_dir() / "data" / self.folder)
+        except DownloadFailed as error:
+            raise DataUnavailable(f"{self.folder} is missing, and {error}. {remedy}") from error
         if not (file := home / self.folder / path).is_file():
             raise DataUnavailable(f"{file} is missing. {remedy}")
         return file

@@ -7,6 +7,7 @@ from numeracy.data.sources import GSM8K, json_lines
 
 class Solution(NamedTuple):
     problem: int
+    question: str
     solver: str
     text: str
     gold: str
@@ -15,8 +16,9 @@ class Solution(NamedTuple):
 
 def read_solutions() -> list[Solution]:
     return [
-        Solution(i, solver, it["solution"], final_answer(row["ground_truth"]), it["is_correct"])
+        Solution(i, row["question"], solver, it["solution"], gold, it["is_correct"])
         for i, row in enumerate(json_lines(GSM8K))
+        for gold in [final_answer(row["ground_truth"])]
         for solver, it in row.items()
         if isinstance(it, dict)
     ]

@@ -1,7 +1,6 @@
 """The reader of word problems: a user's own, or a published set's."""
 
 import re
-from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -9,8 +8,8 @@ from numeracy.data.published import Statement, asked_alone, published_reader
 from numeracy.data.records import Record, RecordFile
 from numeracy.errors import NumeracyError
 from numeracy.numbers.equations import Equation, parse, solve
-from numeracy.numbers.reading import parse_number
 from numeracy.numbers.writing import plain
+from numeracy.scoring.scorers import answer_of
 
 MOST_PROBLEMS = 500_000
 MOST_QUESTION = 5_000
@@ -19,7 +18,8 @@ COLUMNS = ("question", "equation")
 
 
 class Problem(NamedTuple):
-    """`inferred` and `doubt` are as in a Statement."""
+    """`inferred` and `doubt` are as in a Statement. `shows_all` if the problem is of a set in which
+    no equation needs a number that its question does not show."""
 
     id: str
     line: int
@@ -27,10 +27,14 @@ class Problem(NamedTuple):
     equation: Equation
     inferred: bool = False
     doubt: str = ""
+    shows_all: bool = False
 
 
 class Unusable(NamedTuple):
-    """A faulty row of a published set. Its user cannot mend it, so it does not stop the reading."""
+    """A faulty row of a published set. Its user cannot mend it, so it does not stop the reading.
+
+    `asked` is its question and answer, if those are sound and only its equation is not.
+    """
 
     id: str
     line: int
@@ -59,40 +63,45 @@ def read_problems(file: RecordFile, prefix: str = "p") -> list[Problem | Unusabl
             asked = asked_alone(record) if len(record.raw("question")) <= MOST_QUESTION else None
             return Unusable(name, record.line, NO_EQUATION, str(error), asked)
 
+    file.check_commas(COLUMNS, "equation")
     return file.read(COLUMNS, convert)
 
 
 def own_problem(name: str, record: Record) -> Problem:
-    # "x = 5+3" and "=5+3" mean 5+3, and "5+3=8" brings its own answer.
-    equation = re.sub(r"^[A-Za-z]?\s*=", "", record.required("equation"))
-    equation, _, result = equation.partition("=")
-    question = record.required("question")
-    if result.strip():
-        _checked(name, record.line, Statement(question, equation, result.strip()))
+    question, equation = map(record.required, COLUMNS)
     return _checked(name, record.line, Statement(question, equation, record.text("answer")))
+
+
+def _sides(equation: str) -> tuple[str, str]:
+    """The formula, and any result that comes with it. "x = 5+3", "=5+3" and "5+3=?" have none."""
+    sides = [side.strip() for side in equation.split("=")]
+    sides = [side for side in sides if not re.fullmatch(r"[A-Za-z_]*\??", side)] or [equation]
+    if len(sides) == 2 and re.fullmatch(r"-?[\d.,]+", sides[0]):  # 8 = 5+3
+        sides.reverse()
+    return sides[0], sides[-1] if sides[1:] else ""
 
 
 def _checked(name: str, line: int, statement: Statement) -> Problem:
     if len(statement.question) > MOST_QUESTION:
         raise NumeracyError(f"A question may have at most {MOST_QUESTION:,} characters.")
-    equation = parse(statement.equation)
+    formula, result = _sides(statement.equation)
+    equation = parse(formula)
     value = solve(equation)
     if value is None:
-        raise NumeracyError(f"The equation {statement.equation!r} divides by zero.")
-    if statement.answer.lower() not in ("", "nan", "n/a") and not _agrees(statement.answer, value):
-        raise NumeracyError(
-            f"The answer is {statement.answer[:40]!r}, but {statement.equation} is {plain(value)}."
-        )
+        raise NumeracyError(f"The equation {formula!r} divides by zero.")
+    for answer in (result, statement.answer):
+        if answer.lower() not in ("", "nan", "n/a") and not _agrees(answer, value):
+            raise NumeracyError(f"The answer is {answer[:40]!r}, but {formula} is {plain(value)}.")
     return Problem(name, line, statement.question, equation, statement.inferred, statement.doubt)
 
 
 def _agrees(answer: str, value: Fraction) -> bool:
-    """An answer is only a check, so it may be rounded, and be in either decimal convention."""
-    answer = re.sub(r"^[^\w.\u2212-]+|[^\w]+$|['\u2019]", "", answer[:100])  # currency, percent
-    for reading in (answer, answer.replace(".", "").replace(",", ".")):
-        with suppress(NumeracyError):
-            number = parse_number(reading)
-            rounding = Fraction(1, 10**number.places) if number.places > 1 else 0
-            if number.value == value or abs(number.value - value) < rounding + abs(value) / 10**12:
-                return True
+    """An answer is only a check, so it may be rounded, have a unit or a sentence around it, and be
+    in either decimal convention."""
+    answer = answer[:100]
+    with_point = re.sub(r"(?<=\d)\.(?=\d)", "", answer).replace(",", ".")
+    for number in filter(None, map(answer_of, (answer, with_point))):
+        rounding = Fraction(1, 10**number.places) if number.places > 1 else 0
+        if number.value == value or abs(number.value - value) < rounding + abs(value) / 10**12:
+            return True
     return False

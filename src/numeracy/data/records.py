@@ -18,8 +18,18 @@ _FAULTS_SHOWN = 10
 # Numbers stay text, so that 0.1 is exact and the id 007 keeps its zeros.
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _BETWEEN = re.compile(r"[\s,]*")
+# A cell of numbers and signs alone, as a spreadsheet writes one, perhaps with a short unit.
+_NUMERIC = re.compile(r"(?:[A-Za-z] ?=)?[\W\d]*(?:[A-Za-z]{1,5})?")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}),\d+)(?![\d,])")
+_EITHER_COMMA = re.compile(r"(?<![\d,.])\d{1,3},\d{3}(?![\d,]|\.\d)")
+_DECIMAL_POINT = re.compile(r"\d\.(?:\d\d?|\d{4,})(?![\d,.])|\d,\d{3}[,.]\d")
 
 T = TypeVar("T")
+
+
+def whole_characters(output: str) -> str:
+    """A model's text, with the replacement mark for any half of a character that it wrote."""
+    return output.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class Record(NamedTuple):
@@ -74,8 +84,31 @@ class RecordFile:
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         """A table's header is the first row with the first of `columns`, or its plural."""
-        is_json = re.match(r'\s*(\[\s*[\[{\]]|\{\s*["}])', self.content)
-        return self._objects() if is_json else self._rows(columns)
+        return self._objects() if self._is_json else self._rows(columns)
+
+    @property
+    def _is_json(self) -> bool:
+        return bool(re.match(r'\s*(\[\s*[\[{\]]|\{\s*["}])', self.content))
+
+    def check_commas(self, columns: Sequence[str], column: str) -> None:
+        """Refuses a table in which a number of that `column` may have a decimal comma.
+
+        Spreadsheets that write 3,75 also write semicolons between cells. In such a file even 1,250
+        is ambiguous, unless another cell of the column shows that decimals have a point.
+        """
+        if self._is_json or not re.search(r"\d,\d", self.content):
+            return
+        cells = [(record.line, record.text(column)) for record in self.records(columns)]
+        has_point = any(_DECIMAL_POINT.search(cell) for _, cell in cells)
+        is_suspect = self._find_header(columns)[0] == ";" and not has_point
+        for line, cell in cells:
+            found = _DECIMAL_COMMA.search(cell) or (is_suspect and _EITHER_COMMA.search(cell))
+            if found and _NUMERIC.fullmatch(cell):
+                raise self._fault(
+                    line,
+                    f"The {column} {found[0]!r} is ambiguous, since it may have a decimal comma. "
+                    "Write decimals with a point and thousands with no comma, or use JSON lines.",
+                )
 
     def columns(self, needed: Sequence[str]) -> set[str]:
         """The names in the first record."""
@@ -143,6 +176,12 @@ class RecordFile:
                 elif any(map(str.strip, cells[len(names) :])):
                     cause = f"It has more cells than the header. Quote a text with a {separator!r}."
                     raise self._fault(line, cause)
+                elif separator != "," and _holds_rows(cells, separator):
+                    cause = (
+                        "A quotation mark opens a cell here that takes in the rows below it. Put "
+                        "that cell in quotation marks and double its own, or use JSON lines."
+                    )
+                    raise self._fault(line, cause)
                 elif any(map(str.strip, cells)) and cells != header:
                     yield Record(line, dict(zip(names, cells, strict=False)))
                 line = above + reader.line_num + 1
@@ -172,3 +211,10 @@ class RecordFile:
             twice = next(name for name in named if named.count(name) > 1)
             raise self._fault(line, f"There are two columns called {twice!r}.")
         return names
+
+
+def _holds_rows(cells: list[str], separator: str) -> bool:
+    """Whether a row of several lines would be as good a table if its quotation marks were text."""
+    lines = [line for line in separator.join(cells).split("\n") if line.strip()]
+    widths = {line.count(separator) for line in lines}
+    return len(lines) > 1 and len(widths) == 1 and not any(n[0] == separator for n in lines[1:])

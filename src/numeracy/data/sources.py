@@ -3,14 +3,16 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from numeracy.cache import cache_dir
+from numeracy.data.download import DownloadFailed, WrongChecksum, download, unpacked
 from numeracy.errors import NumeracyError
 
 
@@ -23,6 +25,7 @@ class Source:
     """One commit of a GitHub repository. `checksums` maps its paths to their SHA-256.
 
     A file with None, or with no entry, is pinned by the commit alone, and its reader must check it.
+    A source of many files is `archived`: it comes as one archive of the commit.
     """
 
     folder: str
@@ -30,6 +33,7 @@ class Source:
     commit: str
     checksums: Mapping[str, str | None]
     host: str = "https://raw.githubusercontent.com"
+    archived: bool = False
 
     @property
     def checksum(self) -> str:
@@ -38,50 +42,61 @@ class Source:
         return hashlib.sha256(listing.encode()).hexdigest()
 
     def fetch(self, path: str) -> Path:
-        """The file, checked against its checksum."""
-        copy = os.environ.get("NUMERACY_DATA")
-        return self._from_copy(Path(copy).expanduser(), path) if copy else self._download(path)
+        """The file, checked against its checksum: from NUMERACY_DATA, or else downloaded."""
+        if file := local_copy(self.folder, path):
+            return self._checked(file, path)
+        try:
+            return self._from_archive(path) if self.archived else self._download(path)
+        except WrongChecksum as error:
+            raise NumeracyError(f"Nothing was kept, since {error}. {self._remedy()}") from error
+        except DownloadFailed as error:
+            raise DataUnavailable(
+                f"{self.folder}/{path} is missing, and {error}. Try again with a network, or use "
+                f"a local copy. {self._remedy()}"
+            ) from error
 
     def only_file(self) -> Path:
         (path,) = self.checksums
         return self.fetch(path)
 
-    def _from_copy(self, copy: Path, path: str) -> Path:
-        file = copy / self.folder / path
-        if not file.is_file():
-            raise DataUnavailable(f"NUMERACY_DATA is set, but {file} is missing. {self._remedy()}")
-        if self.checksums.get(path) not in (None, hashlib.sha256(file.read_bytes()).hexdigest()):
+    def _checked(self, file: Path, path: str) -> Path:
+        if not self._is_sound(file, path):
             raise NumeracyError(
                 f"{file} has the wrong checksum: it was edited, saved with other line endings, "
                 f"or comes from another commit. {self._remedy()}"
             )
         return file
 
-    def _download(self, path: str) -> Path:
-        import pooch
+    def _is_sound(self, file: Path, path: str) -> bool:
+        wanted = self.checksums.get(path)
+        return wanted is None or wanted == hashlib.sha256(file.read_bytes()).hexdigest()
 
+    def _download(self, path: str) -> Path:
         url = f"{self.host}/{self.repository}/{self.commit}/{quote(path)}"
-        target = cache_dir() / "data" / self.folder / path
-        pooch.get_logger().setLevel("WARNING")
-        try:
-            pooch.retrieve(url, self.checksums.get(path), fname=target.name, path=target.parent)
-        except OSError as error:
-            raise DataUnavailable(
-                f"{self.folder}/{path} is missing, and downloading {url} failed "
-                f"({type(error).__name__}). Try again with a network, or use a local copy. "
-                f"{self._remedy()}"
-            ) from error
-        except ValueError as error:
-            raise NumeracyError(
-                f"The download of {url} has the wrong checksum and was discarded. {self._remedy()}"
-            ) from error
-        return target
+        return download(url, self.checksums.get(path), cache_dir() / "data" / self.folder / path)
+
+    def _from_archive(self, path: str) -> Path:
+        """GitHub may pack a commit differently each time, so only the files have checksums."""
+        url = f"{self.host}/{self.repository}/archive/{self.commit}.zip"
+        home = cache_dir() / "data" / f"{self.folder}-{self.commit}"
+        for _ in range(1 + home.exists()):  # a damaged copy gets one fresh download
+            file = next(unpacked(url, None, home).iterdir(), home) / path
+            if file.is_file() and self._is_sound(file, path):
+                return file
+            shutil.rmtree(home)
+        raise WrongChecksum(f"{path} of {url} is absent or has the wrong checksum")
 
     def _remedy(self) -> str:
         return (
             f"To supply the data, check out https://github.com/{self.repository} at commit "
             f"{self.commit} as DIR/{self.folder}, and set NUMERACY_DATA=DIR."
         )
+
+
+def local_copy(folder: str, path: str) -> Path | None:
+    """The file in the folder that NUMERACY_DATA names, if it is set and has it."""
+    copy = os.environ.get("NUMERACY_DATA")
+    return file if copy and (file := Path(copy).expanduser() / folder / path).is_file() else None
 
 
 def json_lines(source: Source) -> list[dict[str, Any]]:
@@ -134,6 +149,10 @@ DROP_CONTRAST = _pinned(
     "drop-contrast", "allenai/contrast-sets", "e2b87316ba7b30093bc9ffbc340e6550cab79f67", ""
 )
 INP_SPLITS = _pinned("inp", *_INP, "")
-INFOTABS = _pinned("infotabs", "infotabs/infotabs", "34e7dc0900a0d861ad62be3d7371d8eb0aace4fe", "")
+INFOTABS = replace(
+    _pinned("infotabs", "infotabs/infotabs", "34e7dc0900a0d861ad62be3d7371d8eb0aace4fe", ""),
+    host="https://github.com",
+    archived=True,
+)
 SCIGEN = _pinned("scigen", "UKPLab/SciGen", "e4c169d910c076bbe5fd2e90e7c809d8ae2f7227", "")
 WIKIBIO = _pinned("wikibio", "xuehuiping/wiki2bio", "c6b1f429a40042b381257ca82aedba2748b5bc2e", "")

@@ -40,7 +40,9 @@ def read_templates(name: str | Path) -> list[Template]:
     path = Path(__file__).with_name("builtin_templates.csv") if name == "builtin" else Path(name)
     if not path.expanduser().exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(NAMES)}.")
-    templates = RecordFile.open(path.expanduser()).read(("template", "formula"), _whole_template)
+    file = RecordFile.open(path.expanduser())
+    file.check_commas(("template", "formula"), "formula")
+    templates = file.read(("template", "formula"), _whole_template)
     if len(templates) > MOST_TEMPLATES:
         raise NumeracyError(f"A file may hold at most {MOST_TEMPLATES:,} templates.")
     return templates

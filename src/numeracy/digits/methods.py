@@ -7,7 +7,8 @@ from numeracy.errors import NumeracyError, unknown
 PLAIN = "digits"
 # The slot of `agg-control`, which keeps its own embedding.
 LEARNED = "learned"
-CE_WEIGHT = 0.9
+# Lambda, the cross-entropy's share of the loss. It did best of those tried on development data.
+CE_WEIGHT = 0.99
 
 
 class Method(NamedTuple):

@@ -14,6 +14,7 @@ from numeracy.fermat.sets import Generated, Limits, ProblemSet, check_limits, op
 from numeracy.numbers.equations import leaves
 from numeracy.numbers.writing import plain
 
+FIELDS = ("id", "view", "question", "equation", "answer")
 _EXAMPLES = 3
 
 
@@ -59,7 +60,7 @@ class Tally:
                 self.skipped[made.reason].views[made.view] += 1
             else:
                 self.made[made.id] += 1
-                if problem := waiting.pop(str(made.id), None):
+                if made.equation and (problem := waiting.pop(str(made.id), None)):
                     self._note_constants(problem)
                 yield made
         if not self.made:
@@ -83,10 +84,5 @@ class Tally:
 
 
 def as_row(item: Item) -> dict[str, str]:
-    return {
-        "id": str(item.id),
-        "view": item.view,
-        "question": item.question,
-        "equation": item.equation,
-        "answer": item.gold,
-    }
+    values = (str(item.id), item.view, item.question, item.equation, item.gold)
+    return dict(zip(FIELDS, values, strict=True))

@@ -10,10 +10,10 @@ from typing import Any
 
 from numeracy.data.fermat import read_view
 from numeracy.data.views import VIEWS, Item
-from numeracy.fermat.scoring import is_correct
 from numeracy.fermat.stories import STORIES
 from numeracy.numbers.equations import operands, solve
 from numeracy.numbers.reading import find_numbers, parse_number, round_half_up
+from numeracy.scoring.scorers import is_correct
 
 # Room for all of FERMAT in a cache, since one run after another asks about the same items.
 ALL_ITEMS = 32768

@@ -7,13 +7,19 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from numeracy.data.problems import Problem
-from numeracy.fermat.constants import is_hinted, is_implied
+from numeracy.fermat.constants import (
+    is_common_knowledge,
+    is_hinted,
+    is_implied,
+    needs_unstated_rate,
+)
 from numeracy.numbers.equations import Equation, Leaf, leaves, steps, substitute
 from numeracy.numbers.mentions import Mention, find_mentions
 from numeracy.numbers.writing import plain
 
 MOST_CHANGED = 20
 TWO_SOURCES = "a number of the equation has two possible sources"
+REUSED = "the equation uses a number more often than the question shows it"
 
 
 class Unsound(Exception):
@@ -58,20 +64,19 @@ def bind(problem: Problem) -> Binding:
         in_words = [mention for mention in places if mention.kind == "words"]
         bound = in_digits or in_words
         implied = is_implied(value, problem.question, mentions)
-        hinted = is_hinted(value, problem.question)
-        if not (places or implied or hinted):
+        if not (places or implied or is_hinted(value, problem.question)):
             raise Unsound("the equation has a number that the question lacks", plain(value))
         if not bound or _counts_the_terms(value, problem):
             continue
-        # Used more often than shown, a small number is often a constant as well.
-        reused = count > len(bound) and (
-            hinted or len(places) > len(bound) or value <= (4 if problem.inferred else 2)
-        )
+        # A square with sides of 4 has a perimeter of 4*4, and only one of those is its side.
+        # Even where all is shown, a 1 or a 2 may count the people of the story.
+        reused = count > len(bound) and (value <= 2 or not problem.shows_all)
+        rivalled = implied or (not problem.shows_all and _may_be_a_constant(value, problem))
         # Shown more often than used, "three" or "1" is seldom the same quantity each time.
         spare = len(places) > count and (in_words or value == 1)
         name_of[value] = name = f"n{len(name_of)}"
-        if implied or reused or spare or (hinted and problem.inferred):
-            doubts.append(TWO_SOURCES)
+        if rivalled or reused or spare:
+            doubts.append(TWO_SOURCES if rivalled or spare else REUSED)
             doubtful.add(name)
         names |= dict.fromkeys(bound, name)
         values[name] = value
@@ -81,6 +86,19 @@ def bind(problem: Problem) -> Binding:
         doubts.insert(0, f"the equation has more than {MOST_CHANGED} different numbers")
     formula = substitute(problem.equation, lambda leaf: name_of.get(leaf, leaf))
     return Binding(formula, values, mentions, names, doubts, doubtful)
+
+
+def _may_be_a_constant(value: Fraction, problem: Problem) -> bool:
+    """Whether the equation's number may be common knowledge, and the one shown a distractor."""
+    question, hinted = problem.question, is_hinted(value, problem.question)
+    parts = list(steps(problem.equation))
+    multiplies = any(sign == "*" and value in sides for sign, *sides in parts)
+    divides = any(sign == "/" and divisor == value for sign, _, divisor in parts)
+    return (
+        is_common_knowledge(value, question)
+        or (hinted and (problem.inferred or multiplies or divides))
+        or (multiplies and needs_unstated_rate(value, question))
+    )
 
 
 def _counts_the_terms(value: Fraction, problem: Problem) -> bool:

@@ -44,17 +44,41 @@ _CUES = (
     ("1000", "kilograms? kg", "grams? g"),
     ("1000", "millilit(?:er|re)s? ml", "lit(?:er|re)s?"),
 )
-# These words stand more often without their number than with it.
-_HINTS = (
-    ("2 0.5", "half halves pairs? couple both"),
-    ("3", "tricycles? triangles?"),
+# These words stand more often without their number than with it. It could only be a factor.
+_FACTORS = (
+    ("2 0.5", "half halves pairs? couple both twins"),
+    ("7", _WEEK),
+)
+_COINS = (
     ("4 0.25 25", "quarters?"),
     ("10 0.1", "dimes?"),
     ("5 0.05", "nickels?"),
     ("100 0.01", "cents? penny pennies pence"),
-    ("7", _WEEK),
+)
+# How many parts a well-known thing has.
+_PARTS_OF_THINGS = (
+    ("3", "tricycles? triangles?"),
     ("2 4 6 8", "legs paws"),
     ("2 4", "wheels tires tyres"),
+)
+# As those, but too loose to show that a number which the question lacks is no mistake.
+_RIVALS = (
+    ("2", "eyes ears wings horns hands arms bicycles?"),
+    ("3 4", "hooves wheels tires tyres"),
+    (
+        "2 4",
+        "feet",
+        "animals? birds? cats? chickens? cows? dogs? ducks? hens? horses? people pigs?",
+    ),
+    ("8", "octopus(?:es)? spiders? tentacles"),
+    ("5 10 20", "fingers toes"),
+    ("4", "squares? rectangles?", "perimeter sides corners around"),
+    ("5", "pentagons?"),
+    ("6", "hexagons?"),
+    ("8", "octagons?"),
+    ("6 8 12", "cubes? dice", "faces sides edges corners surface"),
+    ("14", "fortnights?"),
+    ("4 13 52", "decks?"),
 )
 
 
@@ -72,7 +96,13 @@ _PARTS = ("third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "te
 _IMPLIED = _by_value(
     _CUES + tuple((str(n), rf"(?:a|one|two|three)\W{part}s?") for n, part in enumerate(_PARTS, 3))
 )
-_HINTED = _by_value(_HINTS)
+_HINTED = _by_value(_FACTORS + _COINS + _PARTS_OF_THINGS)
+_KNOWN = _by_value(_COINS + _PARTS_OF_THINGS + _RIVALS)
+_SMALL_COUNTS = range(2, 25)
+_COUNTED = re.compile(
+    r"\bhow many (?:more |total )?([a-z]{3,})\b[^.?]*\b(?:have|has|there)\b", re.IGNORECASE
+)
+_STATES_A_RATE = re.compile(r"\b(?:each|every|per|apiece|times|rows?)\b", re.IGNORECASE)
 
 
 def is_implied(value: Fraction, question: str, mentions: list[Mention]) -> bool:
@@ -89,5 +119,22 @@ def is_implied(value: Fraction, question: str, mentions: list[Mention]) -> bool:
 
 
 def is_hinted(value: Fraction, question: str) -> bool:
-    """Weaker: enough to explain a constant, but not to rival a number that the question shows."""
+    """Weaker: whether words of the question explain a constant that it does not show."""
     return any(pattern.match(question) for pattern in _HINTED.get(value, ()))
+
+
+def needs_unstated_rate(value: Fraction, question: str) -> bool:
+    """Whether a small factor may be a fact about the world, as in "how many arms do 6 starfish
+    have?". The thing that is counted is then new to the story, and no word states a rate."""
+    counted = _COUNTED.findall(question)
+    return (
+        value in _SMALL_COUNTS
+        and bool(counted)
+        and question.lower().count(counted[-1].lower()[:-2]) == 1
+        and not _STATES_A_RATE.search(question)
+    )
+
+
+def is_common_knowledge(value: Fraction, question: str) -> bool:
+    """Whether the question names a thing that has this value, as a cat has 4 legs."""
+    return any(pattern.match(question) for pattern in _KNOWN.get(value, ()))

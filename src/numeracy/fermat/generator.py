@@ -13,7 +13,7 @@ from numeracy.data.problems import Problem, Unusable
 from numeracy.data.views import VIEWS, Item
 from numeracy.fermat.binding import Unsound, bind
 from numeracy.fermat.drawing import Range, decimals, draw, rules_of
-from numeracy.fermat.operations import operation_of
+from numeracy.fermat.operations import NO_OPERATION, operation_of
 from numeracy.numbers.equations import (
     MOST_CHARACTERS,
     MOST_DIGITS,
@@ -28,7 +28,9 @@ from numeracy.numbers.reading import find_numbers
 from numeracy.numbers.writing import decimal_places, in_words, plain
 
 # Part of a run's name. Raise it with any change to what a problem and a seed give.
-VERSION = 1
+VERSION = 2
+# The views that keep the original's values.
+SAME_VALUES = ("Original", "Fixed 1dp", "Fixed 2dp", "Worded")
 
 _LARGE = Range(1000, (999_999,))
 # The views that share a range share its draw too, so that only the writing differs.
@@ -66,15 +68,22 @@ def skipped_line(reason: str, views: Mapping[str, int]) -> str:
 
 
 def make_views(
-    problem: Problem | Unusable, seed: int, views: Iterable[str] = VIEWS
+    problem: Problem | Unusable, seed: int, views: Iterable[str] = VIEWS, cautious: bool = True
 ) -> Iterator[Item | Skip]:
-    """For each view, its item or the reason why there is none."""
+    """For each view, its item or the reason why there is none.
+
+    If not `cautious`, numbers are changed even where it is in doubt which the equation means. That
+    serves only to make again the items of a stored run, whose hashes then prove them the same.
+    """
     try:
         if isinstance(problem, Unusable):
             raise Unsound(problem.reason, problem.detail)
-        maker = _Maker(problem, seed)
+        maker = _Maker(problem, seed, cautious)
     except Unsound as fault:
-        yield from (Skip(problem.id, problem.line, v, fault.reason, fault.detail) for v in views)
+        original = _as_published(problem)
+        for view in views:
+            skip = Skip(problem.id, problem.line, view, fault.reason, fault.detail)
+            yield original if original and view == "Original" else skip
         return
     for view in views:
         try:
@@ -83,12 +92,21 @@ def make_views(
             yield Skip(problem.id, problem.line, view, fault.reason, fault.detail)
 
 
+def _as_published(problem: Problem | Unusable) -> Item | None:
+    """Original needs no equation, where a set gives its answers apart from any, as GSM8K does."""
+    if isinstance(problem, Unusable):
+        asked = problem.asked
+    else:
+        asked = (problem.question, evaluate(problem.equation, {})) if problem.inferred else None
+    return asked and Item(problem.id, "Original", NO_OPERATION, asked[0], "", plain(asked[1]))
+
+
 class _Maker:
-    def __init__(self, problem: Problem, seed: int) -> None:
+    def __init__(self, problem: Problem, seed: int, cautious: bool) -> None:
         self.problem, self.seed = problem, seed
         binding = bind(problem)
         self.formula, self.values, self.mentions, names, *_ = binding
-        self.doubt = binding.doubt
+        self.doubt = binding.doubt if cautious else ""
         self.bound = [(mention, names.get(mention)) for mention in self.mentions]
         self.rules = rules_of(self.formula, self.values)
         self.answer = evaluate(self.formula, self.values)
@@ -229,6 +247,11 @@ class _Maker:
             pieces += [text[at:start], gap, written]
             at = end
         return "".join([*pieces, text[at:]])
+
+
+def is_drawn(view: str) -> bool:
+    """Whether its numbers depend on the seed."""
+    return view in _REDRAWN
 
 
 def _places(view: str) -> int:

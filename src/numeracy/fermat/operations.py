@@ -8,6 +8,8 @@ from numeracy.data.views import OPERATIONS
 from numeracy.numbers.equations import Equation, leaves, show, solve, substitute
 
 LONG = "3 steps or more"
+# Of a problem that has an answer but no equation.
+NO_OPERATION = "unknown"
 _UNRELATED = (Fraction(1009), Fraction(101), Fraction(7))
 
 

@@ -1,7 +1,5 @@
 """The prompts of the authors' evaluation."""
 
-import re
-
 from numeracy.errors import unknown
 
 PROMPTS = {
@@ -16,8 +14,3 @@ PROMPTS = {
 def check_prompt(name: str | None) -> None:
     if name is not None and name not in PROMPTS:
         raise unknown("prompt", name, PROMPTS)
-
-
-def headline_prompt(model: str) -> str:
-    """The FLAN prompt for a model with the word FLAN in its name, and none for the others."""
-    return "flan" if re.search(r"(?<![a-z])flan(?![a-z])", model.lower()) else "none"

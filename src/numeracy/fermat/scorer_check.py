@@ -3,7 +3,7 @@
 from typing import Any
 
 from numeracy.data.gsm8k import Solution, final_answer, read_solutions
-from numeracy.fermat.scoring import by_each_scorer
+from numeracy.scoring.scorers import by_each_scorer
 
 
 def scorer_check_rows() -> list[dict[str, Any]]:
@@ -12,7 +12,7 @@ def scorer_check_rows() -> list[dict[str, Any]]:
             "index": solution.problem,
             "solver": solution.solver,
             "published": solution.published_verdict,
-            **by_each_scorer(solution.text, solution.gold),
+            **by_each_scorer(solution.text, solution.gold, solution.question, truncated=False),
             "form": _form(solution),
         }
         for solution in read_solutions()

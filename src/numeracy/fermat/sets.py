@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +16,11 @@ from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP
 from numeracy.data.views import VIEWS, Item, parse_view
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
-from numeracy.fermat.generator import Skip, make_views
-from numeracy.fermat.operations import operation_of
+from numeracy.fermat.generator import SAME_VALUES, Skip, make_views
+from numeracy.fermat.operations import NO_OPERATION, operation_of
 from numeracy.fermat.sample import spread
 from numeracy.numbers.equations import evaluate, show
+from numeracy.numbers.reading import parse_number
 from numeracy.numbers.writing import plain
 
 # Each view's number of problems. None is all.
@@ -35,6 +36,8 @@ TITLES = {
     "mawps": "MAWPS",
     "gsm8k": "GSM8K's test set",
 }
+# Items that the generator has made the same since version 1, so that their runs keep their names.
+UNCHANGED = {"builtin": tuple(VIEWS), "svamp": tuple(VIEWS), "mawps": SAME_VALUES}
 
 
 class ProblemSet(Protocol):
@@ -42,8 +45,7 @@ class ProblemSet(Protocol):
     def name(self) -> str:
         """A key of TITLES, or else a file's name."""
 
-    @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self, views: Iterable[str]) -> dict[str, Any]:
         """All that determines the items. A named set knows them without its data."""
 
     def select(self, limits: Limits) -> Iterator[Item | Skip]:
@@ -55,8 +57,7 @@ class Fermat:
 
     name = "fermat"
 
-    @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self, views: Iterable[str]) -> dict[str, Any]:
         return {"data_checksum": FERMAT.checksum}
 
     def select(self, limits: Limits) -> Iterator[Item]:
@@ -79,13 +80,13 @@ class Generated:
     def problems(self) -> list[Problem | Unusable]:
         return self.read()
 
-    @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self, views: Iterable[str]) -> dict[str, Any]:
+        is_unchanged = set(views) <= set(UNCHANGED.get(self.name, ()))
         return {
             "problems": self.name,
             "data_checksum": self.checksum,
             "views_seed": self.seed,
-            "generator": generator.VERSION,
+            "generator": 1 if is_unchanged else generator.VERSION,
         }
 
     def select(self, limits: Limits) -> Iterator[Item | Skip]:
@@ -93,9 +94,13 @@ class Generated:
             for problem in self.problems:
                 yield from make_views(problem, self.seed, limits)
             return
-        readable = {p.id: p for p in self.problems if isinstance(p, Problem)}
+        readable = {p.id: p for p in self.problems if isinstance(p, Problem) or p.asked}
+        operations = {
+            name: operation_of(p.equation) if isinstance(p, Problem) else NO_OPERATION
+            for name, p in readable.items()
+        }
         taken = 0
-        for name in spread({p.id: operation_of(p.equation) for p in readable.values()}):
+        for name in spread(operations):
             views = [view for view, limit in limits.items() if limit is None or taken < limit]
             if not views:
                 return
@@ -117,20 +122,23 @@ class Listed:
         lines: dict[tuple[str, str], int] = {}
 
         def convert(record: Record) -> Item:
-            problem = own_problem(record.required("id"), record)
-            key = (problem.id, parse_view(record.required("view")))
+            key = (record.required("id"), parse_view(record.required("view")))
             if lines.setdefault(key, record.line) != record.line:
                 raise NumeracyError(f"This id and view are already on line {lines[key]}.")
+            if not record.text("equation") and record.text("answer") and record.text("question"):
+                gold = plain(parse_number(record.text("answer")).value)
+                return Item(*key, NO_OPERATION, record.raw("question"), "", gold)
+            problem = own_problem(key[0], record)
             tree = problem.equation
             gold = record.text("answer")  # FERMAT's rounded answers stay as they are
             gold = gold if re.fullmatch(r"\d+\.\d{5,}", gold) else plain(evaluate(tree, {}))
             return Item(*key, operation_of(tree), record.raw("question"), show(tree), gold)
 
+        file.check_commas(COLUMNS, "equation")
         items = file.read(COLUMNS, convert)
         return cls(name, hashlib.sha256(json.dumps(items).encode()).hexdigest(), items)
 
-    @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self, views: Iterable[str]) -> dict[str, Any]:
         return {"problems": self.name, "data_checksum": self.checksum}
 
     def select(self, limits: Limits) -> Iterator[Item]:
@@ -177,11 +185,14 @@ def items_of(problems: ProblemSet, limits: Limits) -> list[Item]:
 
 
 def read_published(name: str) -> list[Problem | Unusable]:
-    """MAWPS is the five development folds, whose ids get their fold's number."""
+    """MAWPS is the five development folds, whose ids get their fold's number.
+
+    SVAMP's problems were written to need no number but those that they show.
+    """
     source = PUBLISHED[name]
     files = sorted(source.checksums)
     return [
-        problem
+        problem._replace(shows_all=name == "svamp") if isinstance(problem, Problem) else problem
         for fold, path in enumerate(files)
         for problem in read_problems(
             RecordFile.open(source.fetch(path)), f"{name}-{fold}-" if files[1:] else f"{name}-"

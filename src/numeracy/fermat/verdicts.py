@@ -8,18 +8,17 @@ from typing import Any
 
 from numeracy.data.views import OPERATIONS, Item
 from numeracy.fermat.audit import ALL_ITEMS, shown
-from numeracy.fermat.scoring import by_each_scorer, last_number
 from numeracy.numbers.equations import OPERATORS, Equation, operands, parse, solve
 from numeracy.numbers.reading import parse_number, round_half_up
 from numeracy.numbers.writing import plain
+from numeracy.scoring.scorers import answer_of, by_each_scorer
 
-# An output has the first kind that fits. A row's `kind` says what its last number is, so it is
-# never "cut off": that is read from `truncated`.
+# An output has the first kind that fits.
 KINDS = {
     "correct": "right, by the strict scorer",
-    "cut off": "reached the token limit, so its last number may not be its answer",
+    "cut off": "reached the token limit before it finished a right, marked answer",
     "no number": "holds no number",
-    "copied": "ends on a number from the question",
+    "copied": "answers with a number from the question",
     "wrong operation": "another operation on the right numbers",
     "wrong scale": "the right digits, off by a power of ten up to a million",
     "near miss": "within 1% of the gold",
@@ -29,15 +28,17 @@ _POWERS_OF_TEN = {Fraction(10) ** power for power in range(-6, 7)}
 _LARGEST = Fraction(10**99)
 
 
-def verdicts(item: Item, output: str) -> dict[str, Any]:
-    right = by_each_scorer(output, item.gold)
-    number, gold = last_number(output), parse_number(item.gold).value
-    answer = None if number is None else number.value
+def verdicts(item: Item, output: str, truncated: bool = False) -> dict[str, Any]:
+    """`copied` is about the number that the output ends on, even if it was cut off there."""
+    right = by_each_scorer(output, item.gold, item.question, truncated)
+    number, gold = answer_of(output, item.question, truncated), parse_number(item.gold).value
+    answer, written = None if number is None else number.value, answer_of(output, item.question)
     error = None if answer is None or not gold else min(abs(answer / gold - 1), _LARGEST)
+    wrong_kind = "cut off" if truncated else _kind(item, answer, gold)
     return right | {
         "operation": item.operation,
-        "kind": "correct" if right["correct_strict"] else _kind(item, answer, gold),
-        "copied": answer in shown(item),
+        "kind": "correct" if right["correct_strict"] else wrong_kind,
+        "copied": written is not None and written.value in shown(item),
         # Two digits say how far off it was without giving the gold away.
         "relative_error": None if error is None else float(f"{float(error):.2g}"),
         "digit_match": 1.0 if right["correct_strict"] else round(digit_match(answer, gold), 2),
@@ -61,7 +62,7 @@ def _kind(item: Item, answer: Fraction | None, gold: Fraction) -> str:
         return "no number"
     if answer in shown(item):
         return "copied"
-    if answer in _other_results(item.equation):
+    if item.equation and answer in _other_results(item.equation):
         return "wrong operation"
     if gold and answer / gold in _POWERS_OF_TEN:
         return "wrong scale"

@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from numeracy.digits.notes import MODEL_FORMATS
 from numeracy.errors import NumeracyError
 
+ADAPTER = "adapter_config.json"
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".spm", ".tiktoken"}
 
 
@@ -23,12 +25,48 @@ class ModelUnavailable(NumeracyError):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`revision` is the hub's commit, or a checksum of a local folder's model files."""
+    """`revision` is the hub's commit, or a checksum of a local folder's model files.
+
+    One that `has_adapter` holds a peft adapter, such as LoRA. That is for the weights beside it or,
+    if it has none, for those of `base`. Its revision covers both.
+    """
 
     name: str
     revision: str
     folder: Path
     on_hub: bool
+    has_adapter: bool = False
+    base: "Checkpoint | None" = None
+
+    @property
+    def commit(self) -> str | None:
+        """Its own commit on the hub, after which the hub's cache names its folder."""
+        return self.folder.name if self.on_hub else None
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What `numeracy train` wrote about the model. Empty for any other."""
+        return trained_with((self.base or self).folder)
+
+    @property
+    def tokenizer_source(self) -> "Checkpoint":
+        """An adapter that stands alone need not bring a tokeniser."""
+        return self.base if self.base and not self.file("tokenizer_config.json") else self
+
+    def file(self, name: str) -> Path | None:
+        """One of its files, downloaded if need be. None if it has no such file."""
+        if self.on_hub:
+            from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+            if try_to_load_from_cache(self.name, name, revision=self.commit) is None:
+                with suppress(errors.EntryNotFoundError):
+                    hf_hub_download(self.name, name, revision=self.commit)
+        return self.folder / name if (self.folder / name).is_file() else None
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        """Empty if it has no such file."""
+        file = self.file(name)
+        return _read_json(file) if file else {}
 
 
 def tidy_name(name: str) -> str:
@@ -41,17 +79,47 @@ def tidy_name(name: str) -> str:
 def locate(name: str, suggestions: Iterable[str] = ()) -> Checkpoint:
     """A local folder if there is one of that name, else the hub's current revision."""
     folder = Path(name).expanduser()
-    if folder.is_dir():
-        if not (folder / "config.json").is_file():
-            raise NumeracyError(
-                f"The folder {name!r} has no config.json. Give one written by save_pretrained."
-            )
-        return Checkpoint(name, _checksum(folder), folder, on_hub=False)
+    if not folder.is_dir():
+        snapshot = _snapshot(name, suggestions)
+        found = Checkpoint(name, snapshot.name, snapshot, on_hub=True)
+    elif (folder / "config.json").is_file() or (folder / ADAPTER).is_file():
+        found = Checkpoint(name, _checksum(folder), folder, on_hub=False)
+    else:
+        raise NumeracyError(
+            f"The folder {name!r} has no config.json. Give one written by save_pretrained."
+        )
+    return _with_adapter(found) if found.file(ADAPTER) else found
 
-    from huggingface_hub import hf_hub_download
+
+def has_weights(folder: Path) -> bool:
+    """Whether it holds a whole model's, as opposed to none or an adapter's."""
+    return any(folder.glob("model*.safetensors")) or any(folder.glob("pytorch_model*.bin"))
+
+
+def trained_with(folder: Path) -> dict[str, Any]:
+    """What `numeracy train` wrote into a model's configuration. Empty for any other model."""
+    file = folder / "config.json"
+    notes = _read_json(file).get("numeracy", {}) if file.is_file() else {}
+    if notes and notes.get("format") not in MODEL_FORMATS:
+        raise NumeracyError(f"{folder} was trained by a later release. Upgrade numeracy.")
+    return dict(notes)
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise NumeracyError(f"Cannot load the configuration {file}: {error}") from error
+
+
+def _snapshot(name: str, suggestions: Iterable[str]) -> Path:
+    from huggingface_hub import errors, hf_hub_download
 
     try:
-        snapshot = Path(hf_hub_download(name, "config.json")).parent
+        try:
+            return Path(hf_hub_download(name, "config.json")).parent
+        except errors.EntryNotFoundError:
+            return Path(hf_hub_download(name, ADAPTER)).parent
     except (OSError, ValueError) as error:
         cause = _cause(error)
         raise ModelUnavailable(
@@ -59,19 +127,26 @@ def locate(name: str, suggestions: Iterable[str] = ()) -> Checkpoint:
             f"folder, or the hub name of a seq2seq or causal model: {', '.join(suggestions)}, ...",
             cause,
         ) from error
-    return Checkpoint(name, snapshot.name, snapshot, on_hub=True)
 
 
-def trained_with(folder: Path) -> dict[str, Any]:
-    """What `numeracy train` wrote into a model's configuration. Empty for any other model."""
-    file = folder / "config.json"
-    try:
-        notes = json.loads(file.read_bytes()).get("numeracy", {}) if file.is_file() else {}
-    except (ValueError, AttributeError) as error:
-        raise NumeracyError(f"Cannot load the configuration {file}: {error}") from error
-    if notes and notes.get("format") not in MODEL_FORMATS:
-        raise NumeracyError(f"{folder} was trained by a later release. Upgrade numeracy.")
-    return dict(notes)
+def _with_adapter(found: Checkpoint) -> Checkpoint:
+    base = None
+    if found.on_hub or not has_weights(found.folder):
+        name = found.read_json(ADAPTER).get("base_model_name_or_path")
+        if not name or Path(name).resolve() == Path(found.name).resolve():
+            raise NumeracyError(
+                f"{found.name!r} holds an adapter, but no weights for it. Name their model as "
+                f"base_model_name_or_path in its {ADAPTER}."
+            )
+        try:
+            base = locate(name)
+        except ModelUnavailable as error:
+            raise NumeracyError(
+                f"{found.name!r} is an adapter for {name!r}, which is not a folder, and "
+                f"{error.cause}. Correct base_model_name_or_path in its {ADAPTER}."
+            ) from error
+    both = hashlib.sha256(f"{found.revision} adapts {base and base.revision}".encode())
+    return replace(found, revision=f"sha256:{both.hexdigest()}", has_adapter=True, base=base)
 
 
 def _cause(error: BaseException) -> str:

@@ -18,6 +18,7 @@ from numeracy.models.decoding import Decoding
 
 # How CTranslate2 fails on an architecture, or a variant of one, that it does not know.
 _UNSUPPORTED = (ValueError, RuntimeError, KeyError, AttributeError, TypeError)
+_SIZES = "sizes.txt"
 
 
 class Ct2Engine:
@@ -91,16 +92,29 @@ def converted(
     folder = cache_dir() / "ctranslate2" / key[:24]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
+        if not _is_whole(folder):
+            shutil.rmtree(folder, ignore_errors=True)
             fresh = folder.with_suffix(".partial")
             try:
-                Converter(str(checkpoint.folder)).convert(
+                Converter(str((checkpoint.base or checkpoint).folder)).convert(
                     str(fresh), quantization="float32", force=True
                 )
                 if check(fresh):
+                    (fresh / _SIZES).write_text(_sizes(fresh), encoding="utf-8")
                     fresh.rename(folder)
             except _UNSUPPORTED:
                 return None
             finally:
                 shutil.rmtree(fresh, ignore_errors=True)
     return folder if folder.is_dir() else None
+
+
+def _is_whole(folder: Path) -> bool:
+    """False for a conversion that a full disk or a copy has cut short since it was checked."""
+    listing = folder / _SIZES
+    return listing.is_file() and listing.read_bytes() == _sizes(folder).encode()
+
+
+def _sizes(folder: Path) -> str:
+    files = (file for file in sorted(folder.iterdir()) if file.name != _SIZES)
+    return " ".join(f"{file.name}:{file.stat().st_size}" for file in files)

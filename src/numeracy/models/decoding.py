@@ -8,8 +8,8 @@ from typing import Protocol
 class Decoding:
     """`steps` tokens are chosen freely after the tokens of `start`, unless one of `stop` ends it.
 
-    Of the checkpoint's own generation settings, only the forced first and last tokens and the
-    ban on repeated n-grams are kept (BART has all three). Beams and sampling are not.
+    Of the checkpoint's own generation settings, only the forced first and last tokens and, under
+    the talk's protocol, the ban on repeated n-grams are kept (BART has all three).
     """
 
     seq2seq: bool

@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from numeracy.digits.tokenization import IGNORED, codec_for
 from numeracy.models import loading
-from numeracy.models.checkpoint import Checkpoint, trained_with
+from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.devices import best_device, device_name
 from numeracy.models.memory import Room
 
@@ -20,7 +20,7 @@ class Examiner:
         tokenizer = loading.load_tokenizer(checkpoint)
         self.device = best_device()
         self.model = loading.load_weights(checkpoint, seq2seq=True).to(self.device)
-        self.codec = codec_for(tokenizer, trained_with(checkpoint.folder))
+        self.codec = codec_for(tokenizer, checkpoint.notes)
         self.decoding = loading.load_decoding(checkpoint, self.model.config, tokenizer, max_tokens)
         self.beams = beams
         self.model.generation_config.forced_eos_token_id = None  # it would hide a cut-off output

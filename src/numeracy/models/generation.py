@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from numeracy.digits.tokenization import codec_for
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
-from numeracy.models.checkpoint import Checkpoint, trained_with
+from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.decoding import Engine
 from numeracy.models.devices import best_device, device_name
@@ -28,14 +28,22 @@ class Output(NamedTuple):
 
 
 class Generator:
-    """A loaded model that answers prompts greedily."""
+    """A loaded model that answers prompts greedily. `as_talk` keeps a ban on repeated n-grams."""
 
-    def __init__(self, checkpoint: Checkpoint, max_tokens: int, precision: str = "float32") -> None:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        max_tokens: int,
+        precision: str = "float32",
+        as_talk: bool = False,
+    ) -> None:
         self.checkpoint = checkpoint
         self.config = loading.load_config(checkpoint)
         self.tokenizer = loading.load_tokenizer(checkpoint)
-        self.codec = codec_for(self.tokenizer, trained_with(checkpoint.folder))
-        self.decoding = loading.load_decoding(checkpoint, self.config, self.tokenizer, max_tokens)
+        self.codec = codec_for(self.tokenizer, checkpoint.notes)
+        self.decoding = loading.load_decoding(
+            checkpoint, self.config, self.tokenizer, max_tokens, as_talk
+        )
         self.engine = self._fastest_engine(precision)
 
     def describe(self) -> dict[str, Any]:

@@ -1,7 +1,11 @@
 """Loading a checkpoint's parts with transformers."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -11,8 +15,9 @@ from transformers.utils.hub import cached_file
 
 from numeracy.digits.attaching import restore
 from numeracy.errors import NumeracyError
-from numeracy.models.checkpoint import Checkpoint, trained_with
+from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.decoding import Decoding
+from numeracy.models.protocol import stop_tokens
 
 
 def quieten() -> None:
@@ -22,7 +27,7 @@ def quieten() -> None:
 
 
 def load_config(checkpoint: Checkpoint) -> Any:
-    with _loading(checkpoint, "configuration") as where:
+    with _loading(checkpoint.base or checkpoint, "configuration") as where:
         config = transformers.AutoConfig.from_pretrained(**where, trust_remote_code=False)
     # transformers would load BERT and its kin as causal models, which then write nonsense.
     writes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
@@ -35,7 +40,7 @@ def load_config(checkpoint: Checkpoint) -> Any:
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    with _loading(checkpoint, "tokeniser") as where:
+    with _loading(checkpoint.tokenizer_source, "tokeniser") as where:
         tokenizer = transformers.AutoTokenizer.from_pretrained(**where, trust_remote_code=False)
     # With no vocabulary file, transformers builds a tokeniser of special tokens and says nothing.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
@@ -46,7 +51,9 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
 
 
 def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = torch.float32) -> Any:
-    """The model, refused if any of its weights would be random."""
+    """The model with any adapter merged in, refused if any of its weights would be random."""
+    if checkpoint.has_adapter:
+        return _adapted(checkpoint, _base_weights(checkpoint, seq2seq, dtype))
     auto: Any = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
     with _loading(checkpoint, "weights") as where:
         model, info = auto.from_pretrained(
@@ -57,14 +64,48 @@ def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = tor
             f"{checkpoint.name!r} lacks {len(missing)} of the weights that generation needs, "
             f"such as {missing[0]}."
         )
-    if "slot" in (notes := trained_with(checkpoint.folder)):
+    if "slot" in (notes := checkpoint.notes):
         restore(model, load_tokenizer(checkpoint), notes)
     return model.eval()
 
 
-def load_decoding(checkpoint: Checkpoint, config: Any, tokenizer: Any, max_tokens: int) -> Decoding:
-    """Count as transformers' `max_length` does for a seq2seq model: start and forced tokens too."""
-    with _loading(checkpoint, "generation settings") as where:
+def _base_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype) -> Any:
+    if checkpoint.base:
+        return load_weights(checkpoint.base, seq2seq, dtype)
+    # transformers would attach an adapter that it finds, unchecked and in a form that cannot merge.
+    with TemporaryDirectory() as links:
+        for file in checkpoint.folder.iterdir():
+            if not file.name.startswith("adapter_"):
+                Path(links, file.name).symlink_to(file.resolve())
+        bare = replace(checkpoint, folder=Path(links), has_adapter=False)
+        return load_weights(bare, seq2seq, dtype)
+
+
+def _adapted(checkpoint: Checkpoint, model: Any) -> Any:
+    from peft import PeftModel
+
+    if (size := len(load_tokenizer(checkpoint))) > model.get_input_embeddings().num_embeddings:
+        model.resize_token_embeddings(size)  # the adapter brings the new tokens' rows
+    with _loading(checkpoint, "adapter") as where, warnings.catch_warnings():
+        # peft only warns of weights that it lacks, and would then score the base model.
+        warnings.filterwarnings("error", "Found missing adapter keys")
+        name = where.pop("pretrained_model_name_or_path")
+        if not checkpoint.on_hub and not any(checkpoint.folder.glob("adapter_model.*")):
+            raise OSError("it has no adapter_model.safetensors")
+        adapted = PeftModel.from_pretrained(model, name, **where)
+        if adapted.active_peft_config.is_prompt_learning:
+            raise ValueError("a learnt prompt cannot be merged into the weights, as LoRA can")
+        return adapted.merge_and_unload().requires_grad_().eval()
+
+
+def load_decoding(
+    checkpoint: Checkpoint, config: Any, tokenizer: Any, max_tokens: int, as_talk: bool = False
+) -> Decoding:
+    """Count as transformers' `max_length` does for a seq2seq model: start and forced tokens too.
+
+    Only the talk's protocol keeps a ban on repeated n-grams, since it forbids some numbers.
+    """
+    with _loading(checkpoint.base or checkpoint, "generation settings") as where:
         name = where.pop("pretrained_model_name_or_path")
         own_file = cached_file(
             name, "generation_config.json", **where, _raise_exceptions_for_missing_entries=False
@@ -72,7 +113,6 @@ def load_decoding(checkpoint: Checkpoint, config: Any, tokenizer: Any, max_token
         own = transformers.GenerationConfig.from_pretrained(
             name, "generation_config.json" if own_file else "config.json", **where
         )
-    stop = own.eos_token_id if own.eos_token_id is not None else tokenizer.eos_token_id
     start: tuple[int, ...] = ()
     steps = max_tokens
     if config.is_encoder_decoder:
@@ -88,9 +128,9 @@ def load_decoding(checkpoint: Checkpoint, config: Any, tokenizer: Any, max_token
     return Decoding(
         seq2seq=config.is_encoder_decoder,
         start=start,
-        stop=tuple(stop) if isinstance(stop, list) else () if stop is None else (stop,),
+        stop=stop_tokens(own.eos_token_id, tokenizer),
         steps=steps,
-        no_repeat_ngram_size=own.no_repeat_ngram_size or 0,
+        no_repeat_ngram_size=(own.no_repeat_ngram_size or 0) if as_talk else 0,
     )
 
 
@@ -101,10 +141,10 @@ def _loading(checkpoint: Checkpoint, part: str) -> Iterator[dict[str, Any]]:
     quieten()
     try:
         yield (
-            {"pretrained_model_name_or_path": checkpoint.name, "revision": checkpoint.revision}
+            {"pretrained_model_name_or_path": checkpoint.name, "revision": checkpoint.commit}
             if checkpoint.on_hub
             else {"pretrained_model_name_or_path": str(checkpoint.folder)}
         )
-    except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0]
+    except (OSError, ValueError, RuntimeError, UserWarning, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0][:300]
         raise NumeracyError(f"Cannot load the {part} of {checkpoint.name!r}: {cause}") from error

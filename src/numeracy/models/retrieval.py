@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import codec_for
 from numeracy.models import loading
-from numeracy.models.checkpoint import Checkpoint, trained_with
+from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.devices import best_device
 
 
@@ -18,7 +18,7 @@ def retrieve(checkpoint: Checkpoint, prompts: list[str], size: int) -> Iterator[
     """For each prompt: its `numbers`, how many are nearest to a subword form of their own value
     among those of `size` prompts, and how many would be by `chance`."""
     encoder = loading.load_weights(checkpoint, seq2seq=True).get_encoder().to(best_device())
-    codec = codec_for(loading.load_tokenizer(checkpoint), trained_with(checkpoint.folder))
+    codec = codec_for(loading.load_tokenizer(checkpoint), checkpoint.notes)
     for first in range(0, len(prompts), size):
         batch = prompts[first : first + size]
         tokens = pad_sequence([torch.tensor(codec.encode(text)) for text in batch], True, -1)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from numeracy.numbers.reading import find_numbers
-from numeracy.numbers.words import SCALES, cardinals
+from numeracy.numbers.words import cardinals
 
 # digits: 12, 1,200, $5.50.  words: twelve.  numbered: room 12, in 2019, which may be a name.
 # percent: 20%.  compound: 3/4, -5, 2 million, which are quantities of more than one part.
@@ -14,7 +14,7 @@ from numeracy.numbers.words import SCALES, cardinals
 Kind = Literal["digits", "words", "numbered", "percent", "compound", "label"]
 
 _PLAIN = r"(?:[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\ \d{3})+)(?!\d)|\d+)(?:\.\d+)?|\.\d+"
-_SCALE = "|".join(SCALES)
+_SCALE = "hundred|thousand|million|billion"
 _MENTION = re.compile(
     rf"""
     (?=[-\d.\u2212¼-¾⅐-⅞])  # for speed alone

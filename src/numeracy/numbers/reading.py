@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -11,29 +12,41 @@ from numeracy.errors import NumeracyError
 from numeracy.numbers.words import FENCE, SCALES, spell_in_digits
 
 MOST_CHARACTERS = 100_000
+CURRENCIES = r"$\u00a2-\u00a5\u20a0-\u20c0"
+FRACTION_SLASH = "\u2044"
+# Follows each digit of the part of a decimal that repeats for ever.
+OVERLINE = "\u0305"
 
 _GAP = r"[ \u00a0\u2009\u202f]"
 _MINUS = r"[-\u2212\u2013]"
 _SCALE = "|".join(SCALES)
+_DIGITS = rf"""
+    (?: (?!0) \d{{1,3}} (?: (?:,\d{{3}})+ | (?:{_GAP}\d{{3}})+ | (?:[_'\u2019]\d{{3}})+ ) (?!\d)
+      | (?!0) (?<!\d,) \d{{1,2}} (?:,\d\d){{1,7}} ,\d{{3}} (?!\d)  # in India: 1,25,000
+      | \d+
+    )
+"""
 _NUMBER = re.compile(
     rf"""
-    (?<=[a-z])\^\d                                          # a unit's power, as in m^2
+    (?<=[a-z])\^-?\d                                        # a unit's power, as in m^2
     |
-    (?=[\d.$£€{FENCE}¼-¾⅐-⅞]|{_MINUS}|neg|min)              # for speed alone
+    (?=[\d.{CURRENCIES}{FENCE}¼-¾⅐-⅞]|{_MINUS}|neg|min)     # for speed alone
     (?P<sign>
-        (?<![\w)%.{FENCE}-]) (?<![\d)%{FENCE}]\ ) {_MINUS}  # after a number it subtracts
+        (?<![a-z\d_)%.{FENCE}-]) (?<![\d)%{FENCE}]\ ) {_MINUS}  # after a number it subtracts
       | \bnegative[ ]
       | (?:^|(?<=\bis\ )|(?<=\bto\ )|(?<=\bwas\ )|(?<=[=:]\ )) minus[ ]
     )?
-    [$£€]? {FENCE}?
+    [{CURRENCIES}]? {FENCE}?
     (?:
         (?:(?P<whole>\d+)\ )? (?<![\d/]) (?P<top>\d+) / (?P<bottom>[1-9]\d*) (?![\d/]|[.,]\d)
-      | (?:(?P<units>\d+)\ ?)? (?P<glyph>[¼-¾⅐-⅞])
-      | (?P<digits>
-            (?: [1-9]\d{{0,2}} (?: (?:,\d{{3}})+ | (?:{_GAP}\d{{3}})+ ) (?!\d) | \d+ ) (?:\.\d+)?
-          | (?<![\w.]) \.\d+
-        )
-        (?P<exponent>e[-+]?\d\d?(?!\d))?
+      | (?:(?P<units>\d+)\ (?:and\ )?|(?P<joined>\d+))? (?P<glyph>[¼-¾⅐-⅞])
+      | (?:(?P<mixed>\d+)\ )?
+        (?P<above>(?>{_DIGITS}(?:\.\d+)?)) {FRACTION_SLASH} (?P<below>{_DIGITS}(?:\.\d+)?)
+      | (?P<steady>{_DIGITS}?\.\d*?) (?P<cycle>(?:\d{OVERLINE})+|\(\d+\))
+      | (?P<digits> {_DIGITS} (?:\.\d+)? | (?<![\w.]) \.\d+ )
+        (?: (?: e | \ ?[x*\u00d7\u00b7\u22c5]\ ?10\^ ) (?P<exponent>[-+]?\d\d?) (?!\d)
+          | (?<=10)(?<![\d.,]10) \^ (?P<power>[-+]?\d\d?) (?!\d)
+        )?
     )
     {FENCE}?
     (?P<half>\ and\ a\ half\b)?
@@ -41,7 +54,6 @@ _NUMBER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_LATEX_FRACTION = re.compile(r"(\d?)\\[dt]?frac\{(\d+)\}\{(\d+)\}")
 
 
 class Number(NamedTuple):
@@ -51,15 +63,31 @@ class Number(NamedTuple):
     places: int
 
 
+class Located(NamedTuple):
+    """A number, and where it starts and ends in a text."""
+
+    start: int
+    end: int
+    number: Number
+
+
 def find_numbers(text: str) -> list[Number]:
     """Every number, in digits or in words, from left to right."""
-    return [number for match in _NUMBER.finditer(_plain(text)) for number in _read(match)]
+    check_length(text)
+    return [found.number for found in locate_numbers(spell_in_digits(text))]
+
+
+def locate_numbers(text: str) -> Iterator[Located]:
+    """Every number of a text whose number words `spell_in_digits` has already replaced."""
+    for match in _NUMBER.finditer(text):
+        yield from (Located(*match.span(), number) for number in _read(match))
 
 
 @lru_cache(maxsize=32768)
 def parse_number(text: str) -> Number:
     """The value of a text that is one number and nothing else."""
-    match = _NUMBER.fullmatch(_plain(text.strip()))
+    check_length(text)
+    match = _NUMBER.fullmatch(spell_in_digits(text.strip()))
     if match is None or len(numbers := _read(match)) != 1:
         raise NumeracyError(f"{text[:40]!r} is not a number.")
     return numbers[0]
@@ -70,31 +98,38 @@ def round_half_up(value: Fraction, places: int) -> Fraction:
     return -rounded if value < 0 else rounded
 
 
-def _plain(text: str) -> str:
+def check_length(text: str) -> None:
     if len(text) > MOST_CHARACTERS:
         raise NumeracyError(
             f"The text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}."
         )
-    text = _LATEX_FRACTION.sub(lambda m: f"{m[1]} {m[2]}/{m[3]}".lstrip(), text)
-    return spell_in_digits(text.replace("{,}", ","))
 
 
 def _read(match: re.Match[str]) -> list[Number]:
     if match[0].startswith("^"):
         return []
     sign, places, before = -1 if match["sign"] else 1, 0, []
-    if match["digits"]:
-        written = Decimal(re.sub(r"[^\d.]", "", match["digits"]) + (match["exponent"] or ""))
+    if match["power"]:
+        value = Fraction(10) ** int(match["power"])
+    elif match["digits"]:
+        written = Decimal(f"{_bare(match['digits'])}e{match['exponent'] or 0}")
         value, places = Fraction(written), -int(written.as_tuple().exponent)
+    elif match["cycle"]:
+        steady, cycle = _bare(match["steady"]), _bare(match["cycle"])
+        shift = 10 ** len(steady.partition(".")[2])
+        value = _value(f"0{steady}") + _value(cycle) / (shift * (10 ** len(cycle) - 1))
     elif match["glyph"]:
         part = Fraction(unicodedata.numeric(match["glyph"])).limit_denominator(10)
-        value = _integer(match["units"]) + part
+        value = _value(match["units"] or match["joined"]) + part
     else:
-        value = _integer(match["top"]) / _integer(match["bottom"])
+        whole, bottom = match["whole"] or match["mixed"], _value(match["bottom"] or match["below"])
+        if not bottom:
+            return []
+        value = _value(match["top"] or match["above"]) / bottom
         if value < 1:
-            value += _integer(match["whole"])
-        elif match["whole"]:  # "3 10/2" is not a mixed number, but two numbers
-            before, sign = [Number(sign * _integer(match["whole"]), 0)], 1
+            value += _value(whole)
+        elif whole:  # "3 10/2" is not a mixed number, but two numbers
+            before, sign = [Number(sign * _value(whole), 0)], 1
     if match["half"]:
         value += Fraction(1, 2)
     for word in match["scale"].casefold().split():
@@ -102,5 +137,9 @@ def _read(match: re.Match[str]) -> list[Number]:
     return [*before, Number(sign * value, max(places, 0))]
 
 
-def _integer(digits: str | None) -> Fraction:
-    return Fraction(Decimal(digits or 0))  # int() refuses more than 4,300 digits
+def _bare(digits: str) -> str:
+    return re.sub(r"[^\d.]", "", digits)
+
+
+def _value(digits: str | None) -> Fraction:
+    return Fraction(Decimal(_bare(digits or "0")))  # int() refuses more than 4,300 digits

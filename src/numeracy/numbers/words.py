@@ -1,12 +1,21 @@
 """English number words, turned into digits."""
 
 import re
+from decimal import Decimal
 
 from text_to_num import alpha2digit
 
 # Stands on both sides of a converted number, so that "five 300" is not read as 5 300.
 FENCE = "\x00"
-SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+SCALES = {
+    "hundred": 10**2,
+    "thousand": 10**3,
+    "lakh": 10**5,
+    "million": 10**6,
+    "crore": 10**7,
+    "billion": 10**9,
+    "trillion": 10**12,
+}
 
 _DIGIT = "zero|one|two|three|four|five|six|seven|eight|nine"
 _SMALL = (
@@ -44,7 +53,18 @@ def spell_in_digits(text: str) -> str:
     def convert(match: re.Match[str]) -> str:
         if not match["run"]:
             return match[0]
-        digits = alpha2digit(match["run"].lower().replace(",", "").replace("-", " "), "en", 0)
-        return " ".join(FENCE + number + FENCE for number in re.findall(r"[\d.]+", digits))
+        return " ".join(FENCE + number + FENCE for number in _in_digits(match["run"].lower()))
 
     return _RUN.sub(convert, text)
+
+
+def _in_digits(run: str) -> list[str]:
+    """text2num leaves some scales as words, so those are multiplied out here."""
+    written = alpha2digit(run.replace(",", "").replace("-", " "), "en", 0)
+    numbers: list[Decimal] = []
+    last_scale = 0
+    for digits, word in re.findall(rf"([\d.]*\d|\ba(?= [a-z])) ?({_SCALE})?", written):
+        value = Decimal(1 if digits == "a" else digits) * SCALES.get(word, 1)
+        numbers.append(value + (numbers.pop() if value < last_scale else 0))
+        last_scale = SCALES.get(word, 0)
+    return [f"{number:f}" for number in numbers]

@@ -10,7 +10,7 @@ from numeracy.data.own_table import read_own
 from numeracy.data.records import Record, RecordFile
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.fermat.examples import Example
-from numeracy.files import check_writable, refuse_to_overwrite, write_lines
+from numeracy.files import write_lines
 from numeracy.models.checkpoint import tidy_name
 from numeracy.pretraining.masked import MASK, Masked, maskings
 from numeracy.pretraining.prompts import FILL_IN, MARKERS, prompt
@@ -22,6 +22,7 @@ from numeracy.training.recipe import FROM_SCRATCH, Recipe
 # The contrastive loss's share of each.
 LOSSES = {"contrastive": 1.0, "inp": 0.0, "both": 0.5}
 _OWN = "table"
+_FIELDS = ("text", "context", "answer", "reason", "cells", "explanation", "group")
 _READERS = {
     "drop": downstream.read_drop,
     "infotabs": downstream.read_infotabs,
@@ -40,8 +41,6 @@ def inp(kind: str, file: Path, text: Path | None, out: Path, rows: int | None) -
         )
     if rows is not None:
         check_count("The number of rows", rows)
-    check_writable(out)
-    refuse_to_overwrite(out, file, text)
     documents = read_own(file, text) if text else _READERS[kind](file)
     kept, skipped = Counter[str](), Counter[str]()
 
@@ -53,26 +52,23 @@ def inp(kind: str, file: Path, text: Path | None, out: Path, rows: int | None) -
                     yield _row(each)
                 else:
                     skipped[each] += 1
+        if not kept:
+            raise NumeracyError(
+                "\n".join(["No number can be masked, so nothing was written.", *account(skipped)])
+            )
 
-    write_lines(out, examples())
-    return "\n".join(
-        [f"Wrote {kept.total():,} examples to {out}"]
-        + [f"  {n:,}: {reason}" for reason, n in kept.most_common()]
-        + [f"Skipped {skipped.total():,} numbers"]
-        + [f"  {n:,}: {reason}" for reason, n in skipped.most_common()]
-    )
+    def account(counts: Counter[str]) -> list[str]:
+        return [f"  {n:,}: {reason}" for reason, n in counts.most_common()]
+
+    write_lines(out, examples(), _FIELDS, file, text)
+    lines = [f"Wrote {kept.total():,} examples to {out}", *account(kept)]
+    return "\n".join([*lines, f"Skipped {skipped.total():,} numbers", *account(skipped)])
 
 
 def _row(masked: Masked) -> dict[str, Any]:
-    return {
-        "text": masked.text,
-        "context": str(masked.context),
-        "answer": masked.answer,
-        "reason": masked.reason.kind,
-        "cells": masked.reason.cells,
-        "explanation": masked.explanation,
-        "group": masked.group,
-    }
+    reason = (masked.reason.kind, masked.reason.cells, masked.explanation)
+    values = (masked.text, str(masked.context), masked.answer, *reason, masked.group)
+    return dict(zip(_FIELDS, values, strict=True))
 
 
 def pretrain(model: str, data: Path, out: Path, loss: str, tokens: int, **recipe: Any) -> str:

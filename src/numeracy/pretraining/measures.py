@@ -24,9 +24,12 @@ def measures(task: str, asked: Asked, output: str) -> Row:
     if TASKS[task].describes:
         return _description(task, asked, output)
     if task == "drop":
-        exact, f1 = drop_score.score(output.split(drop_score.BETWEEN_SPANS), asked.answers)
+        spans = output.split(drop_score.BETWEEN_SPANS)
+        exact, f1 = drop_score.score(spans, asked.answers)
+        signed = drop_score.score(spans, asked.answers, signed=True)
         copies = [drop_score.score([plain(n)], asked.answers)[1] for n in _numbers(asked)]
-        return {"f1": f1, "em": exact, "baseline": round(fmean(copies or [0]), 4)}
+        official = {"f1": f1, "em": exact, "baseline": round(fmean(copies or [0]), 4)}
+        return official | {"f1_signed": signed[1], "em_signed": signed[0]}
     ((label,),) = asked.answers
     return {"accuracy": output.strip(" .").lower() == label, "baseline": _majority(task) == label}
 

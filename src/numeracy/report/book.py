@@ -14,6 +14,7 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 
 from numeracy.errors import NumeracyError
+from numeracy.report.site import replace_site
 
 _FRONT_PAGE = "index"
 
@@ -33,9 +34,7 @@ def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
             folder = source if notebook.stem == _FRONT_PAGE else source / "notebooks"
             _execute(notebook, folder / notebook.name, parameters)
         _compile(source)
-        if (out / "html").exists():
-            (out / "html").rename(source / "replaced")
-        (source / "_build" / "html").rename(out / "html")
+        replace_site(out / "html", source / "_build" / "html")
     return out / "html" / "index.html"
 
 

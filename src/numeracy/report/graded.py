@@ -5,6 +5,7 @@ import pandas as pd
 from numeracy.data.views import VIEWS
 from numeracy.fermat.generator import skipped_line
 from numeracy.fermat.verdicts import KINDS
+from numeracy.models.protocol import TALK_TOKENS
 from numeracy.report.scores import Scores
 from numeracy.report.stats import Estimate, accuracy, resampled_mean
 
@@ -59,6 +60,18 @@ def kinds(items: pd.DataFrame) -> pd.Series:
 def kind_shares(scores: Scores) -> dict[str, float]:
     shares = kinds(scores.common_items).value_counts(normalize=True)
     return {kind: 100 * float(shares.get(kind, 0)) for kind in KINDS}
+
+
+def unfair_limit(scores: Scores) -> str:
+    """Why the run says more about its token limit than about its model, if it does.
+
+    The talk's 16 tokens are a fair limit for its kind of model, but not for a chat model.
+    """
+    cut = scores.items["truncated"].eq(True).mean()
+    is_chat = any(sitting.get("chat_template") for sitting in scores.run.manifest["provenance"])
+    if cut <= 0.5 or (scores.settings.get("max_tokens") == TALK_TOKENS and not is_chat):
+        return ""
+    return f"{cut:.0%} of the outputs were cut off, so the figures mostly measure the token limit."
 
 
 def cautions(scores: Scores) -> list[str]:

@@ -3,11 +3,12 @@
 from html import escape
 from importlib.resources import files
 from pathlib import Path
+from typing import BinaryIO
 
 from numeracy.data.sources import DataUnavailable
 from numeracy.data.views import Item
 from numeracy.fermat.sets import Fermat
-from numeracy.files import replacing
+from numeracy.files import LONGEST_LINE, check_output, replacing
 from numeracy.report import graded, markup, profile_tables
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import Scores
@@ -18,12 +19,26 @@ from numeracy.runs.store import Store
 
 REPORT = "report.html"
 _WEAKEST = 3
+_WEAKEST_COLUMNS = ("Accuracy", "Digit match", "Commonest error", "n")
 _FAILURES_PER_KIND = 2
 _OUTPUT_SHOWN = 400
 
 
+def check_report(file: Path | None, *inputs: str | Path | None) -> None:
+    """Refuses a file that is not an earlier report."""
+    if file:
+        check_output(file, _is_report, *inputs)
+
+
+def _is_report(stream: BinaryIO) -> bool:
+    page = stream.read(LONGEST_LINE)
+    return page.startswith(b"<!doctype html>") and b'<body><main class="numeracy">' in page
+
+
 def write_report(scores: Scores, recorded: Store, file: Path) -> None:
     manifest, alone = scores.run.manifest, {scores.model: scores}
+    unfair = graded.unfair_limit(scores)
+    weakest = _weakest_views(scores) + _weakest_operations(scores)
     parts = (
         Html(f'<h1 id="{markup.PROVENANCE}">{escape(scores.title)}</h1>'),
         markup.paragraph(
@@ -36,8 +51,7 @@ def write_report(scores: Scores, recorded: Store, file: Path) -> None:
         markup.heading("Heat map"),
         profile_tables.heat_map(scores),
         markup.heading("Weakest views and operations"),
-        _weakest(scores, "view", scores.by_view("strict")),
-        _weakest(scores, "operation", scores.by_operation("strict")),
+        markup.paragraph(f"Not shown: {unfair}") if unfair else weakest,
         markup.heading("Kinds of error"),
         profile_tables.kinds(alone),
         markup.heading("Sample failures"),
@@ -56,12 +70,42 @@ def write_report(scores: Scores, recorded: Store, file: Path) -> None:
         stream.write(page.encode(errors="replace"))
 
 
+def _weakest_views(scores: Scores) -> Html:
+    """Views may lack different problems, so each is set beside Original on those that both have."""
+    changes = scores.against_original("strict")
+    found = scores.by_view("strict")
+    if not changes:
+        return _weakest(scores, "view", found)
+    rows = _weakest_rows(scores, "view", {view: found[view] for view in changes}, changes)
+    return markup.table(
+        "The views with the lowest accuracy against Original, on the problems that both have, in "
+        "percent, with 95% intervals. Digit match breaks ties.",
+        "View",
+        ["Against Original", *_WEAKEST_COLUMNS],
+        [(view, [markup.change(changes[view]), *cells]) for view, cells in rows],
+    )
+
+
+def _weakest_operations(scores: Scores) -> Html:
+    return _weakest(scores, "operation", scores.by_operation("strict"))
+
+
 def _weakest(scores: Scores, by: str, found: dict[str, Estimate]) -> Html:
+    return markup.table(
+        f"The lowest accuracy by {by}, in percent, with its 95% interval. Digit match breaks ties.",
+        by.capitalize(),
+        _WEAKEST_COLUMNS,
+        _weakest_rows(scores, by, found, found),
+    )
+
+
+def _weakest_rows(
+    scores: Scores, by: str, found: dict[str, Estimate], ranked_by: dict[str, Estimate]
+) -> list[tuple[str, list[Cell | str]]]:
     items = scores.items
     digits = dict(100 * items.groupby(by)["digit_match"].mean()) if "digit_match" in items else {}
-    order = sorted(found, key=lambda name: (found[name].value, digits.get(name, 0)))
-    rows: list[TableRow] = []
-    for name in order[:_WEAKEST]:
+    rows = []
+    for name in sorted(found, key=lambda n: (ranked_by[n].value, digits.get(n, 0)))[:_WEAKEST]:
         errors = graded.kinds(items[(items[by] == name) & ~items["correct_strict"]])
         cells: list[Cell | str] = [
             markup.estimate(found[name], top=100),
@@ -70,12 +114,7 @@ def _weakest(scores: Scores, by: str, found: dict[str, Estimate]) -> Html:
             f"{found[name].n:,}",
         ]
         rows.append((name, cells))
-    return markup.table(
-        f"The lowest accuracy by {by}, in percent, with its 95% interval. Digit match breaks ties.",
-        by.capitalize(),
-        ["Accuracy", "Digit match", "Commonest error", "n"],
-        rows,
-    )
+    return rows
 
 
 def _failures(scores: Scores) -> Html:

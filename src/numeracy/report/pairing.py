@@ -7,12 +7,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from numeracy.errors import NumeracyError
-from numeracy.fermat.scoring import check_scorer
 from numeracy.report.graded import right_in_every_view
 from numeracy.report.scores import Scores
 from numeracy.report.stats import Estimate, paired_change, pooled_change
+from numeracy.runs.rescoring import is_outdated
 from numeracy.runs.sheet import EVALUATIONS
 from numeracy.runs.store import MANIFEST, Run, Store, is_finished
+from numeracy.scoring.scorers import check_scorer
 
 
 class Change(NamedTuple):
@@ -39,6 +40,12 @@ class Pairs:
 
     @classmethod
     def of(cls, a: Scores, b: Scores) -> "Pairs":
+        for scores, other in ((a, b), (b, a)):
+            if _is_behind(scores) and not _is_behind(other):
+                raise NumeracyError(
+                    f"{scores.run.folder} was scored by an earlier release, and the other run was "
+                    f"not. Run numeracy rescore --store {scores.run.folder.parents[1]} first."
+                )
         rows, others = keyed(a).align(keyed(b), join="inner", axis=0)
         if rows.empty:
             raise NumeracyError(
@@ -67,6 +74,10 @@ class Pairs:
             {n: self.change(correct, self.rows[by] == n) for n in names if n in set(self.rows[by])}
             for by, names in groups
         ]
+
+
+def _is_behind(scores: Scores) -> bool:
+    return is_outdated(scores.run) and scores.run.manifest["profile"] != "custom"
 
 
 def _one_row_each(a: pd.Series, b: pd.Series) -> Change:

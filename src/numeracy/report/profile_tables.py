@@ -45,14 +45,17 @@ def heat_map(scores: Scores) -> Html:
 
 
 def by_view(sections: Mapping[str, Mapping[str, Scores]]) -> Html:
-    """Each section's runs must have asked the same items."""
+    """Each section's runs must have asked the same items, in the views that they have."""
     table: dict[str, list[TableRow]] = {}
     for title, runs in sections.items():
         found = {
             label: [scores.by_view("strict").get(view) for view in VIEWS]
             for label, scores in runs.items()
         }
-        table[title] = [(label, list(map(markup.estimate, row))) for label, row in found.items()]
+        table[title] = [
+            (label, [markup.estimate(each) if each else Cell("not run") for each in row])
+            for label, row in found.items()
+        ]
         table[title].append(sizes(next(iter(found.values()))))
     caption = "Measured accuracy in percent, by the strict scorer, with its 95% interval."
     return view_table(caption, table)

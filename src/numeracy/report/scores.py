@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import pandas as pd
 
+from numeracy.data.sources import DataUnavailable
 from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.fermat.operations import LONG
 from numeracy.fermat.sets import TITLES
 from numeracy.models.catalogue import TALK_MODELS
-from numeracy.report.stats import Estimate, accuracy
+from numeracy.report.stats import Estimate, accuracy, paired_change
 from numeracy.runs.evidence import Evidence
+from numeracy.runs.rescoring import fresh_rows, is_outdated
 from numeracy.runs.sheet import problems_of
-from numeracy.runs.store import PREDICTIONS, Run
+from numeracy.runs.store import PREDICTIONS, Row, Run, Store
 from numeracy.runs.zero_shot import ZeroShot
 
 _FRAMES: dict[tuple[Path, int | None], pd.DataFrame] = {}
@@ -26,8 +29,35 @@ def frame(run: Run) -> pd.DataFrame:
     file = run.folder / PREDICTIONS
     key = (file, file.stat().st_mtime_ns if file.exists() else None)
     if key not in _FRAMES:
-        _FRAMES[key] = pd.DataFrame(run.rows())
+        _FRAMES[key] = pd.DataFrame(_current_rows(run))
     return _FRAMES[key]
+
+
+def _current_rows(run: Run) -> list[Row]:
+    """A user's own run of an earlier scorer is scored again, and its files are left alone.
+
+    A profile's store is too large for that, so `check_scoring` asks for it to be rescored.
+    """
+    if run.manifest["profile"] == "custom" and is_outdated(run):
+        try:
+            return fresh_rows(run)
+        except DataUnavailable:
+            warn(
+                f"{run.folder} keeps an earlier scorer's verdicts: it lacks its data.", stacklevel=1
+            )
+    return run.rows()
+
+
+def check_scoring(store: Store) -> None:
+    """Says so if a profile's runs in this store have the verdicts of an earlier scorer."""
+    if count := sum(
+        is_outdated(run) for run in store.runs() if run.manifest["profile"] != "custom"
+    ):
+        warn(
+            f"{count:,} runs have the strict verdicts of an earlier scorer. To bring them up to "
+            f"date: numeracy rescore --store {store.root}",
+            stacklevel=2,
+        )
 
 
 @dataclass(frozen=True)
@@ -74,6 +104,16 @@ class Scores:
         """`clean` leaves out the items that the audit flags."""
         groups = _groups(self.items, "view", clean)
         return {v: accuracy(groups[v][f"correct_{scorer}"]) for v in VIEWS if v in groups}
+
+    def against_original(self, scorer: str) -> dict[str, Estimate]:
+        """Each other view's change from Original, on the problems that both have."""
+        correct = f"correct_{scorer}"
+        original, changes = self.view("Original")[correct], {}
+        for view in (view for view in self.by_view(scorer) if view != "Original"):
+            before, after = original.align(self.view(view)[correct], join="inner")
+            if len(after):
+                changes[view] = paired_change(before, after)
+        return changes
 
     @cached_property
     def common_items(self) -> pd.DataFrame:

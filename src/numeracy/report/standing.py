@@ -1,6 +1,8 @@
 """A model's place among the recorded models."""
 
+from numeracy.models.protocol import KNOWN, Protocol
 from numeracy.report import markup
+from numeracy.report.graded import unfair_limit
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.pairing import Pairs, keyed
 from numeracy.report.scores import Scores
@@ -11,6 +13,8 @@ from numeracy.runs.store import Store
 
 def standing(scores: Scores, recorded: Store) -> Html:
     """Models are ranked only on questions that all of them were asked."""
+    if unfair := unfair_limit(scores):
+        return markup.paragraph(f"Not ranked: {unfair}")
     own = keyed(scores)
     shared, entries = own.index, [(scores, own)]
     for rival in _headline(recorded, scores.run.manifest["experiment"]):
@@ -49,8 +53,15 @@ def standing(scores: Scores, recorded: Store) -> Html:
 
 
 def _headline(recorded: Store, experiment: str) -> list[Scores]:
-    runs = recorded.runs(experiment) if recorded.root.is_dir() else []
-    return [Scores(run) for run in runs if run.manifest["method"] == "talk"]
+    """Each model's run at its own defaults."""
+
+    def is_default(scores: Scores) -> bool:
+        own = KNOWN.get(scores.model, Protocol())
+        method = str(scores.run.manifest["method"])
+        return method.startswith("tokens-") if own.is_chat else method == "talk"
+
+    runs = map(Scores, recorded.runs(experiment) if recorded.root.is_dir() else [])
+    return [scores for scores in runs if is_default(scores) and not unfair_limit(scores)]
 
 
 def _unranked(scores: Scores, builtin: list[Scores]) -> Html:
@@ -66,7 +77,8 @@ def _unranked(scores: Scores, builtin: list[Scores]) -> Html:
         "are for scale alone. For a ranking, run this model with --problems builtin, or run "
         "another model on these problems and use numeracy compare."
     ) + markup.table(
-        "Measured accuracy over all views in percent, by the strict scorer, with its 95% interval.",
+        "Measured accuracy over each run's views, in percent, by the strict scorer, with its 95% "
+        "interval.",
         "Model and problems",
         ["Token limit", "Accuracy"],
         rows,

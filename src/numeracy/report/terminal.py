@@ -3,17 +3,19 @@
 import pandas as pd
 
 from numeracy.fermat.audit import FLAGS
-from numeracy.fermat.scoring import SCORERS
 from numeracy.report import graded
 from numeracy.report.faults import commuted_denominators, flag_counts
 from numeracy.report.pairing import Change, Pairs
 from numeracy.report.scores import Scores
 from numeracy.report.stats import Estimate
 from numeracy.report.talk import short_name
+from numeracy.scoring.scorers import SCORERS
 
 
 def evaluation(scores: Scores) -> str:
     views = _accuracies({scorer: scores.by_view(scorer) for scorer in SCORERS})
+    if changes := scores.against_original("strict"):
+        views["vs Original"] = [str(changes.get(view, "")) for view in views.index]
     if scores.items["truncated"].notna().any():
         views["cut off"] = scores.items["truncated"].eq(True).groupby(scores.items["view"]).sum()
     operations = _accuracies({scorer: scores.by_operation(scorer) for scorer in SCORERS})
@@ -22,6 +24,8 @@ def evaluation(scores: Scores) -> str:
         [
             f"{scores.title}, {scores.protocol}",
             "Measured accuracy in percent (95% interval), by the authors' scorer and ours.",
+            *['"vs Original" is the strict change on the problems that both views have.']
+            * bool(changes),
             f"\n{views.to_string()}\n",
             f"By operation, over these views:\n{operations.to_string()}\n",
             "Over these views, in percent:",

@@ -2,14 +2,13 @@
 
 import csv
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from numeracy.data.views import VIEWS
 from numeracy.errors import NumeracyError
-from numeracy.fermat.scoring import SCORERS
 from numeracy.pretraining.measures import bleu
 from numeracy.report.downloads import inert
-from numeracy.report.scores import Scores, frame
+from numeracy.report.scores import Scores, check_scoring, frame
 from numeracy.report.stats import Estimate, accuracy
 from numeracy.runs.bootstrapped import BOOTSTRAP
 from numeracy.runs.digit_studies import KNN
@@ -17,19 +16,30 @@ from numeracy.runs.fine_tuned import HeldOut
 from numeracy.runs.pretraining import PRETRAINING, RETRIEVAL
 from numeracy.runs.sheet import AGGREGATION, AUGMENTATION, EVALUATIONS, FINE_TUNED, ON_OTHERS
 from numeracy.runs.store import Run, Store
+from numeracy.scoring.scorers import SCORERS
 
 _OF_THE_RUN = ("experiment", "profile", "model", "method", "seed")
-COLUMNS = (*_OF_THE_RUN, "test_set", "n", "metric", "value")
+_TASK_METRICS = ["accuracy", "em", "f1", "em_signed", "f1_signed", "rouge_l"]
+COLUMNS = (*_OF_THE_RUN, "test_set", "n", "metric", "value", "run")
 
 
-def figures(store: Store) -> Iterator[list[Any]]:
-    runs = store.runs()
+def figures(runs: list[Run]) -> Iterator[list[Any]]:
     arms = (run.manifest for run in runs if run.manifest["experiment"] == AUGMENTATION)
     augmented = {(arm["model"], arm["seed"]) for arm in arms}
     for run in sorted(runs, key=lambda run: (run.manifest["model"] or "", run.manifest["method"])):
         stored_as, profile, model, method, seed = (run.manifest[column] for column in _OF_THE_RUN)
         for experiment, test_set, n, metric, value in _figures(run):
-            row = [profile, model, method, seed, test_set, n, metric, round(value, 4)]
+            row = [
+                profile,
+                model,
+                method,
+                seed,
+                test_set,
+                n,
+                metric,
+                round(value, 4),
+                run.folder.name,
+            ]
             yield [experiment, *row]
             if experiment == stored_as == FINE_TUNED and (model, seed) in augmented:
                 yield [AUGMENTATION, *row]  # Base is an arm too
@@ -55,7 +65,7 @@ def _of_pretraining(run: Run) -> Iterator[tuple[str, int, str, float]]:
     task, source = settings["test"]["task"], settings["training"]["templates"]
     for name, items in frame(run).groupby("test_set", sort=False):
         test_set, n = f"{task}: {name}" + f", after {source}" * (source != task), len(items)
-        for metric in items.columns.intersection(["accuracy", "em", "f1", "rouge_l"]):
+        for metric in items.columns.intersection(_TASK_METRICS):
             yield test_set, n, metric, 100 * items[metric].mean()
         if "bleu_counts" in items:
             yield test_set, n, "bleu", bleu(items["bleu_counts"])
@@ -102,9 +112,16 @@ def _estimates(run: Run, scorer: str) -> Iterator[tuple[str, str, Estimate]]:
 
 
 def write_csv(store: Store, stream: TextIO) -> None:
-    if not (rows := list(figures(store))):
+    check_scoring(store)
+    if not (rows := list(figures(store.runs()))):
         raise NumeracyError(f"{store.root} holds no finished evaluation.")
     write_rows(rows, stream)
+
+
+def is_table(stream: BinaryIO) -> bool:
+    """Whether a file is one of these tables. The first release's lack the last column."""
+    header = tuple(stream.readline(1000).decode(errors="replace").strip().split(","))
+    return header in (COLUMNS, COLUMNS[:-1])
 
 
 def write_rows(rows: list[list[Any]], stream: TextIO) -> None:

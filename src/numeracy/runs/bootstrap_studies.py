@@ -15,7 +15,7 @@ from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
 from numeracy.numbers.equations import parse
 from numeracy.numbers.reading import find_numbers
 from numeracy.runs.store import Row
-from numeracy.runs.studies import Study, data_study
+from numeracy.runs.studies import CHECKS, Study, data_study
 
 EXAMPLE = "bootstrap_example"
 _NOT_SHOWN = "its x is not one of the numbers that the question shows"
@@ -32,11 +32,14 @@ def example_study(model: str, base_url: str | None, samples: int, max_tokens: in
     settings = {"question": BEEF.question, "samples": samples, "max_tokens": max_tokens, "seed": 0}
     settings |= {"version": VERSION} | ({"writer": model} if base_url else {})
     compute = partial(_example, model, base_url, samples, max_tokens)
-    return Study(EXAMPLE, "beef", settings, compute, None if base_url else model)
+    inputs = {"writer": base_url.rstrip("/")} if base_url else {}
+    return Study(
+        EXAMPLE, "beef", settings, compute, None if base_url else model, inputs.copy, CHECKS
+    )
 
 
 def _example(model: str, base_url: str | None, samples: int, max_tokens: int) -> list[Row]:
-    tools = Tools(Replies(open_writer(model, base_url), 0, max_tokens, journal=None), samples)
+    tools = Tools(Replies(open_writer(model, base_url), 0, max_tokens, file=None), samples)
     made = Harvest(list(KINDS), tools).candidates(Original.of(BEEF))
     return [{"kind": kind, **candidate._asdict()} for kind, candidate in made]
 

@@ -11,15 +11,16 @@ from numeracy.bootstrap.kinds import KINDS
 from numeracy.bootstrap.on_gsm8k import OnGsm8k
 from numeracy.bootstrap.on_templates import OnTemplates
 from numeracy.fermat.examples import Example
-from numeracy.fermat.scoring import by_each_scorer, last_number
 from numeracy.fermat.verdicts import digit_match
 from numeracy.models.catalogue import EMBEDDER
 from numeracy.numbers.reading import parse_number
 from numeracy.runs.fine_tuned import OfTrained
+from numeracy.runs.released import changed
 from numeracy.runs.sheet import key_of
 from numeracy.runs.store import Row
 from numeracy.runs.studies import Study
 from numeracy.runs.trained import Trained
+from numeracy.scoring.scorers import answer_of, by_each_scorer
 from numeracy.training.corpus import Texts
 from numeracy.training.recipe import Recipe
 
@@ -38,6 +39,10 @@ class OnCourse(Trained):
     @property
     def settings(self) -> dict[str, Any]:
         return super().settings | {"bootstrap": self.course.settings(self.kinds)}
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        return changed(self.course.inputs(self.kinds))
 
     @cached_property
     def corpus(self) -> Texts:
@@ -70,9 +75,10 @@ class Bootstrapped(OfTrained):
         rows = []
         for key, example in self.examples.items():
             (name, index), text = key.split("/"), outputs[key]["output"]
-            row = {"index": int(index), "test_set": name} | outputs[key]
-            row |= by_each_scorer(text, example.answer)
-            said = number.value if (number := last_number(text)) else None
+            row: Row = {"index": int(index), "test_set": name} | outputs[key]
+            row |= by_each_scorer(text, example.answer, example.question, row["truncated"])
+            number = answer_of(text, example.question, row["truncated"])
+            said = number.value if number else None
             row["digit_match"] = round(digit_match(said, parse_number(example.answer).value), 2)
             rows.append(row)
         return rows
@@ -86,7 +92,9 @@ class Bootstrapped(OfTrained):
 
 def yield_study(course: Course) -> Study:
     settings = course.settings(list(KINDS)) | {"embedder": EMBEDDER}
-    return Study(YIELD, course.name, settings, partial(_yields, course))
+    return Study(
+        YIELD, course.name, settings, partial(_yields, course), inputs=partial(course.inputs, KINDS)
+    )
 
 
 def _yields(course: Course) -> list[Row]:

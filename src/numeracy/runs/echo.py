@@ -7,10 +7,10 @@ from collections import Counter
 
 from numeracy.data.fermat import read_view
 from numeracy.data.views import VIEWS
-from numeracy.fermat.scoring import is_correct
 from numeracy.models.catalogue import BART_BASE
 from numeracy.models.checkpoint import locate
 from numeracy.runs.store import Row
+from numeracy.scoring.scorers import is_correct
 
 LIMITS = (16, 24, 32, 48)
 

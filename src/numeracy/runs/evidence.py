@@ -9,10 +9,12 @@ from numeracy import provenance
 from numeracy.errors import NumeracyError, unknown
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import ModelUnavailable, locate, tidy_name
+from numeracy.models.endpoint import check_url
 from numeracy.project import recorded_runs, workspace
 from numeracy.runs.execute import Planned, describe, execute
 from numeracy.runs.profile import Profile
 from numeracy.runs.profiles import OPTIONAL, get_profile
+from numeracy.runs.released import changed, forerunners
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 from numeracy.runs.studies import Study
 from numeracy.training.recipe import MINIATURE
@@ -27,6 +29,7 @@ class Evidence:
     computes: bool
     _unserved: set[str] = field(default_factory=set)
     _revisions: dict[str, str] = field(default_factory=dict)
+    _studied: set[Path] = field(default_factory=set)
     _computed: list[Run] = field(default_factory=list)
 
     @classmethod
@@ -57,6 +60,8 @@ class Evidence:
             chosen = chosen.only(model)
         chosen = chosen.with_seeds(seeds) if seeds else chosen
         chosen = chosen.with_methods(methods) if methods else chosen
+        if base_url:
+            check_url(base_url)
         if base_url and not writer:
             raise NumeracyError("An endpoint needs a writer, the name by which it knows its model.")
         chosen = replace(chosen, writer=writer, base_url=base_url) if writer else chosen
@@ -76,14 +81,14 @@ class Evidence:
                     raise
                 self._unserved.add(request.model)
                 self._keep(_attempt(request.model), [{"cause": error.cause}])
-        run = self.store.find(**describe(request))
+        run = self._stored(request)
         if run is None and self.store.find(**_attempt(request.model)) is None:
             raise self._missing(f"{request.experiment} run of {request.model} ({request.method})")
         return run
 
     def held(self, request: Planned) -> Run | None:
         """As `run`, but None too if the store lacks it: a long experiment is shown as it grows."""
-        return self.run(request) if self.computes else self.store.find(**describe(request))
+        return self.run(request) if self.computes else self._stored(request)
 
     def why_not(self, model: str) -> str:
         """Why a model has no runs here."""
@@ -93,16 +98,11 @@ class Evidence:
         return f"{attempt.rows()[0]['cause']} on {attempt.manifest['finished'][:10]}"
 
     def study(self, study: Study) -> Run:
-        identity = study.identity
-        if self.computes and study.model:
-            if study.model not in self._revisions:
-                self._revisions[study.model] = locate(study.model, SUGGESTED).revision
-            identity |= {"revision": self._revisions[study.model]}
-        run = self.store.find(**identity)
-        if run is None and self.computes:
-            run = self._keep(identity, study.compute())
-        if run is None:
+        if self.computes:
+            return self._computed_study(study)
+        if (run := self.store.find(**study.identity)) is None:
             raise self._missing(study.experiment)
+        provenance.note_use(run.folder)
         return run
 
     def held_study(self, study: Study) -> Run | None:
@@ -125,13 +125,38 @@ class Evidence:
             or self.store.find(experiment=experiment) is not None
         )
 
-    def _keep(self, identity: dict[str, Any], rows: list[Row]) -> Run:
+    def _stored(self, request: Planned) -> Run | None:
+        asked = describe(request)
+        earlier = (each | {"profile": self.profile.name} for each in forerunners(asked))
+        run = next(filter(None, (self.store.find(**each) for each in (asked, *earlier))), None)
+        if run:
+            provenance.note_use(run.folder)
+        return run
+
+    def _computed_study(self, study: Study) -> Run:
+        identity = study.identity
+        if study.model:
+            if study.model not in self._revisions:
+                self._revisions[study.model] = locate(study.model, SUGGESTED).revision
+            identity |= {"revision": self._revisions[study.model]}
+        identity |= {"inputs": inputs} if (inputs := changed(study.inputs())) else {}
+        folder = self.store.folder(identity)
+        if not is_finished(folder) or Run.open(folder).manifest.get("version", 1) != study.version:
+            self._keep(identity, study.compute(), version=study.version)
+        elif folder not in self._studied:
+            provenance.announce(f"Reusing the study {study.experiment}/{folder.name}.")
+        self._studied.add(folder)
+        provenance.note_use(folder)
+        return Run.open(folder)
+
+    def _keep(self, identity: dict[str, Any], rows: list[Row], **fields: Any) -> None:
         folder = self.store.folder(identity)
         with working_on(folder):
-            if not is_finished(folder) or Run.open(folder).rows() != rows:
+            if is_finished(folder) and Run.open(folder).rows() == rows:
+                Run.open(folder).update(rows, **fields)
+            else:
                 made = {"profile": self.profile.name, "finished": provenance.now()}
-                finish(folder, identity | made, rows)
-        return Run.open(folder)
+                finish(folder, identity | made | fields, rows)
 
     def _missing(self, what: str) -> NumeracyError:
         return NumeracyError(

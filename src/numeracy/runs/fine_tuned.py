@@ -10,7 +10,6 @@ from typing import Any
 from numeracy.data.fermat import read_view
 from numeracy.digits.notes import ANSWER_TOKENS
 from numeracy.fermat.examples import Example, Part
-from numeracy.fermat.scoring import by_each_scorer
 from numeracy.fermat.sets import Fermat, Limits, open_set
 from numeracy.fermat.template_audit import resembler
 from numeracy.models.checkpoint import Checkpoint
@@ -20,6 +19,7 @@ from numeracy.runs.answering import Answerer, Batches, checkpoint_answerer
 from numeracy.runs.sheet import FINE_TUNED, Sheet, key_of
 from numeracy.runs.store import Row
 from numeracy.runs.trained import Trained
+from numeracy.scoring.scorers import by_each_scorer
 
 DECODING = {"decoding": "greedy", "max_tokens": ANSWER_TOKENS, "precision": "float32"}
 # Its logits are held whole, for every place of every gold.
@@ -140,7 +140,8 @@ class HeldOut(OfTrained):
         rows = []
         for key, example in self.examples.items():
             unseen, index = key.split("/")
-            right = by_each_scorer(outputs[key]["output"], example.answer)
+            text, truncated = outputs[key]["output"], outputs[key]["truncated"]
+            right = by_each_scorer(text, example.answer, example.question, truncated)
             about = {"size": example.size, "template": example.line, "operation": example.operation}
             rows.append({"index": int(index), "unseen": unseen} | about | outputs[key] | right)
         return rows

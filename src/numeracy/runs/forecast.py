@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from numeracy.models.checkpoint import Checkpoint, ModelUnavailable, locate
+from numeracy.models.checkpoint import ModelUnavailable, has_weights, locate
 from numeracy.runs.bootstrapped import OnCourse
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.execute import Planned, describe
@@ -71,7 +71,7 @@ class Forecast:
             try:
                 checkpoint = locate(model)
                 self._paces[model] = pace = trial.pace_of(checkpoint, trains)
-                if not _has_weights(checkpoint):
+                if not has_weights((checkpoint.base or checkpoint).folder):
                     self._downloads[model] = pace.parameters * _GIGABYTES_A_WEIGHT
             except ModelUnavailable as error:
                 self._unserved[model] = error.cause
@@ -88,10 +88,6 @@ class Forecast:
                 seconds += recipe.steps * recipe.batch_size * _length(trained) * pace.training
             trained = trained.after if isinstance(trained, OnMaterial) else None
         return seconds
-
-
-def _has_weights(checkpoint: Checkpoint) -> bool:
-    return any(file.suffix in (".safetensors", ".bin") for file in checkpoint.folder.iterdir())
 
 
 def _length(trained: Trained) -> float:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from numeracy.runs.answering import Answerer, named_answerer
+from numeracy.models.protocol import protocol_of
+from numeracy.runs.answering import Answerer, decoding_changes, named_answerer
 from numeracy.runs.store import Row
 
 
@@ -53,7 +54,7 @@ class Opening:
             "decoding": "greedy",
             "max_tokens": 128,
             "precision": "float32",
-        }
+        } | decoding_changes(protocol_of(self.model))
 
     def answerer(self, batch_size: int) -> Answerer:
         return named_answerer(self.model, self.settings, batch_size)

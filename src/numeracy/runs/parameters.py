@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from numeracy.errors import NumeracyError, unknown
+from numeracy.models.endpoint import refuse_credential
 from numeracy.runs.evidence import Evidence
 
 T = TypeVar("T")
@@ -51,7 +52,8 @@ def load_evidence(notebook: Mapping[str, Any]) -> Evidence:
 
 
 def evidence_for(given: Mapping[str, Any]) -> Evidence:
-    for name in given:
+    for name, value in given.items():
+        refuse_credential(str(value))
         if name not in Parameters.model_fields:
             raise unknown("parameter", name, Parameters.model_fields)
     try:

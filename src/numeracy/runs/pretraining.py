@@ -55,6 +55,11 @@ class OnMaterial(Trained):
         return super().settings | own | ({"after": self.after.settings} if self.after else {})
 
     @cached_property
+    def inputs(self) -> dict[str, str]:
+        """None can change: a task's data is pinned, and its material has a version."""
+        return {}
+
+    @cached_property
     def corpus(self) -> Texts:
         return self.material.texts(self.recipe, self.masked)
 
@@ -67,6 +72,10 @@ class OnMaterial(Trained):
 
 class Unextended(Untrained):
     """The pretrained model with its new tokens. No seed or data changes it, so one copy serves."""
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        return {}
 
     @cached_property
     def corpus(self) -> Texts:

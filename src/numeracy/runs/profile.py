@@ -10,7 +10,7 @@ from numeracy.bootstrap.on_templates import OnTemplates
 from numeracy.data.views import VIEWS
 from numeracy.digits.methods import METHODS
 from numeracy.errors import unknown
-from numeracy.fermat.prompts import PROMPTS, headline_prompt
+from numeracy.fermat.prompts import PROMPTS
 from numeracy.fermat.sets import open_set
 from numeracy.models.catalogue import (
     BART_BASE,
@@ -20,6 +20,7 @@ from numeracy.models.catalogue import (
     SMOL,
     WRITER,
 )
+from numeracy.models.protocol import TALK_TOKENS, protocol_of
 from numeracy.runs import pretraining
 from numeracy.runs.aggregation import Aggregation
 from numeracy.runs.augmentation import arms
@@ -36,8 +37,6 @@ from numeracy.runs.zero_shot import ZeroShot
 from numeracy.training.recipe import FROM_SCRATCH, MINIATURE_RECIPE, Recipe
 
 LONG_TOKENS = 96
-# A chat model explains before it answers. On 64 MAWPS problems, SmolLM2 ended within this 62 times.
-CHAT_TOKENS = 256
 SAMPLE = 200
 # Commuted lacks nearly half of the problems, so a sample of it would be too small.
 _NEVER_SAMPLED = ("Original", "Commuted")
@@ -62,7 +61,9 @@ def _seeded(run: _Run, seed: int) -> _Run:
 
 @dataclass(frozen=True)
 class Profile:
-    """`limit` cuts every view for every model; `sampled` models get `SAMPLE` problems a view.
+    """`limit` cuts every view for every model; `sampled` models get `SAMPLE` problems a view,
+    and so do the `sampled_long` ones at the longer token limit. A chat model is slow, so it answers
+    only the `chat_views`, and SmolLM2 may be held to `smol_tokens`.
 
     `own_models` answer `own_sets`, each a set's name with its number of problems. The generator
     is tried on the `covered` sets. `trained` are the miniatures, and `larger` the other models that
@@ -93,7 +94,7 @@ class Profile:
     number_sets: tuple[str, ...] = tuple(NUMBER_SETS)
     writer: str = WRITER
     writer_samples: int = 8
-    writer_tokens: int = CHAT_TOKENS
+    writer_tokens: int = 256
     base_url: str | None = None
     bootstrapped: tuple[Recipe, ...] = (
         *(replace(MINIATURE_RECIPE, seed=seed, keep="last") for seed in SEEDS),
@@ -105,9 +106,11 @@ class Profile:
     extensions: tuple[str, ...] = pretraining.ARMS
     limit: int | None = None
     sampled: tuple[str, ...] = ()
+    sampled_long: tuple[str, ...] = ()
     headline_only: tuple[str, ...] = ()
     long_views: tuple[str, ...] = ("Original",)
     chat_views: tuple[str, ...] = ("Original", "Worded", "3 digit")
+    smol_tokens: int | None = None
 
     def only(self, model: str) -> "Profile":
         """The same experiments on one model, which need not be one of the profile's own."""
@@ -146,23 +149,27 @@ class Profile:
         if model in self.headline_only:
             return []
         limits = self._limits(model, ("Original",))
-        return [ZeroShot(model, limits, name) for name in PROMPTS if name != headline_prompt(model)]
+        own = protocol_of(model).prompt
+        return [ZeroShot(model, limits, name) for name in PROMPTS if name != own]
 
     def long_outputs(self, model: str) -> ZeroShot | None:
-        if model in self.headline_only:
+        if model in self.headline_only or protocol_of(model).is_chat:
             return None
-        limit = SAMPLE if model in self.sampled else self.limit
+        limit = SAMPLE if model in (*self.sampled, *self.sampled_long) else self.limit
         return ZeroShot(model, dict.fromkeys(self.long_views, limit), max_tokens=LONG_TOKENS)
 
     def own_problems(self, model: str, name: str) -> ZeroShot:
-        limits = dict.fromkeys(VIEWS, dict(self.own_sets)[name])
-        return ZeroShot(model, limits, problems=open_set(name))
+        views = self.chat_views if protocol_of(model).is_chat else tuple(VIEWS)
+        limits = dict.fromkeys(views, dict(self.own_sets)[name])
+        tokens = self.smol_tokens if model == SMOL else None
+        return ZeroShot(model, limits, max_tokens=tokens, problems=open_set(name))
 
-    def chat_outputs(self, model: str, name: str) -> ZeroShot | None:
-        if model != SMOL:
+    def chat_at_talks_limit(self, model: str, name: str) -> ZeroShot | None:
+        """To show what the talk's token limit would make of a chat model."""
+        if not protocol_of(model).is_chat:
             return None
-        limits = dict.fromkeys(self.chat_views, dict(self.own_sets)[name])
-        return ZeroShot(model, limits, max_tokens=CHAT_TOKENS, problems=open_set(name))
+        limits = dict.fromkeys(VIEWS, dict(self.own_sets)[name])
+        return ZeroShot(model, limits, max_tokens=TALK_TOKENS, problems=open_set(name))
 
     def fine_tuned(self) -> list[FineTuned]:
         return [FineTuned(trained, dict.fromkeys(VIEWS, self.limit)) for trained in self.trained]
@@ -195,7 +202,7 @@ class Profile:
         for model in self.own_models:
             for name, _ in self.own_sets:
                 yield self.own_problems(model, name)
-                yield from filter(None, [self.chat_outputs(model, name)])
+                yield from filter(None, [self.chat_at_talks_limit(model, name)])
         yield from self.fine_tuned()
         yield from map(HeldOut, self.trained)
         yield from self.larger

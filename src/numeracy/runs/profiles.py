@@ -132,6 +132,7 @@ PROFILES = {
                 ),
             ),
             sampled=(FLAN_LARGE, FLAN_XL, _T0, _BHASKARA),
+            smol_tokens=256,
             headline_only=(T5_BASE, BART_BASE, _T0, _BHASKARA, _NT5),
         ),
         Profile(

@@ -11,14 +11,14 @@ from numeracy.data.fermat import read_view
 from numeracy.data.views import Item
 from numeracy.errors import NumeracyError
 from numeracy.fermat.audit import flags
-from numeracy.fermat.generator import Skip
+from numeracy.fermat.generator import Skip, make_views
 from numeracy.fermat.sets import (
     TITLES,
     Fermat,
+    Generated,
     Limits,
     ProblemSet,
     check_limits,
-    items_of,
     open_set,
 )
 from numeracy.fermat.verdicts import verdicts
@@ -46,7 +46,7 @@ class Sheet:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.problems.settings | {"limits": dict(self.limits)}
+        return self.problems.settings(self.limits) | {"limits": dict(self.limits)}
 
     @cached_property
     def _made(self) -> list[Item | Skip]:
@@ -93,7 +93,7 @@ def scored(problems: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Ro
     originals = cache(lambda: {item.id: item for item in read_view("Original")})
     return [
         row
-        | verdicts(item, row["output"])
+        | verdicts(item, row["output"], bool(row["truncated"]))
         | (
             {"flags": flags(item, originals()[item.id])}
             if problems == Fermat.name
@@ -114,9 +114,17 @@ def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     if name not in TITLES:
         fields = ("index", "view", "operation", "question", "equation", "answer")
         return [Item(*(row[field] for field in fields)) for row in rows]
-    limits = {view: settings["limits"][view] for view in {row["view"] for row in rows}}
-    made = items_of(open_set(name, settings.get("views_seed", 0)), limits)
-    by_key = {(item.id, item.view): item for item in made}
+    problems = open_set(name, settings.get("views_seed", 0))
+    views: dict[int | str, list[str]] = defaultdict(list)
+    for row in rows:
+        views[row["index"]].append(row["view"])
+    made: Iterable[Item | Skip]
+    if isinstance(problems, Generated):  # an earlier release may have had fewer doubts
+        asked = (problem for problem in problems.problems if problem.id in views)
+        made = (it for p in asked for it in make_views(p, problems.seed, views[p.id], False))
+    else:
+        made = problems.select(dict.fromkeys(row["view"] for row in rows))
+    by_key = {(item.id, item.view): item for item in made if isinstance(item, Item)}
     items = []
     for row in rows:
         item = by_key.get((row["index"], row["view"]))

@@ -67,9 +67,18 @@ class Run:
             raise damaged(file, f"{len(rows)} rows, not {self.manifest['items']}")
         return rows
 
-    def replace_rows(self, rows: Sequence[Row]) -> None:
-        lines = "".join(json.dumps(row) + "\n" for row in rows)
-        _write(self.folder / PREDICTIONS, gzip.compress(lines.encode(), mtime=0))
+    def update(self, rows: Sequence[Row], **fields: Any) -> bool:
+        """Store rows that were derived afresh, and these fields. Returns whether a row changed."""
+        file = self.folder / PREDICTIONS
+        try:
+            is_changed = gzip.decompress(file.read_bytes()) != _lines(rows)
+        except (OSError, EOFError, zlib.error):
+            is_changed = True
+        if is_changed:
+            _write(file, gzip.compress(_lines(rows), mtime=0))
+        if (manifest := self.manifest | fields | {"items": len(rows)}) != self.manifest:
+            _write_manifest(self.folder, manifest)
+        return is_changed
 
 
 @dataclass(frozen=True)
@@ -123,9 +132,16 @@ def working_on(folder: Path) -> Iterator[Journal]:
 
 def finish(folder: Path, manifest: Mapping[str, Any], rows: Sequence[Row]) -> None:
     """The manifest is written last, since it marks the run as finished."""
-    run = Run(folder, {"format": FORMAT, **manifest, "items": len(rows)})
-    run.replace_rows(rows)
-    _write(folder / MANIFEST, (json.dumps(run.manifest, indent=1) + "\n").encode())
+    _write(folder / PREDICTIONS, gzip.compress(_lines(rows), mtime=0))
+    _write_manifest(folder, {"format": FORMAT, **manifest, "items": len(rows)})
+
+
+def _lines(rows: Sequence[Row]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def _write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
+    _write(folder / MANIFEST, (json.dumps(manifest, indent=1) + "\n").encode())
 
 
 def _write(file: Path, content: bytes) -> None:

@@ -6,22 +6,31 @@ from functools import partial
 from typing import Any
 
 from numeracy.data.sources import FERMAT, GSM8K, Source
+from numeracy.fermat import generator
 from numeracy.fermat.audit import audit_rows
 from numeracy.fermat.generator_check import agreement_rows, coverage_rows
 from numeracy.fermat.scorer_check import scorer_check_rows
 from numeracy.fermat.sets import PUBLISHED
 from numeracy.runs.echo import echo_rows
-from numeracy.runs.sheet import EVALUATIONS, items_behind, problems_of, scored
-from numeracy.runs.store import Row, Store
+from numeracy.runs.store import Row
+from numeracy.scoring import scorers
+
+# The version of the studies that check the scorer and the generator. It rises with theirs.
+CHECKS = scorers.VERSION + generator.VERSION - 1
 
 
 @dataclass(frozen=True)
 class Study:
+    """`inputs` gives the content of what its settings only name. `version` is that of its code,
+    and a stored study of another version is computed again."""
+
     experiment: str
     method: str
     settings: dict[str, Any]
     compute: Callable[[], list[Row]]
     model: str | None = None
+    inputs: Callable[[], dict[str, str]] = dict
+    version: int = 1
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -37,7 +46,8 @@ class Study:
 def data_study(
     experiment: str, source: Source, compute: Callable[[], list[Row]], method: str = ""
 ) -> Study:
-    return Study(experiment, method or source.folder, {"data_checksum": source.checksum}, compute)
+    settings = {"data_checksum": source.checksum}
+    return Study(experiment, method or source.folder, settings, compute, version=CHECKS)
 
 
 AUDIT = data_study("audit", FERMAT, audit_rows)
@@ -49,20 +59,3 @@ COVERAGE = {
     for name, source in PUBLISHED.items()
 }
 STUDIES = (AUDIT, SCORER_CHECK, ECHO, VIEW_CHECK, *COVERAGE.values())
-
-
-def rescore(store: Store) -> int:
-    """Derive everything again from the data and the raw outputs. Returns how many runs changed."""
-    changed = 0
-    for run in store.runs():
-        experiment, rows = run.manifest["experiment"], run.rows()
-        if experiment in EVALUATIONS:
-            fresh = scored(problems_of(run), rows, items_behind(run, rows))
-        elif study := next((study for study in STUDIES if run.matches(study.identity)), None):
-            fresh = study.compute()
-        else:
-            continue
-        if fresh != rows:
-            run.replace_rows(fresh)
-            changed += 1
-    return changed

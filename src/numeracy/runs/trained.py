@@ -12,11 +12,13 @@ from filelock import FileLock
 
 from numeracy.cache import cache_dir
 from numeracy.fermat.dependency import TrainingIndex
+from numeracy.fermat.svamp_templates import svamp_templates
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import Checkpoint, locate
 from numeracy.runs.answering import Answerer, Batches
+from numeracy.runs.released import changed
 from numeracy.training.api import RECORD, read_record, train_on
-from numeracy.training.corpus import Corpus, Texts
+from numeracy.training.corpus import Corpus, Texts, checksum_of, usable_templates
 from numeracy.training.recipe import VERSION, Recipe
 
 
@@ -32,7 +34,20 @@ class Trained:
     def settings(self) -> dict[str, Any]:
         own = {"templates": self.templates, "version": VERSION}
         own |= {"keep_faulty": True} if self.keep_faulty else {}
-        return {"training": self.recipe.settings | own}
+        gain = self.recipe.early_stopping_gain
+        return {"training": self.recipe.settings | own} | (
+            {"early_stopping_gain": gain} if gain else {}
+        )
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        """The content of what its settings only name, where that has changed."""
+        found = {self.templates: self.corpus.checksum}
+        if self.recipe.extra == "diverse":
+            found["diverse"] = checksum_of(usable_templates("diverse", self.keep_faulty)[1])
+        elif self.recipe.extra == "svamp":
+            found["svamp"] = checksum_of(svamp_templates())
+        return changed(found)
 
     @cached_property
     def corpus(self) -> Corpus | Texts:
@@ -45,6 +60,7 @@ class Trained:
     @property
     def folder(self) -> Path:
         named = self.settings | ({"revision": self.start.revision} if self.start else {})
+        named |= {"inputs": self.inputs} if self.inputs else {}
         key = hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()
         return cache_dir() / "trained" / key[:24]
 
@@ -60,7 +76,7 @@ class Trained:
             return of_checkpoint(locate(str(self.folder))).start(prompts)
 
         revision = self.start.revision if self.start else "from scratch"
-        return Answerer(self.recipe.model, revision, start)
+        return Answerer(self.recipe.model, revision, start, self.inputs)
 
     def finish(self) -> dict[str, Any]:
         """Train it unless the cache has it, and give the record of its training."""
@@ -79,7 +95,7 @@ class Untrained(Trained):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return super().settings | {"steps": 0}
+        return {"training": super().settings["training"], "steps": 0}
 
     def finish(self) -> dict[str, Any]:
         from numeracy.training.job import save_untrained

@@ -6,23 +6,26 @@ from functools import cached_property
 from typing import Any
 
 from numeracy.errors import check_count, unknown
-from numeracy.fermat.prompts import PROMPTS, check_prompt, headline_prompt
+from numeracy.fermat.prompts import PROMPTS, check_prompt
 from numeracy.fermat.sets import EVERYTHING, Fermat, Limits, ProblemSet, check_limits
-from numeracy.runs.answering import Answerer, named_answerer
+from numeracy.models.protocol import TALK_TOKENS, Protocol, protocol_of
+from numeracy.runs.answering import Answerer, decoding_changes, named_answerer
 from numeracy.runs.sheet import Sheet
 from numeracy.runs.store import Row
 
-TALK_TOKENS = 16
+TALK = "talk"
 MOST_TOKENS = 4096
 PRECISIONS = ("float32", "int8")
 
 
 @dataclass(frozen=True)
 class ZeroShot:
+    """Without a `prompt` or `max_tokens`, the model gets those of its protocol."""
+
     model: str
     limits: Limits = field(default_factory=lambda: EVERYTHING)
     prompt: str | None = None
-    max_tokens: int = TALK_TOKENS
+    max_tokens: int | None = None
     precision: str = "float32"
     problems: ProblemSet = field(default_factory=Fermat)
 
@@ -32,7 +35,8 @@ class ZeroShot:
         check_prompt(self.prompt)
         if self.precision not in PRECISIONS:
             raise unknown("precision", self.precision, PRECISIONS)
-        check_count("The token limit", self.max_tokens, MOST_TOKENS)
+        if self.max_tokens is not None:
+            check_count("The token limit", self.max_tokens, MOST_TOKENS)
         check_limits(self.limits)
 
     @cached_property
@@ -43,31 +47,40 @@ class ZeroShot:
     def experiment(self) -> str:
         return self.sheet.experiment
 
+    @cached_property
+    def protocol(self) -> Protocol:
+        return protocol_of(self.model)
+
     @property
     def prompt_name(self) -> str:
-        return self.prompt or headline_prompt(self.model)
+        return self.prompt or self.protocol.prompt
+
+    @property
+    def token_limit(self) -> int:
+        return self.max_tokens or self.protocol.max_tokens
 
     @property
     def method(self) -> str:
-        """`talk` for the headline protocol, else the ways in which this differs from it."""
+        """`talk` for the talk's protocol, else the ways in which this differs from it."""
         changes = {
-            f"prompt-{self.prompt_name}": self.prompt_name != headline_prompt(self.model),
-            f"tokens-{self.max_tokens}": self.max_tokens != TALK_TOKENS,
+            f"prompt-{self.prompt_name}": self.prompt_name != self.protocol.prompt,
+            f"tokens-{self.token_limit}": self.token_limit != TALK_TOKENS,
             self.precision: self.precision != "float32",
         }
-        return "+".join(name for name, changed in changes.items() if changed) or "talk"
+        return "+".join(name for name, changed in changes.items() if changed) or TALK
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.sheet.settings | {
+        own = {
             "prompt": PROMPTS[self.prompt_name],
             "decoding": "greedy",
-            "max_tokens": self.max_tokens,
+            "max_tokens": self.token_limit,
             "precision": self.precision,
         }
+        return self.sheet.settings | own | decoding_changes(self.protocol, self.method == TALK)
 
     def answerer(self, batch_size: int) -> Answerer:
-        return named_answerer(self.model, self.settings, batch_size)
+        return named_answerer(self.model, self.settings, batch_size, self.method == TALK)
 
     def prompts(self) -> dict[str, str]:
         return self.sheet.prompts(PROMPTS[self.prompt_name])

@@ -56,6 +56,9 @@ class _Loader(yaml.SafeLoader):
 def read_grid(file: Path) -> Grid:
     try:
         return Grid.model_validate(yaml.load(RecordFile.open(file, _MOST_BYTES).content, _Loader))
+    except yaml.MarkedYAMLError as error:  # its own message quotes the line, which may hold a key
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise NumeracyError(f"{file} is not valid YAML: {error.problem} (line {line}).") from None
     except yaml.YAMLError as error:
         raise NumeracyError(f"{file} is not valid YAML: {error}") from None
     except ValidationError as error:

@@ -1,7 +1,10 @@
 """The public way to train a model. Its imports are late, to keep `import numeracy` quick."""
 
 import json
+import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from numeracy.digits.methods import CE_WEIGHT, PLAIN, get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
+from numeracy.models.checkpoint import has_weights
 from numeracy.training import processes
 
 if TYPE_CHECKING:
@@ -18,6 +22,9 @@ if TYPE_CHECKING:
 RECORD = "training.json"
 FORMAT = 1
 _WORK = "unfinished"
+_FAILED_WRITE = re.compile(
+    "No space left|quota exceeded|File too large|file write failed|unexpected pos|iostream error"
+)
 
 
 @dataclass(frozen=True)
@@ -115,6 +122,7 @@ def _lead(corpus: "Corpus | Texts", start: "Checkpoint | None", folder: Path) ->
     from filelock import FileLock
 
     from numeracy import provenance
+    from numeracy.cache import cache_dir
 
     sources = {"revision": start and start.revision, "templates": corpus.checksum}
     settings = corpus.recipe.settings | sources
@@ -125,6 +133,8 @@ def _lead(corpus: "Corpus | Texts", start: "Checkpoint | None", folder: Path) ->
         raise NumeracyError(f"{folder} already holds other files. Give a new folder.")
     with FileLock(folder / "run.lock"):
         is_finished = _claim(folder, work, settings)
+        if is_finished and not folder.is_relative_to(cache_dir()):  # a profile announces its runs
+            provenance.announce(f"Reusing the finished model in {folder}.")
         processes.meet()
         if not is_finished:
             from numeracy.training.curves import learning_curves
@@ -132,12 +142,28 @@ def _lead(corpus: "Corpus | Texts", start: "Checkpoint | None", folder: Path) ->
 
             made = {"format": FORMAT, "settings": settings, "templates": corpus.name}
             made |= {"provenance": provenance.environment()}  # of the sitting that finishes it
-            outcome = carry_out(corpus, start, folder, work)
+            with _saving(folder):
+                outcome = carry_out(corpus, start, folder, work)
             learning_curves(outcome["curve"], outcome["best_step"], folder / "curves.png")
             _write(folder / RECORD, made | {"finished": provenance.now()} | outcome)
         processes.meet()
         shutil.rmtree(work, ignore_errors=True)
     (folder / "run.lock").unlink(missing_ok=True)
+
+
+@contextmanager
+def _saving(folder: Path) -> Iterator[None]:
+    """torch and safetensors each have their own exception for a write that fails."""
+    try:
+        yield
+    except Exception as error:
+        if not _FAILED_WRITE.search(str(error)):
+            raise
+        raise NumeracyError(
+            f"Cannot save in {folder}, whose disk has {shutil.disk_usage(folder).free / 1e6:,.0f} "
+            "MB free: it is full, or a limit on size was reached. Make room, and the same command "
+            "resumes."
+        ) from error
 
 
 def _claim(folder: Path, work: Path, settings: dict[str, Any]) -> bool:
@@ -149,6 +175,11 @@ def _claim(folder: Path, work: Path, settings: dict[str, Any]) -> bool:
         if differing := [key for key in settings | theirs if theirs.get(key) != settings.get(key)]:
             raise NumeracyError(
                 f"{folder} holds a run with another {' and '.join(differing)}. Give a new folder."
+            )
+        if finished and not has_weights(folder):
+            raise NumeracyError(
+                f"{folder} holds the record of this run, but not its weights. Restore them, or "
+                f"delete {RECORD} and the other files to train again."
             )
     else:
         _write(file, {"format": FORMAT, "settings": settings})

@@ -62,7 +62,7 @@ class Corpus(NamedTuple):
 
     @property
     def checksum(self) -> str:
-        return hashlib.sha256(repr([t[1:] for t in self.templates]).encode()).hexdigest()
+        return checksum_of(self.templates)
 
     def development(self) -> dict[str, list[Example]]:
         """The first set chooses the step that is kept."""
@@ -84,6 +84,10 @@ class Corpus(NamedTuple):
         for i, (templates, share) in enumerate(groups):
             examples += make_examples(templates, recipe.mix, share, f"{recipe.seed} extra {i}")
         return list(dict.fromkeys(own + [t for found, _ in groups for t in found])), examples
+
+
+def checksum_of(templates: list[Template]) -> str:
+    return hashlib.sha256(repr([template[1:] for template in templates]).encode()).hexdigest()
 
 
 def _matched(

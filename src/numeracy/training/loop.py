@@ -1,7 +1,10 @@
 """The training loop, on transformers' Trainer: early stopping, checkpoints and exact resumption."""
 
 import json
+import math
 import time
+import zipfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 import transformers
 from accelerate.utils import reduce
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from torch.nn.functional import cross_entropy
 from tqdm import tqdm
@@ -47,11 +51,11 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
         optimizers=(learner.optimizer, None),
         preprocess_logits_for_metrics=_choices_and_losses,
         compute_metrics=_metrics,
-        callbacks=[_Watch(recipe.patience)],
+        callbacks=[_Watch(recipe)],
     )
     trainer.remove_callback(transformers.PrinterCallback)
     last, state = _last_checkpoint(work)
-    if state is None or not _is_over(state, recipe.patience):
+    if state is None or not _is_over(state, recipe):
         trainer.train(resume_from_checkpoint=str(last) if last else None)
         state = trainer.state
     processes.meet()
@@ -152,8 +156,8 @@ class _Trainer(Stepper):
 class _Watch(transformers.TrainerCallback):
     """Shows progress, saves between distant checks, and stops when patience runs out."""
 
-    def __init__(self, patience: int) -> None:
-        self.patience = patience
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         quiet = not state.is_world_process_zero
@@ -172,7 +176,7 @@ class _Watch(transformers.TrainerCallback):
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         self.bar.set_postfix_str(f"development {given['metrics']['eval_accuracy']:.1f}%", False)
-        control.should_training_stop |= _is_over(state, self.patience)
+        control.should_training_stop |= _is_over(state, self.recipe)
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.saved = time.monotonic()
@@ -181,18 +185,28 @@ class _Watch(transformers.TrainerCallback):
         self.bar.close()
 
 
-def _is_over(state: Any, patience: int) -> bool:
+def _is_over(state: Any, recipe: Recipe) -> bool:
     merits = [row["eval_merit"] for row in state.log_history if "eval_merit" in row]
-    since_best = len(merits) - 1 - merits.index(max(merits)) if merits else 0
-    return bool(state.global_step >= state.max_steps or since_best >= patience)
+    waited = checks_without_gain(merits, recipe.early_stopping_gain)
+    return bool(state.global_step >= state.max_steps or waited >= recipe.patience)
+
+
+def checks_without_gain(merits: list[float], gain: float) -> int:
+    """How many of the last checks in a row did not beat the best before them by over `gain`."""
+    best, waited = -math.inf, 0
+    for merit in merits:
+        best, waited = max(best, merit), 0 if merit > best + gain else waited + 1
+    return waited
 
 
 def _last_checkpoint(work: Path) -> tuple[Path | None, Any]:
-    """The Trainer writes its state last, so a checkpoint that a kill cut short has none."""
+    """The last that is whole, with its best model. A kill or a full disk can cut any file short."""
     for folder in sorted(work.glob("checkpoint-*"), key=lambda f: -int(f.name.split("-")[1])):
-        try:
-            file = str(folder / "trainer_state.json")
-            return folder, transformers.TrainerState.load_from_json(file)
-        except (FileNotFoundError, json.JSONDecodeError):
-            continue
+        with suppress(FileNotFoundError, json.JSONDecodeError, SafetensorError):
+            state = transformers.TrainerState.load_from_json(str(folder / "trainer_state.json"))
+            for step in {state.global_step, state.best_global_step} - {None}:
+                safe_open(work / f"checkpoint-{step}" / "model.safetensors", "pt")
+            pickled = {folder / "optimizer.pt", folder / "scheduler.pt", *folder.glob("*.pt*")}
+            if all(map(zipfile.is_zipfile, pickled)):  # torch.save writes zip files
+                return folder, state
     return None, None

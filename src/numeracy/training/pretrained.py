@@ -8,7 +8,7 @@ from numeracy.digits.methods import PLAIN
 from numeracy.digits.notes import notes_for
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
-from numeracy.models.checkpoint import Checkpoint, trained_with
+from numeracy.models.checkpoint import Checkpoint
 from numeracy.training.learner import Learner
 from numeracy.training.recipe import Recipe
 
@@ -20,7 +20,7 @@ def pretrained(recipe: Recipe, checkpoint: Checkpoint, markers: Mapping[str, str
         )
     tokenizer = loading.load_tokenizer(checkpoint)
     model = loading.load_weights(checkpoint, seq2seq=True)
-    skip_unknown = trained_with(checkpoint.folder).get("skip_unknown", False)
+    skip_unknown = checkpoint.notes.get("skip_unknown", False)
     if recipe.tokenization == "digits":
         attach_method(model, tokenizer, recipe.method or PLAIN, recipe.ce_weight, skip_unknown)
     else:

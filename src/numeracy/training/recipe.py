@@ -97,6 +97,15 @@ class Recipe:
         """Each epoch, or more often if that gives fewer than ten checks."""
         return min(self.steps_per_epoch, math.ceil(self.steps / 10))
 
+    @property
+    def early_stopping_gain(self) -> float:
+        """The points of development accuracy that a check must gain to renew the patience.
+
+        The talk's authors ask for one. It is zero for a run too short for the patience to matter.
+        """
+        may_stop = self.steps > (self.patience + 1) * self.check_every
+        return 1.0 if may_stop and self.keep is None and not self.is_miniature else 0.0
+
     def split(self, templates: list[Template]) -> dict[Part, list[Template]]:
         """The talk trains on every template. Only a miniature has some held out."""
         if self.is_miniature:

@@ -24,8 +24,9 @@ from numeracy.report.scores import Scores, frame
 from numeracy.report.seeds import Frames, Outcomes, change_of, mean_of, outcomes, whole_arms
 from numeracy.report.stats import accuracy
 from numeracy.report.talk import reported_table, short_name
-from numeracy.runs.aggregation import CE_WEIGHTS, TALK_VIEWS, Arm
+from numeracy.runs.aggregation import CE_WEIGHTS, TALK_METHODS, TALK_VIEWS, Arm
 from numeracy.runs.evidence import Evidence
+from numeracy.runs.profiles import PROFILES
 from numeracy.runs.store import Run
 from numeracy.training.recipe import MINIATURE
 
@@ -60,6 +61,13 @@ class _Study(NamedTuple):
     @property
     def titles(self) -> dict[str, str]:
         return {name: title for name, title in TITLES.items() if name in self.asked}
+
+    @property
+    def comparisons(self) -> int:
+        """How many arms the profile sets against Digits, even if a reader selects fewer."""
+        methods = PROFILES[self.evidence.profile.name].methods
+        is_miniature = self.asked[PLAIN][0].fermat.trained.recipe.is_miniature
+        return len({*self.asked, *(m for m in methods if is_miniature or m in TALK_METHODS)}) - 1
 
     def held(self, test: str) -> dict[str, Frames]:
         asked = {name: [getattr(arm, test) for arm in arms] for name, arms in self.asked.items()}
@@ -98,7 +106,7 @@ def _of_miniature(show: Callable[[_Study, dict[str, Frames]], Html]) -> Section:
 @_of_miniature
 def verdict(study: _Study, held: dict[str, Frames]) -> Html:
     found = {n: outcomes(each, _STRICT, unseen="combinations") for n, each in held.items()}
-    count, rows, clear = len(study.asked) - 1, list[TableRow](), {}
+    count, rows, clear = study.comparisons, list[TableRow](), {}
     for name, title in study.titles.items():
         if name not in found:
             rows.append((title, LACKING))
@@ -265,7 +273,7 @@ def of_method(evidence: Evidence, method: str) -> Iterator[Effect]:
         where = {"unseen": "combinations"} if model == MINIATURE else {}
         held = study.held("held_out" if where else "fermat")
         before, after = (outcomes(held.get(arm, {}), _STRICT, **where) for arm in (PLAIN, method))
-        if found := change_of(before, after, len(study.asked) - 1):
+        if found := change_of(before, after, study.comparisons):
             tested_on = f"{short_name(model)} on {'unseen combinations' if where else 'FERMAT'}"
             scale = Scale.of_training(model, evidence.profile.name)
             yield Effect(found, scale, tested_on, len(study.seeds))

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from numeracy.data.views import VIEWS
-from numeracy.fermat.prompts import PROMPTS, headline_prompt
+from numeracy.fermat.prompts import PROMPTS
 from numeracy.models.catalogue import BART_BASE
 from numeracy.report import markup
 from numeracy.report.chapters.agreement import NOTHING_TO_COMPARE, TELLING_ABOVE, pairs
@@ -101,7 +101,7 @@ def prompts(evidence: Evidence) -> Html:
         }
         if not others:
             continue
-        runs = others | {headline_prompt(model): headline}
+        runs = others | {evidence.profile.headline(model).prompt_name: headline}
         found = {name: s.by_view("fermat")["Original"] for name in PROMPTS if (s := runs[name])}
         reported = reported_zero_shot(model, "view").get("Original")
         theirs = "none" if reported is None else markup.percent(reported)

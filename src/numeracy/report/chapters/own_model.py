@@ -2,7 +2,9 @@
 
 from itertools import pairwise, product
 
+from numeracy.data.views import VIEWS
 from numeracy.fermat.sets import TITLES
+from numeracy.models.protocol import TALK_TOKENS
 from numeracy.report import markup, profile_tables
 from numeracy.report.context import needs
 from numeracy.report.markup import Cell, Html, TableRow
@@ -17,10 +19,8 @@ from numeracy.report.stats import (
 )
 from numeracy.report.talk import short_name
 from numeracy.runs.evidence import Evidence
-from numeracy.runs.profile import CHAT_TOKENS
 from numeracy.runs.profiles import PROFILES
 from numeracy.runs.sheet import ON_OTHERS
-from numeracy.runs.zero_shot import TALK_TOKENS
 
 _LABELS = {"builtin": "Built-in"}
 
@@ -43,14 +43,16 @@ def _label(name: str) -> str:
 
 
 def _flat(evidence: Evidence) -> dict[str, Scores]:
-    """The runs of all 19 views, and those with more room."""
-    profile, runs = evidence.profile, {}
-    for (name, _), model in product(profile.own_sets, profile.own_models):
-        label = f"{short_name(model)}, {_label(name)}"
-        runs[label] = scores_of(evidence, profile.own_problems(model, name))
-        label += f", {CHAT_TOKENS} tokens, {len(profile.chat_views)} views"
-        runs[label] = scores_of(evidence, profile.chat_outputs(model, name))
-    return {label: scores for label, scores in runs.items() if scores}
+    def label(model: str, name: str, scores: Scores) -> str:
+        views, tokens = len(scores.settings["limits"]), scores.settings["max_tokens"]
+        reduction = f", {tokens} tokens, {views} views" if views < len(VIEWS) else ""
+        return f"{model}, {_label(name)}{reduction}"
+
+    return {
+        label(model, name, scores): scores
+        for name, runs in _runs(evidence).items()
+        for model, scores in runs.items()
+    }
 
 
 @needs(ON_OTHERS)
@@ -78,9 +80,10 @@ def kinds(evidence: Evidence) -> Html:
 def more_room(evidence: Evidence) -> Html:
     profile, sections = evidence.profile, {}
     for model, (name, _) in product(profile.own_models, profile.own_sets):
-        long = scores_of(evidence, profile.chat_outputs(model, name))
-        short = scores_of(evidence, profile.own_problems(model, name))
+        long = scores_of(evidence, profile.own_problems(model, name))
+        short = scores_of(evidence, profile.chat_at_talks_limit(model, name))
         if long and short:
+            limit = long.settings["max_tokens"]
             sections[f"{short_name(model)}, {_label(name)}"] = _room_rows(short, long)
     if not sections:
         return markup.paragraph("Not run: this page has no chat model.")
@@ -91,7 +94,7 @@ def more_room(evidence: Evidence) -> Html:
         "View",
         ["Accuracy", "Cut off"] * 2 + ["Gain", "Against Original", "n"],
         sections,
-        groups=[f"{TALK_TOKENS} tokens"] * 2 + [f"{CHAT_TOKENS} tokens"] * 4 + [""],
+        groups=[f"{TALK_TOKENS} tokens"] * 2 + [f"{limit} tokens"] * 4 + [""],
     )
 
 
@@ -131,8 +134,8 @@ def comparisons(evidence: Evidence) -> Html:
         return markup.paragraph("Not run: this page has one model.")
     return markup.table(
         "Measured paired differences in points, by the strict scorer, with 95% intervals that take "
-        "problems as the units. A star marks an interval that leaves out zero. Every run has "
-        f"{TALK_TOKENS} tokens, which is too few for a chat model.",
+        "problems as the units. A star marks an interval that leaves out zero. Each pair is "
+        "compared on the views that both models answered.",
         "Models",
         ["Accuracy on Original", "Accuracy over all views", "Digit match"],
         rows,

@@ -30,7 +30,14 @@ _TITLES = {
     "inp": "INP only",
     "both": "Both",
 }
-_MEASURES = {"accuracy": "Accuracy", "f1": "F1", "em": "Exact match", "rouge_l": "ROUGE-L"}
+_MEASURES = {
+    "accuracy": "Accuracy",
+    "f1": "F1",
+    "em": "Exact match",
+    "f1_signed": "F1, with minus signs counted",
+    "em_signed": "Exact match, with minus signs counted",
+    "rouge_l": "ROUGE-L",
+}
 _BASELINES = {
     "accuracy": "Majority label",
     "f1": "Copy a number",

@@ -1,7 +1,6 @@
 """What the choice of scorer does to the figures."""
 
 from numeracy.data.views import VIEWS
-from numeracy.fermat.scoring import SCORERS, is_correct
 from numeracy.report import markup
 from numeracy.report.comparison import sizes, title, view_table
 from numeracy.report.markup import Cell, Html, TableRow
@@ -10,6 +9,7 @@ from numeracy.report.stats import accuracy, paired_change
 from numeracy.report.talk import short_name
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.studies import AUDIT, SCORER_CHECK
+from numeracy.scoring.scorers import SCORERS, is_correct
 
 _NAMES = {"fermat": "Authors'", "strict": "Strict"}
 _COMMA, _PLAIN = "1000+ comma", "1000+ random"

@@ -1,6 +1,7 @@
 """What the limit of 16 tokens costs."""
 
 from numeracy.data.views import VIEWS
+from numeracy.models.protocol import TALK_TOKENS
 from numeracy.report import markup
 from numeracy.report.comparison import title, view_table
 from numeracy.report.markup import Cell, Html, TableRow
@@ -9,7 +10,6 @@ from numeracy.report.stats import Estimate, accuracy, paired_change
 from numeracy.report.talk import short_name
 from numeracy.runs.evidence import Evidence
 from numeracy.runs.profile import LONG_TOKENS
-from numeracy.runs.zero_shot import TALK_TOKENS
 
 
 def cut_off(evidence: Evidence) -> Html:

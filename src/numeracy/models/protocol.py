@@ -1,0 +1,112 @@
+"""How a model is asked unless the user says otherwise: its prompt, token limit and stop tokens.
+
+Commands and notebooks both decide here. Only a checkpoint's small files are read, so that a stored
+run can be found without loading torch.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any
+
+from numeracy.models import catalogue
+from numeracy.models.checkpoint import Checkpoint, locate, trained_with
+
+TALK_TOKENS = 16
+# A chat model explains before it answers.
+CHAT_TOKENS = 512
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A model's defaults, and the ways in which its checkpoint needs care.
+
+    `prompt` is a key of PROMPTS. With `adds_stop_tokens`, it may end on a token that its generation
+    settings do not name. With `bans_repeats`, those settings forbid a repeated n-gram, and so some
+    numbers. With `spaces_digits`, it writes 407 as "4 0 7".
+    """
+
+    prompt: str = "none"
+    max_tokens: int = TALK_TOKENS
+    is_chat: bool = False
+    adds_stop_tokens: bool = False
+    bans_repeats: bool = False
+    spaces_digits: bool = False
+
+
+# The book's models, so that reading their runs needs no network. A test checks them.
+KNOWN = {
+    **dict.fromkeys((catalogue.FLAN_SMALL, *catalogue.TALK_MODELS.values()), Protocol()),
+    **dict.fromkeys((catalogue.BART_BASE, catalogue.BART_LARGE), Protocol(bans_repeats=True)),
+    catalogue.SMOL: Protocol(max_tokens=CHAT_TOKENS, is_chat=True),
+}
+# The families for which FERMAT's authors have a prompt, by a word of the model's name or path.
+_FAMILIES = {
+    "flan": r"(?i)(?<![a-z])flan(?![a-z])",
+    "t0": r"(?:^|/)T0(?:p{1,2}|_\w+)?/?$",
+    "nt5": r"(?i)(?<![a-z])nt5(?![a-z\d])",
+}
+
+
+def protocol_of(model: str) -> Protocol:
+    """The defaults for a hub name or a folder."""
+    if model in KNOWN:
+        return _with_family(KNOWN[model], model)
+    return read_protocol(locate(model, catalogue.SUGGESTED))
+
+
+def read_protocol(checkpoint: Checkpoint) -> Protocol:
+    """A model that numeracy trained is asked as it was trained, whatever it is called."""
+    base, tokenizer = checkpoint.base or checkpoint, checkpoint.tokenizer_source
+    config = base.read_json("config.json")
+    generation = base.read_json("generation_config.json") or config
+    found = Protocol(bans_repeats=bool(generation.get("no_repeat_ngram_size")))
+    if trained := trained_with(base.folder):
+        return replace(found, prompt=trained["prompt"], max_tokens=trained["max_tokens"])
+    settings = tokenizer.read_json("tokenizer_config.json")
+    if settings.get("chat_template") or tokenizer.file("chat_template.jinja"):
+        room = config.get("max_position_embeddings") or config.get("n_positions") or 2 * CHAT_TOKENS
+        limit = min(CHAT_TOKENS, room // 2)
+        found = replace(found, max_tokens=limit, is_chat=True, adds_stop_tokens=True)
+    elif named := _ids(generation.get("eos_token_id")):
+        end = _end_token(tokenizer, settings)
+        found = replace(found, adds_stop_tokens=end is not None and end not in named)
+    return _with_family(_with_family(found, base.name), checkpoint.name)
+
+
+def stop_tokens(named: int | list[int] | None, tokenizer: Any) -> tuple[int, ...]:
+    """Those `named` by the generation settings, the tokeniser's end token, and the one with which
+    a chat template ends the model's turn."""
+    stop = [*_ids(named), *_ids(tokenizer.eos_token_id)]
+    if tokenizer.chat_template:
+        reply = "The reply"
+        chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": reply}]
+        after = tokenizer.apply_chat_template(chat, tokenize=False).partition(reply)[2].strip()
+        first = tokenizer(after, add_special_tokens=False)["input_ids"][:1]
+        stop += [token for token in first if token in tokenizer.added_tokens_decoder]
+    return tuple(dict.fromkeys(stop))
+
+
+def joined_digits(text: str) -> str:
+    """The numbers of a model that spaces their digits, as in 4 0 7 . 5, each in one piece."""
+    return re.sub(r"(?<=[\d.]) (?=[\d.])|(?<=^-) ", "", text)
+
+
+def _with_family(found: Protocol, name: str) -> Protocol:
+    for prompt, pattern in _FAMILIES.items():
+        if re.search(pattern, PurePath(name).as_posix()):
+            return replace(found, prompt=prompt, spaces_digits=prompt == "nt5")
+    return found
+
+
+def _ids(given: int | list[int] | None) -> list[int]:
+    return [] if given is None else given if isinstance(given, list) else [given]
+
+
+def _end_token(tokenizer: Checkpoint, settings: dict[str, Any]) -> int | None:
+    end = settings.get("eos_token")
+    text = end["content"] if isinstance(end, dict) else end
+    listed = settings.get("added_tokens_decoder", {})
+    added = [token | {"id": int(number)} for number, token in listed.items()]
+    added = added or tokenizer.read_json("tokenizer.json").get("added_tokens", [])
+    return next((token["id"] for token in added if token["content"] == text), None)

@@ -1,0 +1,176 @@
+"""Scoring a file of outputs that were made elsewhere, once it is clear which items they answer."""
+
+import hashlib
+import json
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+from numeracy.data.fermat import operations
+from numeracy.data.records import Record, RecordFile, whole_characters
+from numeracy.data.sources import DataUnavailable
+from numeracy.data.views import Item, parse_view
+from numeracy.errors import NumeracyError
+from numeracy.fermat.audit import shown
+from numeracy.fermat.generator import is_drawn
+from numeracy.fermat.sample import spread
+from numeracy.fermat.sets import (
+    EVERYTHING,
+    TITLES,
+    Fermat,
+    Generated,
+    Listed,
+    ProblemSet,
+    file_name,
+    open_set,
+)
+from numeracy.numbers.reading import find_numbers, parse_number
+from numeracy.runs.execute import describe, made, reuse
+from numeracy.runs.external import External, check_output_length
+from numeracy.runs.sheet import Sheet, key_of
+from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
+from numeracy.scoring.scorers import is_correct
+
+_COLUMNS = ("output", "id", "view")
+_FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": None}
+_FEWEST_SELECTED, _MOST_TRIED = 3, 2000
+
+
+def score_file(
+    path: Path, problems: str | None, seed: int | None, name: str | None, store: Store
+) -> Run:
+    """Store a file's outputs as a run. It may cover any part of the set."""
+    file = RecordFile.open(path)
+    present = file.columns(_COLUMNS)
+    if lacking := [column for column in _COLUMNS if column not in present]:
+        raise NumeracyError(f"{path} needs id, view and output, and has no {lacking[0]}.")
+    file.check_commas(_COLUMNS, "output")
+    chosen = _set_of(file, seed or 0) if problems is None else open_set(problems, seed or 0)
+    sheet = Sheet(chosen, EVERYTHING)
+    request = External(path.stem if name is None else name, sheet, None)
+    outputs, unproven = _read_outputs(file, sheet)
+    if unproven and problems is None and isinstance(chosen, Fermat):
+        _check_is_fermat(sheet, outputs)
+    if unproven and seed is None and isinstance(chosen, Generated):
+        _check_seed(sheet, {key: outputs[key] for key in unproven})
+    digest = hashlib.sha256(json.dumps(outputs, sort_keys=True).encode()).hexdigest()
+    identity = describe(request) | {"revision": f"sha256:{digest}"}
+    folder = store.folder(identity)
+    with working_on(folder):
+        if is_finished(folder):
+            return reuse(folder)
+        notes = request.notes() | {"unanswered": len(sheet.items) - len(outputs)}
+        finish(folder, identity | made("custom", []) | notes, request.rows(outputs))
+    return Run.open(folder)
+
+
+def _check_is_fermat(sheet: Sheet, outputs: Mapping[str, Row]) -> None:
+    """Anyone's problems may have plain numbers for ids. They are taken for FERMAT's only if they
+    are just those that `numeracy views fermat` selects, or if the outputs show it."""
+    asked: dict[str, set[str]] = defaultdict(set)
+    for key in outputs:
+        asked[sheet.items[key].view].add(key)
+    view = max(asked, key=lambda view: (view != "Commuted", len(asked[view])))
+    order = (key_of(view, problem) for problem in spread(operations()))
+    selected = list(islice((key for key in order if key in sheet.items), len(asked[view])))
+    is_selection = set(selected) == asked[view] and len(selected) >= _FEWEST_SELECTED
+    if not is_selection and not _fits(sheet, outputs):
+        raise NumeracyError(
+            "The ids are plain numbers, which may be FERMAT's or your own. Say which with "
+            "--problems: fermat, or the file that the outputs answer."
+        )
+
+
+def _check_seed(sheet: Sheet, outputs: Mapping[str, Row]) -> None:
+    drawn = {key: row for key, row in outputs.items() if is_drawn(sheet.items[key].view)}
+    if drawn and not _fits(sheet, drawn):
+        raise NumeracyError(
+            f"The numbers of views such as {sheet.items[next(iter(drawn))].view} depend on a seed, "
+            "which these rows do not show. Give --seed (numeracy views uses 0 unless told "
+            "otherwise), or give the views file as --problems."
+        )
+
+
+def _fits(sheet: Sheet, outputs: Mapping[str, Row]) -> bool:
+    """Whether the outputs hold these items' own numbers more often than chance can explain.
+
+    Chance is how often they hold those of the next item of their view. A number that a drawn view
+    has whatever its seed shows nothing.
+    """
+
+    def numbers_of(item: Item) -> set[Fraction]:
+        original = sheet.items.get(key_of("Original", item.id), item)
+        kept = shown(original) if is_drawn(item.view) else ()
+        return {parse_number(item.gold).value, *shown(item)}.difference(kept)
+
+    items = sorted(map(sheet.items.__getitem__, outputs), key=lambda it: it.view)[:_MOST_TRIED]
+    texts = [outputs[key_of(item.view, item.id)]["output"] for item in items]
+    if len(items) > 1 and all(map(is_correct, texts, (item.gold for item in items))):
+        return True
+    said = [{number.value for number in find_numbers(text)} for text in texts]
+    own = list(map(numbers_of, items))
+    hits, chance = (
+        sum(bool(a & b) for a, b in zip(said, numbers, strict=True))
+        for numbers in (own, own[1:] + own[:1])
+    )
+    return hits - chance >= max(3 * math.sqrt(hits + chance), len(items) / 10)
+
+
+def _set_of(file: RecordFile, seed: int) -> ProblemSet:
+    """The file's own items if it has them, else the set that its ids belong to."""
+    first = next(file.records(_COLUMNS))
+    if {"question", "equation"} <= first.fields.keys():
+        listed = Listed.read(file_name(file.path), file)
+        return Fermat() if _is_from_fermat(listed) else listed
+    problem = first.text("id")
+    name = "fermat" if problem.isdigit() else problem.partition("-")[0].replace("chal", "svamp")
+    if name not in TITLES:
+        raise NumeracyError(
+            f"The id {problem[:40]!r} is not from a named set. Say with --problems which file "
+            "the outputs answer."
+        )
+    return open_set(name, seed)
+
+
+def _is_from_fermat(listed: Listed) -> bool:
+    """Such outputs can then be ranked beside the recorded ones."""
+    if not all(str(item.id).isdigit() for item in listed.items):
+        return False
+    try:
+        released = {(str(i.id), i.view, i.question.strip()) for i in Fermat().select(EVERYTHING)}
+    except DataUnavailable:
+        return False
+    return all((item.id, item.view, item.question.strip()) in released for item in listed.items)
+
+
+def _read_outputs(file: RecordFile, sheet: Sheet) -> tuple[dict[str, Row], list[str]]:
+    """The outputs, and the keys of those whose rows do not show which item they answer."""
+    lines: dict[str, int] = {}
+    unproven = []
+    items, title = sheet.items, TITLES.get(sheet.problems.name, sheet.problems.name)
+
+    def convert(record: Record) -> tuple[str, Row]:
+        problem, view = record.required("id"), parse_view(record.required("view"))
+        key = key_of(view, problem)
+        if key not in items:
+            raise NumeracyError(f"There is no item {problem[:40]!r} in the view {view} of {title}.")
+        if key in lines:
+            raise NumeracyError(f"This id and view are already on line {lines[key]}.")
+        lines[key] = record.line
+        if record.text("question") not in ("", items[key].question.strip()):
+            raise NumeracyError(f"The question is not that of {title}. Is --seed right?")
+        if not record.text("question") and record.text("answer") != items[key].gold:
+            unproven.append(key)
+        if "output" not in record.fields:
+            raise NumeracyError("The output is missing.")
+        given = record.fields["output"]
+        output = whole_characters(given) if isinstance(given, str) else record.raw("output")
+        check_output_length(output)
+        if (flag := record.text("truncated").lower()) not in _FLAGS:
+            raise NumeracyError("truncated must be true or false.")
+        return key, {"output": output, "truncated": _FLAGS[flag]}
+
+    return dict(file.read(_COLUMNS, convert)), unproven

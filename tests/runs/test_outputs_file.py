@@ -1,0 +1,96 @@
+"""Outputs made elsewhere are scored only against the items that they answer."""
+
+import json
+
+import pytest
+
+from numeracy import NumeracyError
+from numeracy.data.views import VIEWS
+from numeracy.export.views_file import as_row
+from numeracy.fermat.sets import items_of, open_set
+from numeracy.runs.outputs_file import score_file
+from numeracy.runs.store import Store
+
+
+@pytest.fixture
+def score(tmp_path):
+    def call(rows, problems=None, seed=None):
+        text = rows if isinstance(rows, str) else "\n".join(map(json.dumps, rows))
+        (tmp_path / "outputs").write_text(text)
+        return score_file(tmp_path / "outputs", problems, seed, None, Store(tmp_path / "runs"))
+
+    return call
+
+
+def answers(items, rule=lambda item: item.gold):
+    return [{"id": item.id, "view": item.view, "output": rule(item)} for item in items]
+
+
+def verdicts(run):
+    return {row["correct_strict"] for row in run.rows()}
+
+
+def test_rows_that_bring_their_items_are_scored_against_those(score, data):
+    row = {"id": 0, "view": "Original", "output": 14, "truncated": False}
+    assert verdicts(score([row], "fermat")) == {True}
+    assert verdicts(score([row | {"question": "2 and 3", "equation": "2+3"}])) == {False}
+    (item,) = items_of(open_set("fermat"), {"Original": 1})
+    assert score([as_row(item) | {"output": "?"}]).manifest["experiment"] == "zero_shot"
+
+
+def test_plain_numbers_are_fermats_ids_only_if_the_rows_leave_no_doubt(score, data):
+    own = [{"id": n, "view": "Original", "output": 13 * n} for n in range(1, 40)]
+    for count in (1, 3, 39):
+        with pytest.raises(NumeracyError, match="--problems"):
+            score(own[:count])
+    chosen = items_of(open_set("fermat"), dict.fromkeys(VIEWS, 12))
+    assert verdicts(score(answers(chosen, lambda item: "?"))) == {False}
+    first = items_of(open_set("fermat"), {"Original": None})[:5]
+    assert verdicts(score(answers(first))) == {True}
+
+
+@pytest.mark.parametrize(
+    "rule", [lambda item: item.gold, lambda item: f"{item.question} I cannot tell."]
+)
+def test_the_seed_is_needed_unless_the_rows_show_it(score, rule):
+    first, second = (items_of(open_set("builtin", s), dict.fromkeys(VIEWS, 18)) for s in (0, 1))
+    assert score(answers(first, rule)).manifest["settings"]["views_seed"] == 0
+    for problems in (None, "builtin"):
+        with pytest.raises(NumeracyError, match=r"--seed.*views file"):
+            score(answers(second, rule), problems)
+    assert verdicts(score(answers(second), seed=1)) == {True}
+    assert verdicts(score(answers(item for item in second if item.view == "Worded"))) == {True}
+
+
+def test_half_a_character_in_an_output_loses_nothing(score):
+    (row,) = score([{"id": "builtin-001", "view": "Original", "output": "7 \ud83d"}]).rows()
+    assert row["output"] == "7 \ufffd"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("id,view,output\nbuiltin-001,Orignal,1", "line 2: Unknown view"),
+        ("id,view,output\nbuiltin-021,Commuted,1", "line 2: There is no item"),
+        ("id,view,output\nbuiltin-001,Worded,1\nbuiltin-001,worded,2", "line 3: .*already"),
+        ("id,view,output,question\nbuiltin-001,2 digit,1,Another?", "--seed"),
+        ("id,view,output\np1,Original,1", "--problems"),
+        ("id,output\n1,1", "has no view"),
+        ("id,view,output\n", "holds no rows"),
+        ("id;view;output\nbuiltin-001;Original;3,75", "line 2: .*decimal comma"),
+        ('id,view,output\nbuiltin-001,Original,"3,75"', "line 2: .*decimal comma"),
+        (
+            'id\tview\toutput\nbuiltin-001\tWorded\t"It is\nbuiltin-002\tWorded\t4\n'
+            'builtin-003\tWorded\t5 feet 2"\n',
+            "line 2: A quotation mark",
+        ),
+    ],
+)
+def test_outputs_that_fit_no_item_or_are_ambiguous_are_refused(score, rows, message):
+    with pytest.raises(NumeracyError, match=message):
+        score(rows)
+
+
+def test_a_spreadsheets_cell_of_several_lines_is_one_output(score):
+    run = score('id\tview\toutput\nbuiltin-001\tWorded\t"First 2,\nthen 1,250."\n')
+    assert [row["output"] for row in run.rows()] == ["First 2,\nthen 1,250."]

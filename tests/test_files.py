@@ -1,0 +1,160 @@
+"""A command replaces only what it could have written, and never with nothing."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from numeracy import NumeracyError
+from numeracy.cli import app
+from numeracy.project import workspace
+from numeracy.report.site import check_site, replace_site
+
+FILES = {
+    "p.csv": "question,equation\nAl has 4 figs and gets 9. How many figs does he have?,4+9\n",
+    "bare.csv": "question,equation\nAl has figs.,5+4\n",
+    "table.csv": "team,points\nOwls,31\nRams,19\n",
+    "text.txt": "The Owls won by 12 points.",
+    "dull.txt": "The Owls won.",
+    "o.csv": "id,view,output\nbuiltin-001,Original,1\n",
+    "grid.yaml": "notebooks: explorer\nparameters: {rerun: false}",
+}
+# Each command, and a file that it writes.
+WRITERS = {
+    "views p.csv --out out": "out",
+    "bootstrap p.csv --kinds fobar --out out": "out",
+    "inp table table.csv --text text.txt --out out": "out",
+    "score o.csv --report out": "out",
+    "export p.csv --out tasks": "tasks/numeracy_original.jsonl",
+    "export p.csv --out tasks --views Worded": "tasks/numeracy.yaml",
+    "export p.csv --out tasks --limit 1": "tasks/numeracy_task.py",
+}
+OTHERS = {
+    "evaluate --model m --report out": "out",
+    "sweep grid.yaml --out .": "results.csv",
+    "book --out site": "site/html/thesis/index.html",
+    "bootstrap p.csv --model m --base-url http://127.0.0.1:9 --out out": "out.replies",
+}
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize("theirs", ["my notes", '{"id": 1, "question": "Mine?"}\n', "[1]\n"])
+@pytest.mark.parametrize(("line", "name"), (WRITERS | OTHERS).items())
+def test_a_users_file_is_refused_by_name_and_kept(command, tmp_path, line, name, theirs):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text(theirs)
+    before = contents(tmp_path)
+    with pytest.raises(NumeracyError, match=name) as error:
+        command(line)
+    assert "folder" not in str(error.value).replace(str(tmp_path), "")
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(("line", "name"), WRITERS.items())
+def test_a_command_replaces_its_own_output(command, tmp_path, line, name):
+    assert command(line) == command(line)
+    assert (tmp_path / name).stat().st_size
+
+
+def test_a_views_file_that_has_gained_outputs_is_the_users(command, tmp_path):
+    command("views p.csv --out out")
+    rows = (tmp_path / "out").read_text().splitlines()
+    rows[-1] = json.dumps(json.loads(rows[-1]) | {"output": "13"})
+    (tmp_path / "out").write_text("\n".join(rows))
+    with pytest.raises(NumeracyError, match="left as it is"):
+        command("views p.csv --out out")
+
+
+@pytest.mark.parametrize(
+    ("good", "empty"),
+    [
+        ("views p.csv", "views bare.csv"),
+        ("export p.csv", "export bare.csv"),
+        ("bootstrap p.csv --kinds fobar", "bootstrap bare.csv --kinds fobar"),
+        ("inp table table.csv --text text.txt", "inp table table.csv --text dull.txt"),
+    ],
+)
+def test_a_good_output_is_never_swapped_for_an_empty_one(command, tmp_path, good, empty):
+    command(f"{good} --out out")
+    before = contents(tmp_path)
+    with pytest.raises(NumeracyError):
+        command(f"{empty} --out out")
+    assert contents(tmp_path) == before
+
+
+def test_an_export_holds_what_was_asked_for_and_spares_its_input(command, tmp_path):
+    command("export p.csv --out .")
+    with pytest.raises(NumeracyError, match="is an input"):
+        command("export numeracy_worded.jsonl --out .")
+    command("export p.csv --out . --views Original")
+    assert {file.name for file in tmp_path.glob("*.yaml")} == {
+        "grid.yaml",
+        "numeracy.yaml",
+        "numeracy_original.yaml",
+    }
+    assert [file.name for file in tmp_path.glob("*.jsonl")] == ["numeracy_original.jsonl"]
+
+
+@pytest.mark.parametrize("has_listing", [True, False])
+def test_a_book_replaces_only_a_book(tmp_path, has_listing):
+    def built(name, text):
+        (tmp_path / name / "notebooks").mkdir(parents=True)
+        (tmp_path / name / "notebooks/fermat_zero_shot.html").write_text(text)
+        return tmp_path / name
+
+    site = tmp_path / "html"
+    replace_site(site, built("first/html", "one")) if has_listing else built("html", "one")
+    (site / "notebooks/mine.html").write_text("mine")
+    fresh = built("second/html", "two")
+    with pytest.raises(NumeracyError, match=r"mine\.html"):
+        replace_site(site, fresh)
+    (site / "notebooks/mine.html").unlink()
+    replace_site(site, fresh)
+    check_site(site)
+    assert (site / "notebooks/fermat_zero_shot.html").read_text() == "two"
+    (site / "notebooks/fermat_zero_shot.html").write_text("with my notes")
+    with pytest.raises(NumeracyError, match="fermat_zero_shot"):
+        check_site(site)
+
+
+def test_outside_a_checkout_the_working_folder_is_written_to(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(root / "docs")
+    assert workspace() == root
+    monkeypatch.chdir(tmp_path)
+    assert workspace() == tmp_path
+
+
+@pytest.mark.parametrize(
+    "url", ["http://alice:PW@127.0.0.1:9", "http://127.0.0.1:9/v1?api_key=PW", "alice:PW@127.0.0.1"]
+)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sweep secret.yaml",
+        "book --rerun --writer m --base-url URL",
+        "bootstrap p.csv --model m --base-url URL --out out",
+    ],
+)
+def test_a_credential_in_a_url_is_refused_and_not_repeated(command, tmp_path, line, url):
+    grid = f"notebooks: bootstrap\ngrid: {{writer: m, base_url: '{url}'}}"
+    (tmp_path / "secret.yaml").write_text(grid)
+    before = contents(tmp_path)
+    with pytest.raises(NumeracyError, match="OPENAI_API_KEY") as error:
+        command(line.replace("URL", url))
+    assert "PW" not in str(error.value)
+    assert contents(tmp_path) == before
+    (tmp_path / "secret.yaml").write_text(grid.rstrip("}"))
+    with pytest.raises(NumeracyError, match="not valid YAML") as error:
+        command("sweep secret.yaml")
+    assert "PW" not in str(error.value)
