@@ -133,6 +133,8 @@ def test_outside_a_checkout_the_working_folder_is_written_to(root, tmp_path, mon
     assert workspace() == root
     monkeypatch.chdir(tmp_path)
     assert workspace() == tmp_path
+    with pytest.raises(NumeracyError, match="--store"):
+        CliRunner().invoke(app, ["rescore"], catch_exceptions=False)
 
 
 @pytest.mark.parametrize(

@@ -408,7 +408,7 @@ def rescore(store: StoreOption = None) -> None:
     from numeracy.runs import rescoring
     from numeracy.runs.store import Store
 
-    if store is None and checkout() is None:
+    if store is None and checkout() != workspace():
         raise NumeracyError("The installed runs are not changed. Name your own with --store.")
     count, failures = rescoring.rescore(Store(store or recorded_runs()))
     print(f"Runs changed: {count}")

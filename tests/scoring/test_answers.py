@@ -176,6 +176,10 @@ def test_rounding_and_floating_point_noise(output, gold, right):
     assert is_correct(output, gold) is right
 
 
+def test_a_terminals_colour_codes_are_no_numbers():
+    assert answer("\x1b[32mIt is 3.75.\x1b[0m\x1b[?25h") == value("3.75")
+
+
 def test_the_table_of_known_faults():
     """The table is not public, so this runs only beside a copy of the data that has it."""
     table = Path(os.environ.get("NUMERACY_DATA", ".")).parent / "answers.jsonl"

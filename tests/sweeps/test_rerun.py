@@ -41,6 +41,12 @@ def test_two_workers_do_what_the_dry_run_listed(miniatures, tmp_path):
     assert {sitting["threads"] for sitting in sittings} == {1, 2}
 
 
+def test_a_dry_run_lists_the_runs_whose_writer_cannot_be_had(miniatures):
+    arms = get_profile("smoke").bootstrapped
+    profile = replace(miniatures.profile, writer="./absent", bootstrapped=arms, arms=("all",))
+    assert "for its writer" in states(replace(miniatures, profile=profile))[1]
+
+
 def test_no_two_shares_of_the_paper_profile_train_one_model():
     profile = get_profile("paper")
     shared = shares(profile)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.models.catalogue import TALK_MODELS
+from numeracy.models.protocol import TALK_TOKENS
 from numeracy.report import markup
 from numeracy.report.markup import Cell, Html, TableRow
 from numeracy.report.scores import Scores, headline_scores
@@ -71,7 +72,9 @@ def _sections(
         if reported:
             pairs = zip(found, columns, strict=True)
             rows.append(("Difference", [_gap(ours, reported[column]) for ours, column in pairs]))
-        sections[title(runs[model])] = [*rows, sizes(found)]
+        limit = runs[model].settings["max_tokens"]
+        own = "" if limit == TALK_TOKENS else f", with its own limit of {limit} tokens"
+        sections[title(runs[model]) + own] = [*rows, sizes(found)]
     return sections
 
 

@@ -10,7 +10,8 @@ from numeracy.files import foreign
 # Each file of the book, with its checksum.
 _LISTING = ".numeracy-files.json"
 _FILE_BROWSERS_NOTES = {".DS_Store", "Thumbs.db"}
-_FIGURE = re.compile(r"_images/[0-9a-f]{64}\.\w+")
+# Sphinx names these after their content, so another build may not have them.
+_HASHED = re.compile(r"_(?:images|static)/(?:\w+\.)?[0-9a-f]{64}\.\w+")
 
 
 def check_site(site: Path, fresh: Path | None = None) -> None:
@@ -26,7 +27,7 @@ def check_site(site: Path, fresh: Path | None = None) -> None:
         if listed is not None:
             is_ours = listed.get(name) == _checksum(file)
         else:
-            has_twin = fresh is None or (fresh / name).exists() or _FIGURE.fullmatch(name)
+            has_twin = fresh is None or (fresh / name).exists() or _HASHED.fullmatch(name)
             is_ours = bool(has_twin) and "notebooks/fermat_zero_shot.html" in files
         if not is_ours:
             raise foreign(file)

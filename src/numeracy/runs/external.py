@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from numeracy.data.records import whole_characters
 from numeracy.errors import NumeracyError
 from numeracy.fermat.prompts import PROMPTS, check_prompt
 from numeracy.numbers.reading import MOST_CHARACTERS
@@ -80,7 +79,7 @@ def _checked(returned: object, count: int) -> list[str]:
         if not isinstance(output, str):
             raise NumeracyError(f"{rule}, but one was a {type(output).__name__}.")
         check_output_length(output)
-    return list(map(whole_characters, outputs))
+    return outputs
 
 
 def check_output_length(output: str) -> None:

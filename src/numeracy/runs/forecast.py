@@ -37,6 +37,8 @@ class Forecast:
         for request in requests:
             if self.evidence.store.find(**describe(request)):
                 state, note = "done", ""
+            elif cause := self._lacking_writer(request):
+                state, note = "no model", cause
             elif pace := self._pace(request.model, request.model in trained):
                 seconds += (own := self._seconds(request, pace))
                 state, note = "to do", _duration(own)
@@ -63,6 +65,14 @@ class Forecast:
         )
         yield f"Time for one worker, roughly, if no training stops early: {_duration(seconds)}."
         yield "Not counted: data sets, studies, the writer, and answering other than in views."
+
+    def _lacking_writer(self, request: Planned) -> str:
+        """Why the model that must write this run's training data cannot be had, if it cannot."""
+        try:
+            _ = isinstance(request, OfTrained) and request.trained.inputs
+        except ModelUnavailable as error:
+            return f"for its writer, {error.cause}"
+        return ""
 
     def _pace(self, model: str, trains: bool) -> trial.Pace | None:
         if model in FROM_SCRATCH and model not in self._paces:

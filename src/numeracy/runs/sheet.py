@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from numeracy.data.fermat import read_view
+from numeracy.data.records import whole_characters
 from numeracy.data.views import Item
 from numeracy.errors import NumeracyError
 from numeracy.fermat.audit import flags
@@ -93,6 +94,7 @@ def scored(problems: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Ro
     originals = cache(lambda: {item.id: item for item in read_view("Original")})
     return [
         row
+        | {"output": whole_characters(row["output"])}
         | verdicts(item, row["output"], bool(row["truncated"]))
         | (
             {"flags": flags(item, originals()[item.id])}

@@ -17,6 +17,8 @@ from numeracy.scoring.markup import plain_text
 # The values that the question shows. There are none if it is not known.
 Given = frozenset[Fraction]
 
+# Colours and cursor moves, in an output that was copied from a terminal. They hold digits.
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _THINKING = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning)[>\]]", re.IGNORECASE)
 _END_OF_TURN = re.compile(
     r"<\|(?:im_end|eot_id|end|endoftext|end_of_text|user)\|>|<\|im_start\|>user|<end_of_turn>|</s>"
@@ -100,7 +102,7 @@ class Answer(NamedTuple):
 def find_answer(output: str, question: str | None = None) -> Answer:
     """The last marked answer of the output's reply, or else the reply's last number."""
     check_length(output)
-    given = _given(question or "")
+    output, given = _TERMINAL_CODE.sub("", output), _given(question or "")
     reply = _without_next_question(without_thinking(output), given)
     markers = list(_MARKER.finditer(reply)) if _holds(reply.lower(), _MARKER_WORDS) else []
     end = len(reply)

@@ -1,7 +1,6 @@
 """What the limit of 16 tokens costs."""
 
 from numeracy.data.views import VIEWS
-from numeracy.models.protocol import TALK_TOKENS
 from numeracy.report import markup
 from numeracy.report.comparison import title, view_table
 from numeracy.report.markup import Cell, Html, TableRow
@@ -17,7 +16,12 @@ def cut_off(evidence: Evidence) -> Html:
     for scores in headline_scores(evidence).values():
         shares = scores.items.groupby("view")["truncated"].mean()
         sections[title(scores)] = [("Cut off", [f"{shares[view]:.0%}" for view in VIEWS])]
-    return view_table(f"Measured share of outputs that reach {TALK_TOKENS} tokens.", sections)
+    return view_table(f"Measured share of outputs that reach {_limit(evidence)} tokens.", sections)
+
+
+def _limit(evidence: Evidence) -> int:
+    """The talk's, unless the page is for one model that has its own."""
+    return max(evidence.profile.headline(m).token_limit for m in evidence.profile.models)
 
 
 def cost(evidence: Evidence) -> Html:
@@ -45,9 +49,9 @@ def cost(evidence: Evidence) -> Html:
         )
     if not sections:
         return markup.paragraph("Not run: the profile has no longer outputs for this model.")
-    limits = [str(TALK_TOKENS), str(LONG_TOKENS)]
+    limits = [str(_limit(evidence)), str(LONG_TOKENS)]
     return markup.table(
-        f"Measured accuracy with limits of {TALK_TOKENS} and {LONG_TOKENS} tokens, in percent, "
+        f"Measured accuracy with limits of {limits[0]} and {limits[1]} tokens, in percent, "
         "with 95% intervals. A star marks a change whose interval leaves out zero.",
         "View",
         ["n", *limits, *limits, "Change", *limits, "Change"],
