@@ -46,11 +46,8 @@ def test_the_headline_runs_are_full_size(evidence):
         short_name(model): {view: found.n for view, found in scores.by_view("fermat").items()}
         for model, scores in headline_scores(evidence).items()
     }
-    for name in ("FLAN small", "FLAN base", "T5 base", "BART base"):
+    for name in ("FLAN small", "FLAN base", "FLAN large", "T5 base", "BART base"):
         assert sum(sizes[name].values()) == 18 * 1111 + 611
-    assert sizes["FLAN large"]["Original"] == 1111
-    assert len(sizes["FLAN large"]) == 19
-    assert min(sizes["FLAN large"].values()) >= 200
 
 
 def test_all_that_is_derived_follows_from_the_data(root, data, checkpoint):
