@@ -79,9 +79,9 @@ generator.coverage(evidence)
 # (Patel and others, 2021) is a public set whose problems often hold a number that is not needed.
 # The talk uses neither, so nothing here is reported: every figure is measured.
 #
-# The FLAN models have the talk's 16 tokens. SmolLM2 is SmolLM2-135M-Instruct, a small chat model,
-# and a chat model gets 512 by default. That is slow on two cores, so the `cpu` profile gives it 256
-# tokens and three of the views.
+# Each model gets its default limit. The FLAN models have the talk's 16 tokens. SmolLM2 is
+# SmolLM2-135M-Instruct, a small chat model, so it has 512. That is slow on two cores, so in the
+# `cpu` profile it answers three of the views.
 
 # %%
 own_model.by_view(evidence)

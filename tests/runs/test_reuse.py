@@ -116,11 +116,11 @@ def test_a_store_of_the_first_release_has_its_runs_stand_in(tmp_path):
     evidence = Evidence.open("cpu", store=tmp_path)
     profile, nt5 = evidence.profile, TALK_MODELS["NT5"]
     sample = dict.fromkeys(VIEWS, 200) | {"Original": None, "Commuted": None}
-    chat = replace(profile.own_problems(SMOL, "svamp"), max_tokens=None)
+    chat = profile.own_problems(SMOL, "svamp")
     unprompted = describe(ZeroShot(nt5, prompt="none")) | {"method": "talk"}
     del unprompted["settings"]["spaced_digits"]
     for request, earlier in (
-        (ZeroShot(FLAN_LARGE), describe(ZeroShot(FLAN_LARGE, sample))),
+        (profile.headline(FLAN_LARGE), describe(ZeroShot(FLAN_LARGE, sample))),
         (chat, describe(replace(chat, max_tokens=256))),
         (profile.headline(nt5), unprompted),
     ):

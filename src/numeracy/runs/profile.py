@@ -63,7 +63,7 @@ def _seeded(run: _Run, seed: int) -> _Run:
 class Profile:
     """`limit` cuts every view for every model; `sampled` models get `SAMPLE` problems a view,
     and so do the `sampled_long` ones at the longer token limit. A chat model is slow, so it answers
-    only the `chat_views`, and SmolLM2 may be held to `smol_tokens`.
+    only the `chat_views`.
 
     `own_models` answer `own_sets`, each a set's name with its number of problems. The generator
     is tried on the `covered` sets. `trained` are the miniatures, and `larger` the other models that
@@ -110,7 +110,6 @@ class Profile:
     headline_only: tuple[str, ...] = ()
     long_views: tuple[str, ...] = ("Original",)
     chat_views: tuple[str, ...] = ("Original", "Worded", "3 digit")
-    smol_tokens: int | None = None
 
     def only(self, model: str) -> "Profile":
         """The same experiments on one model, which need not be one of the profile's own."""
@@ -161,8 +160,7 @@ class Profile:
     def own_problems(self, model: str, name: str) -> ZeroShot:
         views = self.chat_views if protocol_of(model).is_chat else tuple(VIEWS)
         limits = dict.fromkeys(views, dict(self.own_sets)[name])
-        tokens = self.smol_tokens if model == SMOL else None
-        return ZeroShot(model, limits, max_tokens=tokens, problems=open_set(name))
+        return ZeroShot(model, limits, problems=open_set(name))
 
     def chat_at_talks_limit(self, model: str, name: str) -> ZeroShot | None:
         """To show what the talk's token limit would make of a chat model."""

@@ -133,7 +133,6 @@ PROFILES = {
             ),
             sampled=(FLAN_XL, _T0, _BHASKARA),
             sampled_long=(FLAN_LARGE,),
-            smol_tokens=256,
             headline_only=(T5_BASE, BART_BASE, _T0, _BHASKARA, _NT5),
         ),
         Profile(
