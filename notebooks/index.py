@@ -53,7 +53,8 @@ context.banner(evidence) + claims.table(evidence)
 # Three cautions. The first four contrasts and the kNN one were chosen after their runs were
 # recorded. The zero-shot ones use the [strict scorer](docs/scoring.md) on models that are seldom
 # right, where copying a small number from the question [can be right by
-# luck](notebooks/fermat_zero_shot.ipynb#what-the-outputs-are). And the talk's digit weights order
+# luck](notebooks/fermat_zero_shot.ipynb#what-the-outputs-are), and a model that is always cut off
+# adds only zeros, which shrinks the pooled effect. And the talk's digit weights order
 # numbers nearly as well [with random embeddings](notebooks/digit_aggregation.ipynb).
 #
 # ## Provenance

@@ -155,7 +155,7 @@ def test_every_reported_cell_is_in_its_place_and_is_counted(book):
 
     counts = [int(row["value"]) for row in downloads(book, "coverage") if row["row"] == "All"]
     assert counts[0] == sum(counts[1:]) == 499
-    assert counts[1] == 3 * (19 + 9) + 2  # three models, and two views of FLAN large
+    assert counts[1] == 4 * (19 + 9)  # four models, in every view and operation
 
 
 def test_the_explorer_works_by_keyboard_and_keeps_outputs_text(book, page):
