@@ -39,7 +39,8 @@ context.banner(evidence)
 #
 # The authors' scorer removes spaces and takes the last unsigned integer or decimal. Ours,
 # `strict`, finds the answer and reads it as a person would. It gives no credit to an output that
-# was cut off before it finished a marked answer, such as "The answer is 8."
+# was cut off before it finished a marked answer. A marked answer is one that the model labels, as
+# in "The answer is 8."
 # [Scoring](../docs/scoring.md) gives both rules in full.
 
 # %%

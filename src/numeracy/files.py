@@ -47,10 +47,10 @@ def check_output(file: Path, is_ours: Recogniser, *inputs: str | Path | None) ->
     if _has_content(file):
         with file.open("rb") as stream:
             if not is_ours(stream):
-                raise foreign(file)
+                raise not_our_file(file)
 
 
-def foreign(path: Path) -> NumeracyError:
+def not_our_file(path: Path) -> NumeracyError:
     return NumeracyError(
         f"{path} is not something that this command wrote, so it is left as it is. Write "
         "elsewhere, or move it away."

@@ -1,4 +1,5 @@
 import math
+import shutil
 from random import Random
 
 import numpy as np
@@ -6,11 +7,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
 
 import numeracy
 from numeracy import NumeracyError
 from numeracy.digits.aggregators import AGGREGATORS
 from numeracy.digits.numerals import Numerals
+from numeracy.models.checkpoint import locate
 from numeracy.models.embeddings import digit_embeddings
 
 RANDOM = np.random.default_rng(1).standard_normal((10, 16))
@@ -116,3 +119,12 @@ def test_on_real_embeddings_the_odometer_beats_the_talks_weights(flan, checkpoin
 def test_wrong_input_is_refused(arguments, message):
     with pytest.raises(NumeracyError, match=message):
         numeracy.knn_f1(*arguments)
+
+
+def test_a_folder_that_has_changed_gives_its_new_embeddings(shrunk, flan, tmp_path):
+    """Random weights test plumbing alone."""
+    folder = shutil.copytree(shrunk(flan), tmp_path / "model")
+    before, file = digit_embeddings(locate(str(folder))), folder / "model.safetensors"
+    doubled = {name: 2 * weight for name, weight in load_file(file).items()}
+    save_file(doubled, file, metadata={"format": "pt"})
+    assert digit_embeddings(locate(str(folder))) == pytest.approx(2 * before)

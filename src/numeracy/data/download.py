@@ -75,7 +75,7 @@ def unpacked(url: str, checksum: str | None, folder: Path) -> Path:
 
 
 def _may_pass(error: BaseException) -> bool:
-    """A busy server or a broken transfer may. With no network, waiting would be in vain."""
+    """Whether to try again: after a busy server or a broken transfer, but not with no network."""
     import requests
     from urllib3.exceptions import ProtocolError, ReadTimeoutError
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,18 +26,27 @@ class ModelUnavailable(NumeracyError):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`revision` is the hub's commit, or a checksum of a local folder's model files.
+    """A model's files: in a local folder, or in the hub's cache.
 
     One that `has_adapter` holds a peft adapter, such as LoRA. That is for the weights beside it or,
-    if it has none, for those of `base`. Its revision covers both.
+    if it has none, for those of `base`.
     """
 
     name: str
-    revision: str
     folder: Path
     on_hub: bool
     has_adapter: bool = False
     base: "Checkpoint | None" = None
+
+    @cached_property
+    def revision(self) -> str:
+        """The hub's commit, or a checksum of a local folder's model files. An adapter's covers its
+        base too. A checksum reads all the weights, so it is taken only when it is asked for."""
+        own = self.commit or _checksum(self.folder)
+        if not self.has_adapter:
+            return own
+        both = hashlib.sha256(f"{own} adapts {self.base and self.base.revision}".encode())
+        return f"sha256:{both.hexdigest()}"
 
     @property
     def commit(self) -> str | None:
@@ -46,11 +56,16 @@ class Checkpoint:
     @property
     def notes(self) -> dict[str, Any]:
         """What `numeracy train` wrote about the model. Empty for any other."""
-        return trained_with((self.base or self).folder)
+        return trained_with(self.weights_source.folder)
+
+    @property
+    def weights_source(self) -> "Checkpoint":
+        """The checkpoint with the configuration and weights: this one, or a lone adapter's base."""
+        return self.base or self
 
     @property
     def tokenizer_source(self) -> "Checkpoint":
-        """An adapter that stands alone need not bring a tokeniser."""
+        """The checkpoint with the tokeniser. A lone adapter may leave that to its base."""
         return self.base if self.base and not self.file("tokenizer_config.json") else self
 
     def file(self, name: str) -> Path | None:
@@ -80,10 +95,9 @@ def locate(name: str, suggestions: Iterable[str] = ()) -> Checkpoint:
     """A local folder if there is one of that name, else the hub's current revision."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        snapshot = _snapshot(name, suggestions)
-        found = Checkpoint(name, snapshot.name, snapshot, on_hub=True)
+        found = Checkpoint(name, _snapshot(name, suggestions), on_hub=True)
     elif (folder / "config.json").is_file() or (folder / ADAPTER).is_file():
-        found = Checkpoint(name, _checksum(folder), folder, on_hub=False)
+        found = Checkpoint(name, folder, on_hub=False)
     else:
         raise NumeracyError(
             f"The folder {name!r} has no config.json. Give one written by save_pretrained."
@@ -92,7 +106,7 @@ def locate(name: str, suggestions: Iterable[str] = ()) -> Checkpoint:
 
 
 def has_weights(folder: Path) -> bool:
-    """Whether it holds a whole model's, as opposed to none or an adapter's."""
+    """Whether the folder holds a whole model's weights. An adapter's do not count."""
     return any(folder.glob("model*.safetensors")) or any(folder.glob("pytorch_model*.bin"))
 
 
@@ -145,8 +159,7 @@ def _with_adapter(found: Checkpoint) -> Checkpoint:
                 f"{found.name!r} is an adapter for {name!r}, which is not a folder, and "
                 f"{error.cause}. Correct base_model_name_or_path in its {ADAPTER}."
             ) from error
-    both = hashlib.sha256(f"{found.revision} adapts {base and base.revision}".encode())
-    return replace(found, revision=f"sha256:{both.hexdigest()}", has_adapter=True, base=base)
+    return replace(found, has_adapter=True, base=base)
 
 
 def _cause(error: BaseException) -> str:

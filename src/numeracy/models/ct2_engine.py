@@ -96,7 +96,7 @@ def converted(
             shutil.rmtree(folder, ignore_errors=True)
             fresh = folder.with_suffix(".partial")
             try:
-                Converter(str((checkpoint.base or checkpoint).folder)).convert(
+                Converter(str(checkpoint.weights_source.folder)).convert(
                     str(fresh), quantization="float32", force=True
                 )
                 if check(fresh):

@@ -27,7 +27,7 @@ def quieten() -> None:
 
 
 def load_config(checkpoint: Checkpoint) -> Any:
-    with _loading(checkpoint.base or checkpoint, "configuration") as where:
+    with _loading(checkpoint.weights_source, "configuration") as where:
         config = transformers.AutoConfig.from_pretrained(**where, trust_remote_code=False)
     # transformers would load BERT and its kin as causal models, which then write nonsense.
     writes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
@@ -105,7 +105,7 @@ def load_decoding(
 
     Only the talk's protocol keeps a ban on repeated n-grams, since it forbids some numbers.
     """
-    with _loading(checkpoint.base or checkpoint, "generation settings") as where:
+    with _loading(checkpoint.weights_source, "generation settings") as where:
         name = where.pop("pretrained_model_name_or_path")
         own_file = cached_file(
             name, "generation_config.json", **where, _raise_exceptions_for_missing_entries=False

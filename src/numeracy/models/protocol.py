@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from numeracy.models import catalogue
-from numeracy.models.checkpoint import Checkpoint, locate, trained_with
+from numeracy.models.checkpoint import Checkpoint, locate
 
 TALK_TOKENS = 16
 # A chat model explains before it answers.
@@ -56,12 +56,13 @@ def protocol_of(model: str) -> Protocol:
 
 
 def read_protocol(checkpoint: Checkpoint) -> Protocol:
-    """A model that numeracy trained is asked as it was trained, whatever it is called."""
-    base, tokenizer = checkpoint.base or checkpoint, checkpoint.tokenizer_source
+    """The defaults that a checkpoint's files and name imply. A model that numeracy trained is asked
+    as it was trained, whatever it is called."""
+    base, tokenizer = checkpoint.weights_source, checkpoint.tokenizer_source
     config = base.read_json("config.json")
     generation = base.read_json("generation_config.json") or config
     found = Protocol(bans_repeats=bool(generation.get("no_repeat_ngram_size")))
-    if trained := trained_with(base.folder):
+    if trained := checkpoint.notes:
         return replace(found, prompt=trained["prompt"], max_tokens=trained["max_tokens"])
     settings = tokenizer.read_json("tokenizer_config.json")
     if settings.get("chat_template") or tokenizer.file("chat_template.jinja"):

@@ -14,6 +14,7 @@ from numeracy.numbers.words import cardinals
 Kind = Literal["digits", "words", "numbered", "percent", "compound", "label"]
 
 _PLAIN = r"(?:[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\ \d{3})+)(?!\d)|\d+)(?:\.\d+)?|\.\d+"
+# Fewer than words.SCALES, since another would change which numbers the recorded runs masked.
 _SCALE = "hundred|thousand|million|billion"
 _MENTION = re.compile(
     rf"""

@@ -37,8 +37,6 @@ def _is_report(stream: BinaryIO) -> bool:
 
 def write_report(scores: Scores, recorded: Store, file: Path) -> None:
     manifest, alone = scores.run.manifest, {scores.model: scores}
-    unfair = graded.unfair_limit(scores)
-    weakest = _weakest_views(scores) + _weakest_operations(scores)
     parts = (
         Html(f'<h1 id="{markup.PROVENANCE}">{escape(scores.title)}</h1>'),
         markup.paragraph(
@@ -51,7 +49,7 @@ def write_report(scores: Scores, recorded: Store, file: Path) -> None:
         markup.heading("Heat map"),
         profile_tables.heat_map(scores),
         markup.heading("Weakest views and operations"),
-        markup.paragraph(f"Not shown: {unfair}") if unfair else weakest,
+        _weakest_section(scores),
         markup.heading("Kinds of error"),
         profile_tables.kinds(alone),
         markup.heading("Sample failures"),
@@ -70,6 +68,12 @@ def write_report(scores: Scores, recorded: Store, file: Path) -> None:
         stream.write(page.encode(errors="replace"))
 
 
+def _weakest_section(scores: Scores) -> Html:
+    if unfair := graded.unfair_limit(scores):
+        return markup.paragraph(f"Not shown: {unfair}")
+    return _weakest_views(scores) + _weakest(scores, "operation", scores.by_operation("strict"))
+
+
 def _weakest_views(scores: Scores) -> Html:
     """Views may lack different problems, so each is set beside Original on those that both have."""
     changes = scores.against_original("strict")
@@ -84,10 +88,6 @@ def _weakest_views(scores: Scores) -> Html:
         ["Against Original", *_WEAKEST_COLUMNS],
         [(view, [markup.change(changes[view]), *cells]) for view, cells in rows],
     )
-
-
-def _weakest_operations(scores: Scores) -> Html:
-    return _weakest(scores, "operation", scores.by_operation("strict"))
 
 
 def _weakest(scores: Scores, by: str, found: dict[str, Estimate]) -> Html:

@@ -8,9 +8,8 @@ import pandas as pd
 
 from numeracy.errors import NumeracyError
 from numeracy.report.graded import right_in_every_view
-from numeracy.report.scores import Scores
+from numeracy.report.scores import Scores, keeps_old_verdicts
 from numeracy.report.stats import Estimate, paired_change, pooled_change
-from numeracy.runs.rescoring import is_outdated
 from numeracy.runs.sheet import EVALUATIONS
 from numeracy.runs.store import MANIFEST, Run, Store, is_finished
 from numeracy.scoring.scorers import check_scorer
@@ -41,7 +40,7 @@ class Pairs:
     @classmethod
     def of(cls, a: Scores, b: Scores) -> "Pairs":
         for scores, other in ((a, b), (b, a)):
-            if _is_behind(scores) and not _is_behind(other):
+            if keeps_old_verdicts(scores.run) and not keeps_old_verdicts(other.run):
                 raise NumeracyError(
                     f"{scores.run.folder} was scored by an earlier release, and the other run was "
                     f"not. Run numeracy rescore --store {scores.run.folder.parents[1]} first."
@@ -74,10 +73,6 @@ class Pairs:
             {n: self.change(correct, self.rows[by] == n) for n in names if n in set(self.rows[by])}
             for by, names in groups
         ]
-
-
-def _is_behind(scores: Scores) -> bool:
-    return is_outdated(scores.run) and scores.run.manifest["profile"] != "custom"
 
 
 def _one_row_each(a: pd.Series, b: pd.Series) -> Change:

@@ -48,11 +48,14 @@ def _current_rows(run: Run) -> list[Row]:
     return run.rows()
 
 
+def keeps_old_verdicts(run: Run) -> bool:
+    """Whether a run is read with an earlier scorer's verdicts until `numeracy rescore` is run."""
+    return is_outdated(run) and run.manifest["profile"] != "custom"
+
+
 def check_scoring(store: Store) -> None:
     """Says so if a profile's runs in this store have the verdicts of an earlier scorer."""
-    if count := sum(
-        is_outdated(run) for run in store.runs() if run.manifest["profile"] != "custom"
-    ):
+    if count := sum(map(keeps_old_verdicts, store.runs())):
         warn(
             f"{count:,} runs have the strict verdicts of an earlier scorer. To bring them up to "
             f"date: numeracy rescore --store {store.root}",

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from numeracy.files import foreign
+from numeracy.files import not_our_file
 
 # Each file of the book, with its checksum.
 _LISTING = ".numeracy-files.json"
@@ -21,7 +21,7 @@ def check_site(site: Path, fresh: Path | None = None) -> None:
     `fresh` build.
     """
     if site.is_symlink() or site.is_file():
-        raise foreign(site)
+        raise not_our_file(site)
     files, listed = _files(site), _listed(site)
     for name, file in files.items():
         if listed is not None:
@@ -30,7 +30,7 @@ def check_site(site: Path, fresh: Path | None = None) -> None:
             has_twin = fresh is None or (fresh / name).exists() or _HASHED.fullmatch(name)
             is_ours = bool(has_twin) and "notebooks/fermat_zero_shot.html" in files
         if not is_ours:
-            raise foreign(file)
+            raise not_our_file(file)
 
 
 def replace_site(site: Path, fresh: Path) -> None:

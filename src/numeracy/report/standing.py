@@ -9,6 +9,7 @@ from numeracy.report.scores import Scores
 from numeracy.report.stats import accuracy
 from numeracy.runs.sheet import ON_OTHERS
 from numeracy.runs.store import Store
+from numeracy.runs.zero_shot import TALK
 
 
 def standing(scores: Scores, recorded: Store) -> Html:
@@ -58,7 +59,7 @@ def _headline(recorded: Store, experiment: str) -> list[Scores]:
     def is_default(scores: Scores) -> bool:
         own = KNOWN.get(scores.model, Protocol())
         method = str(scores.run.manifest["method"])
-        return method.startswith("tokens-") if own.is_chat else method == "talk"
+        return method.startswith("tokens-") if own.is_chat else method == TALK
 
     runs = map(Scores, recorded.runs(experiment) if recorded.root.is_dir() else [])
     return [scores for scores in runs if is_default(scores) and not unfair_limit(scores)]

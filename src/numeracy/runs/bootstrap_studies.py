@@ -15,7 +15,7 @@ from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
 from numeracy.numbers.equations import parse
 from numeracy.numbers.reading import find_numbers
 from numeracy.runs.store import Row
-from numeracy.runs.studies import CHECKS, Study, data_study
+from numeracy.runs.studies import CHECKS_VERSION, Study, data_study
 
 EXAMPLE = "bootstrap_example"
 _NOT_SHOWN = "its x is not one of the numbers that the question shows"
@@ -34,7 +34,7 @@ def example_study(model: str, base_url: str | None, samples: int, max_tokens: in
     compute = partial(_example, model, base_url, samples, max_tokens)
     inputs = {"writer": base_url.rstrip("/")} if base_url else {}
     return Study(
-        EXAMPLE, "beef", settings, compute, None if base_url else model, inputs.copy, CHECKS
+        EXAMPLE, "beef", settings, compute, None if base_url else model, inputs.copy, CHECKS_VERSION
     )
 
 

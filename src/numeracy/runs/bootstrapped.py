@@ -15,7 +15,7 @@ from numeracy.fermat.verdicts import digit_match
 from numeracy.models.catalogue import EMBEDDER
 from numeracy.numbers.reading import parse_number
 from numeracy.runs.fine_tuned import OfTrained
-from numeracy.runs.released import changed
+from numeracy.runs.released import changed_inputs
 from numeracy.runs.sheet import key_of
 from numeracy.runs.store import Row
 from numeracy.runs.studies import Study
@@ -42,7 +42,7 @@ class OnCourse(Trained):
 
     @cached_property
     def inputs(self) -> dict[str, str]:
-        return changed(self.course.inputs(self.kinds))
+        return changed_inputs(self.course.inputs(self.kinds))
 
     @cached_property
     def corpus(self) -> Texts:

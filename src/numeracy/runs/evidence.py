@@ -14,7 +14,7 @@ from numeracy.project import recorded_runs, workspace
 from numeracy.runs.execute import Planned, describe, execute
 from numeracy.runs.profile import Profile
 from numeracy.runs.profiles import OPTIONAL, get_profile
-from numeracy.runs.released import changed, forerunners
+from numeracy.runs.released import changed_inputs, forerunners
 from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
 from numeracy.runs.studies import Study
 from numeracy.training.recipe import MINIATURE
@@ -139,7 +139,7 @@ class Evidence:
             if study.model not in self._revisions:
                 self._revisions[study.model] = locate(study.model, SUGGESTED).revision
             identity |= {"revision": self._revisions[study.model]}
-        identity |= {"inputs": inputs} if (inputs := changed(study.inputs())) else {}
+        identity |= {"inputs": inputs} if (inputs := changed_inputs(study.inputs())) else {}
         folder = self.store.folder(identity)
         if not is_finished(folder) or Run.open(folder).manifest.get("version", 1) != study.version:
             self._keep(identity, study.compute(), version=study.version)

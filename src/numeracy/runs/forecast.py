@@ -69,7 +69,8 @@ class Forecast:
     def _lacking_writer(self, request: Planned) -> str:
         """Why the model that must write this run's training data cannot be had, if it cannot."""
         try:
-            _ = isinstance(request, OfTrained) and request.trained.inputs
+            if isinstance(request, OfTrained):
+                _ = request.trained.inputs  # which looks up the writer's revision
         except ModelUnavailable as error:
             return f"for its writer, {error.cause}"
         return ""
@@ -81,7 +82,7 @@ class Forecast:
             try:
                 checkpoint = locate(model)
                 self._paces[model] = pace = trial.pace_of(checkpoint, trains)
-                if not has_weights((checkpoint.base or checkpoint).folder):
+                if not has_weights(checkpoint.weights_source.folder):
                     self._downloads[model] = pace.parameters * _GIGABYTES_A_WEIGHT
             except ModelUnavailable as error:
                 self._unserved[model] = error.cause

@@ -10,7 +10,7 @@ from numeracy.runs import bootstrap_studies, pretraining, studies
 from numeracy.runs.aggregation import WEIGHT_TRIALS
 from numeracy.runs.bootstrapped import BOOTSTRAP, Bootstrapped
 from numeracy.runs.fine_tuned import HeldOut
-from numeracy.runs.released import changed
+from numeracy.runs.released import changed_inputs
 from numeracy.runs.sheet import EVALUATIONS, items_behind, problems_of, scored
 from numeracy.runs.store import Row, Run, Store
 from numeracy.runs.trained import Trained
@@ -71,7 +71,7 @@ def _has_same_templates(run: Run) -> bool:
     name, keep_faulty = training["templates"], training.get("keep_faulty", False)
     if run.manifest["experiment"] == pretraining.PRETRAINING or name == OnGsm8k.name:
         return True
-    now = changed({name: checksum_of(usable_templates(name, keep_faulty)[1])})
+    now = changed_inputs({name: checksum_of(usable_templates(name, keep_faulty)[1])})
     return bool(now.get(name) == run.manifest.get("inputs", {}).get(name))
 
 

@@ -123,7 +123,9 @@ def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     made: Iterable[Item | Skip]
     if isinstance(problems, Generated):  # an earlier release may have had fewer doubts
         asked = (problem for problem in problems.problems if problem.id in views)
-        made = (it for p in asked for it in make_views(p, problems.seed, views[p.id], False))
+        made = (
+            it for p in asked for it in make_views(p, problems.seed, views[p.id], cautious=False)
+        )
     else:
         made = problems.select(dict.fromkeys(row["view"] for row in rows))
     by_key = {(item.id, item.view): item for item in made if isinstance(item, Item)}

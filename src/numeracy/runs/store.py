@@ -69,13 +69,13 @@ class Run:
 
     def update(self, rows: Sequence[Row], **fields: Any) -> bool:
         """Store rows that were derived afresh, and these fields. Returns whether a row changed."""
-        file = self.folder / PREDICTIONS
+        file, lines = self.folder / PREDICTIONS, _lines(rows)
         try:
-            is_changed = gzip.decompress(file.read_bytes()) != _lines(rows)
+            is_changed = gzip.decompress(file.read_bytes()) != lines
         except (OSError, EOFError, zlib.error):
             is_changed = True
         if is_changed:
-            _write(file, gzip.compress(_lines(rows), mtime=0))
+            _write(file, gzip.compress(lines, mtime=0))
         if (manifest := self.manifest | fields | {"items": len(rows)}) != self.manifest:
             _write_manifest(self.folder, manifest)
         return is_changed

@@ -16,7 +16,7 @@ from numeracy.runs.store import Row
 from numeracy.scoring import scorers
 
 # The version of the studies that check the scorer and the generator. It rises with theirs.
-CHECKS = scorers.VERSION + generator.VERSION - 1
+CHECKS_VERSION = scorers.VERSION + generator.VERSION - 1
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def data_study(
     experiment: str, source: Source, compute: Callable[[], list[Row]], method: str = ""
 ) -> Study:
     settings = {"data_checksum": source.checksum}
-    return Study(experiment, method or source.folder, settings, compute, version=CHECKS)
+    return Study(experiment, method or source.folder, settings, compute, version=CHECKS_VERSION)
 
 
 AUDIT = data_study("audit", FERMAT, audit_rows)

@@ -16,7 +16,7 @@ from numeracy.fermat.svamp_templates import svamp_templates
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import Checkpoint, locate
 from numeracy.runs.answering import Answerer, Batches
-from numeracy.runs.released import changed
+from numeracy.runs.released import changed_inputs
 from numeracy.training.api import RECORD, read_record, train_on
 from numeracy.training.corpus import Corpus, Texts, checksum_of, usable_templates
 from numeracy.training.recipe import VERSION, Recipe
@@ -41,13 +41,14 @@ class Trained:
 
     @cached_property
     def inputs(self) -> dict[str, str]:
-        """The content of what its settings only name, where that has changed."""
+        """Checksums of its templates, which its settings only name. Those that are as in the first
+        release are left out, so that its runs keep their names."""
         found = {self.templates: self.corpus.checksum}
         if self.recipe.extra == "diverse":
             found["diverse"] = checksum_of(usable_templates("diverse", self.keep_faulty)[1])
         elif self.recipe.extra == "svamp":
             found["svamp"] = checksum_of(svamp_templates())
-        return changed(found)
+        return changed_inputs(found)
 
     @cached_property
     def corpus(self) -> Corpus | Texts:

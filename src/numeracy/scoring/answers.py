@@ -116,7 +116,8 @@ def find_answer(output: str, question: str | None = None) -> Answer:
 
 
 def without_thinking(output: str) -> str:
-    """Thinking may never be closed, and a chat template may have opened it in the prompt."""
+    """The output without its <think> blocks. A block may never be closed, and a chat template may
+    have opened it in the prompt."""
     kept, start, is_thinking = list[str](), 0, False
     for tag in _THINKING.finditer(output):
         if not is_thinking and tag[1]:
@@ -142,7 +143,8 @@ def _readable(text: str) -> str:
 
 
 def _without_next_question(text: str, given: Given) -> str:
-    """A question that comes before any number, or only restates the real one, is not a next one."""
+    """The text up to any next question that the model invents. A question that comes before any
+    number, or only restates the real one, is not a next one."""
     text = _END_OF_TURN.split(text, maxsplit=1)[0]
     labels = _NEXT_QUESTION.finditer(text) if _holds(text, _QUESTION_WORDS) else ()
     starts = [label.start() for label in labels]
@@ -238,7 +240,8 @@ def _stated(content: str, given: Given) -> Number | None:
 
 
 def _last_number(text: str, given: Given) -> Number | None:
-    """Of the last sentence that has one. There, a repeat of a given number gives way to another."""
+    """The last number of the last sentence that has one. A number that only repeats the question's
+    is passed over if that sentence has another."""
     fallback = None
     for sentence in _sentences_from_last(text):
         numbers, unlikely = _numbers(sentence)

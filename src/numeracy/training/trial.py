@@ -65,7 +65,7 @@ def pace_of(checkpoint: Checkpoint, trains: bool) -> Pace:
         model = transformers.AutoModel.from_config(config, dtype=torch.float32)
     parameters, depth = model.num_parameters(), config.num_hidden_layers
     # transformers' own config has FLAN-T5's output layer as tied, which it is not.
-    if (checkpoint.base or checkpoint).read_json("config.json").get("tie_word_embeddings") is False:
+    if checkpoint.weights_source.read_json("config.json").get("tie_word_embeddings") is False:
         parameters += model.get_input_embeddings().weight.numel()
     for layers in [module for module in model.modules() if isinstance(module, torch.nn.ModuleList)]:
         if len(layers) == depth:
