@@ -16,7 +16,7 @@ sphinx:
     extensions:
       - jupyter_book
       - myst_nb
-      - numeracy.report.mathml
+      - numeracy.render.mathml
       - sphinx_book_theme
       - sphinx_comments
       - sphinx_copybutton

@@ -1,4 +1,4 @@
-"""Times whole commands: the help, an evaluation of one and of ten times the size, and a repeat."""
+"""Times whole commands: the help, the results, evaluations of two sizes, and a repeat."""
 
 import os
 import subprocess
@@ -20,6 +20,7 @@ def timed(title, *arguments):
 
 if __name__ == "__main__":
     timed("--help", "--help")
+    timed("results", "results")
     with tempfile.TemporaryDirectory() as out:
         evaluate = ["evaluate", "--model", FLAN_SMALL, "--out", out, "--limit"]
         timed("1 problem a view, which may convert the model", *evaluate, "1")

@@ -20,16 +20,15 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from numeracy.fermat.prompts import PROMPTS
 from numeracy.fermat.sets import Fermat, items_of
 from numeracy.models.catalogue import FLAN_BASE
 from numeracy.models.checkpoint import locate
 from numeracy.models.ct2_engine import converted
-from numeracy.models.devices import product_rate
 from numeracy.models.generation import Generator
-from numeracy.models.protocol import TALK_TOKENS, protocol_of
+from numeracy.models.hardware import product_rate
+from numeracy.models.protocol import PROMPTS, TALK_TOKENS, protocol_of
 from numeracy.runs.answering import BATCH_SIZE
-from numeracy.runs.zero_shot import PRECISIONS
+from numeracy.runs.evaluation import PRECISIONS
 from numeracy.scoring.scorers import answer_of
 
 THREADS = int(os.environ.setdefault("OMP_NUM_THREADS", str(len(os.sched_getaffinity(0)))))

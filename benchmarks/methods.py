@@ -10,7 +10,7 @@ from statistics import median
 
 from numeracy.digits.methods import METHODS, PLAIN
 from numeracy.training.recipe import FROM_SCRATCH, Recipe
-from numeracy.training.trial import real_steps
+from numeracy.training.timing import real_steps
 
 
 def steps(recipe):

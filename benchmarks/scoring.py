@@ -13,7 +13,8 @@ from pathlib import Path
 import math_verify
 
 from numeracy import is_correct
-from numeracy.data.gsm8k import read_solutions
+from numeracy.data.sources import GSM8K, json_lines
+from numeracy.experiments.protocol import final_answer
 
 PIECES = {
     "prose": "She has 12 hens, so twenty-four eggs. ",
@@ -55,7 +56,13 @@ def lengths():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    compare("GSM8K", [(s.text, s.gold, s.published_verdict) for s in read_solutions()])
+    solutions = [
+        (it["solution"], final_answer(problem["ground_truth"]), it["is_correct"])
+        for problem in json_lines(GSM8K)
+        for it in problem.values()
+        if isinstance(it, dict)
+    ]
+    compare("GSM8K", solutions)
     for file in map(Path, sys.argv[1:]):
         rows = map(json.loads, file.read_bytes().splitlines())
         compare(file.name, [(row["output"], row["gold"], row["right"]) for row in rows])

@@ -23,6 +23,7 @@ parts:
   - caption: Manual
     chapters:
       - file: docs/evaluating
+      - file: docs/dataframes
       - file: docs/problems
       - file: docs/harness
       - file: docs/training

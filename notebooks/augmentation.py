@@ -43,33 +43,60 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 seeds = None  # training seeds, such as [1, 2]; None is the profile's
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import augmentation, claims
-from numeracy.runs.parameters import load_evidence
+import pandas as pd
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import numeracy
+
+runs = numeracy.prepare("augmentation", globals())
+runs
 
 # %%
-augmentation.overview(evidence)
+trainings = numeracy.provenance("augmentation", store=runs).dropna(subset="steps")
+sizes = trainings.groupby(["model", "method"], sort=False)[["examples", "templates", "steps"]]
+numeracy.show(sizes.mean(), "Each arm's training, as a mean over seeds.", decimals=0, store=runs)
+
+# %%
+zero_shot = numeracy.predictions("zero_shot", store=runs)  # a pretrained model's untrained arm
+rows = pd.concat([zero_shot, numeracy.predictions("augmentation", store=runs)])
+overall = numeracy.accuracy(rows, measure="correct_fermat")
+numeracy.show(overall, "Accuracy on all of FERMAT.", store=runs)
 
 # %% [markdown]
 # ## The answer
 #
-# Each difference is taken within a seed, over all FERMAT items. An arm is called better or worse
-# if the 95% interval of its difference leaves out zero.
+# Each difference is taken within a seed, over all FERMAT items. An arm is better or worse only if
+# the 95% interval of its difference leaves out zero, which a star marks.
+
 
 # %%
-augmentation.verdict(evidence)
+def contrasts(by=()):
+    """More data against Base, and other templates against as much more data."""
+    larger = rows[rows["method"].isin(["base", "scaled"])]
+    diverse = rows[rows["method"].isin(["scaled", "diversified", "diversified-svamp"])]
+    size = numeracy.changes(larger, baseline="base", by=by, measure="correct_fermat")
+    diversity = numeracy.changes(diverse, baseline="scaled", by=by, measure="correct_fermat")
+    return pd.concat([size.assign(figure="minus Base"), diversity.assign(figure="minus Scaled")])
+
+
+numeracy.show(contrasts(), "Paired differences.", rows="method", columns="measure", store=runs)
 
 # %% [markdown]
 # ## By view and by operation
+#
+# With this many intervals, about one in twenty would leave out zero by chance.
+
 
 # %%
-augmentation.by_view(evidence)
+def show_by(column):
+    levels = numeracy.accuracy(rows, by=column, measure="correct_fermat").assign(figure="accuracy")
+    figures, caption = pd.concat([levels, contrasts(column)]), f"The arms by {column}."
+    return numeracy.show(figures, caption, rows="method", columns=column, store=runs)
+
+
+show_by("view")
 
 # %%
-augmentation.by_operation(evidence)
+show_by("operation")
 
 # %% [markdown]
 # ## What else changes with the templates?
@@ -81,7 +108,20 @@ augmentation.by_operation(evidence)
 # so both diverse arms know more words.
 
 # %%
-augmentation.operation_mix(evidence)
+larger = trainings[trainings["method"] != "base"]
+counts = pd.DataFrame(
+    [run["training"]["operations"] for run in larger["manifest"]],
+    index=pd.MultiIndex.from_frame(larger[["model", "method"]]),
+)
+shares = 100 * counts.div(counts.sum(axis=1), axis=0).fillna(0)
+shares = shares.reindex(columns=numeracy.reported("operations")["operation"], fill_value=0)
+shares = shares.assign(others=(100 - shares.sum(axis=1)).clip(lower=0))
+numeracy.show(
+    shares.groupby(["model", "method"], sort=False).mean(),
+    "Each operation's share of the training examples, in percent.",
+    decimals=1,
+    store=runs,
+)
 
 # %% [markdown]
 # ## What it means
@@ -91,13 +131,13 @@ augmentation.operation_mix(evidence)
 # show that diversity is useless: its ends say how large a gain or loss these seeds leave open.
 
 # %%
-claims.of_chapter(evidence, "augmentation")
+runs.show_verdicts()
 
 # %% [markdown]
 # ## Provenance
 
 # %%
-augmentation.provenance(evidence)
+runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself

@@ -31,12 +31,12 @@ writer = None  # the model that solves and rephrases; None is the profile's
 base_url = None  # an OpenAI-compatible endpoint that serves the writer
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import bootstrap, bootstrap_training, claims
-from numeracy.runs.parameters import load_evidence
+import pandas as pd
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import numeracy
+
+runs = numeracy.prepare("bootstrap", globals())
+runs
 
 # %% [markdown]
 # ## The talk's example
@@ -48,7 +48,22 @@ context.banner(evidence)
 # misreads it back to the old answer, so read what is kept.
 
 # %%
-bootstrap.example(evidence)
+made = numeracy.predictions("bootstrap_example", store=runs)
+made["outcome"] = made["rejected"].replace("", "kept")
+numeracy.show(
+    made.groupby(["outcome", "kind"], sort=False).size(),
+    "What became of each kind's candidates. One problem gives no estimate of a yield.",
+    store=runs,
+)
+
+# %%
+first = made.groupby([made["kind"], made["outcome"] == "kept"]).head(1)
+first = first.assign(source="by " + first["generator"]).set_index(["kind", "source", "outcome"])
+numeracy.show(
+    first[["query", "response"]],
+    "The first kept and the first rejected candidate of each kind.",
+    store=runs,
+)
 
 # %% [markdown]
 # ## Backward questions from GSM8K
@@ -59,13 +74,31 @@ bootstrap.example(evidence)
 # check a question, not that it would be wrong.
 
 # %%
-bootstrap.rule_yield(evidence)
+counts = numeracy.predictions("bootstrap_yield", store=runs)
+kept = counts[counts["rejected"] == ""]
+outcomes = [
+    kept.assign(outcome="problems", n=kept["of"]),
+    kept.assign(outcome="problems with a kept row", n=kept["problems"]),
+    counts.assign(outcome=counts["rejected"].replace("", "kept")),
+]
+numeracy.show(
+    pd.concat(outcomes).set_index(["outcome", "kind"])["n"],
+    "Measured on GSM8K's training problems, with no model. Each different number of a question is "
+    "one candidate.",
+    store=runs,
+)
 
 # %% [markdown]
 # MetaMath's authors published backward versions of GSM8K's test questions.
 
 # %%
-bootstrap.backward(evidence)
+check = numeracy.predictions("backward_check", store=runs)
+items = check["rejected"].replace("", "we make it too").rename("outcome").value_counts()
+numeracy.show(
+    pd.DataFrame({"items": items, "percent": 100 * items / items.sum()}),
+    "Measured on GSM8K-Backward: do we mask the same value in the same question, and if not, why?",
+    decimals=1,
+)
 
 # %% [markdown]
 # ## Does it help a model?
@@ -74,7 +107,12 @@ bootstrap.backward(evidence)
 # separate the two.
 
 # %%
-bootstrap.reported()
+numeracy.show(
+    numeracy.reported("bootstrap"),
+    "Reported by the MetaMath paper: LLaMA-2-7B on GSM8K, in percent. Nothing in this book is "
+    "comparable with it.",
+    decimals=1,
+)
 
 # %% [markdown]
 # Our arms all have the same number of examples and steps. They train on the built-in templates,
@@ -86,7 +124,27 @@ bootstrap.reported()
 # chain of sums in the writer's solution, and in every other kind the response is the number alone.
 
 # %%
-bootstrap_training.kinds(evidence)
+yields = numeracy.predictions("bootstrap_kinds", store=runs)
+outcomes = pd.DataFrame(
+    {"problems": row.problems, "outcome": outcome or "kept", "kind": row.kind, "value": count}
+    for row in yields.itertuples()
+    for outcome, count in sorted(row.outcomes.items())
+)
+numeracy.show(
+    outcomes,
+    "Measured yields. The profile's writer made the solutions and rephrasings, and rules made the "
+    "backward questions.",
+    rows="outcome",
+    store=runs,
+)
+
+# %%
+examples = yields[yields["example"].map(len) > 0]
+numeracy.show(
+    pd.DataFrame(list(examples["example"]), examples["kind"], ["query", "response"]),
+    "One kept example of each kind.",
+    store=runs,
+)
 
 # %% [markdown]
 # Forward and backward tests use the training templates, with operands that no training problem
@@ -96,7 +154,38 @@ bootstrap_training.kinds(evidence)
 # can hardly answer one, so a gain there says little. The paper's claim is about forward questions.
 
 # %%
-bootstrap_training.results(evidence)
+rows = numeracy.predictions("bootstrap", store=runs)
+measures = ["correct_strict", "digit_match"]
+gains = numeracy.changes(rows, "original", by="test_set", measure=measures, with_baseline=True)
+numeracy.show(
+    gains,
+    "The originals' level, and each arm's change from it. About one interval in twenty would leave "
+    "out zero by chance.",
+    rows="method",
+    store=runs,
+)
+
+# %%
+forward = rows[rows["test_set"] == "forward"]
+numeracy.show(
+    numeracy.changes(forward, baseline="original", corrected_for=runs.arms_tried),
+    f"The change on forward questions, with an interval over seeds widened for {runs.arms_tried} "
+    "arms. One seed gives no verdict.",
+    rows="method",
+    columns="model",
+    store=runs,
+)
+
+# %%
+trainings = numeracy.provenance("bootstrap", store=runs)
+new = trainings.assign(new=trainings["manifest"].map(lambda run: run["new_examples"]))
+numeracy.show(
+    new.groupby(["method", "model"], sort=False)["new"].mean().round().astype(int),
+    "The examples of each arm that the originals lack, as a mean over seeds.",
+    rows="method",
+    columns="model",
+    store=runs,
+)
 
 # %% [markdown]
 # The paper finds that accuracy rises with the diversity of the new questions. For M new samples x,
@@ -110,7 +199,18 @@ bootstrap_training.results(evidence)
 # backward questions also has fewer forward ones.
 
 # %%
-bootstrap_training.diversity(evidence)
+by_kind = yields[["problems", "kind", "diversity_gain"]].rename(columns={"kind": "method"})
+of_all = by_kind.groupby("problems", as_index=False)["diversity_gain"].mean().assign(method="all")
+points = gains[(gains["measure"] == "correct_strict") & (gains["test_set"] == "forward")]
+numeracy.plot(
+    points.merge(pd.concat([by_kind, of_all])),
+    x="diversity_gain",
+    caption="Each arm's change in accuracy on forward questions, against its diversity gain by "
+    "all-MiniLM-L6-v2. A sample is a question with its response. All four has its kinds' mean.",
+    colour="method",
+    panels="model",
+    store=runs,
+)
 
 # %% [markdown]
 # ## What it means
@@ -124,7 +224,7 @@ bootstrap_training.diversity(evidence)
 # backward questions would do harm.
 
 # %%
-claims.of_chapter(evidence, "bootstrap")
+runs.show_verdicts()
 
 # %% [markdown]
 # ## Provenance
@@ -134,7 +234,7 @@ claims.of_chapter(evidence, "bootstrap")
 # the strict scorer.
 
 # %%
-bootstrap_training.provenance(evidence)
+runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself

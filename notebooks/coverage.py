@@ -25,12 +25,12 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import coverage
-from numeracy.runs.parameters import load_evidence
+import pandas as pd
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import numeracy
+
+runs = numeracy.prepare(None, globals())
+runs
 
 # %% [markdown]
 # ## Tables
@@ -39,10 +39,29 @@ context.banner(evidence)
 # miniature is none of the talk's models, so it is never a counterpart.
 
 # %%
-coverage.table(evidence)
+names = {"zero_shot": "zero-shot", "fine_tuned": "fine-tuned", "aggregation": "digit aggregation"}
+talk = pd.concat(numeracy.reported(name).assign(experiment=name) for name in names)
+by = talk["view"].notna().map({True: "FERMAT by view, ", False: "FERMAT by operation, "})
+talk["table"] = by.mask(talk["experiment"] == "aggregation", "") + talk["experiment"].map(names)
+
+ours = numeracy.results(store=runs).merge(numeracy.provenance(store=runs)[["run", "conditions"]])
+is_reduced = ours["conditions"].str.contains("a sample of|of the talk's training")
+ours["state"] = is_reduced.map({False: "measured in full", True: "measured in a reduced run"})
+
+cell = ["experiment", "model", "method", "test_set"]
+cells = talk.merge(ours[[*cell, "state"]].drop_duplicates(cell), how="left", on=cell)
+cells = pd.concat([cells, cells.assign(table="all")]).fillna({"state": "not run"})
+states = ["reported", "measured in full", "measured in a reduced run", "not run"]
+cells = pd.concat([cells.assign(state="reported"), cells])
+cells["state"] = pd.Categorical(cells["state"], states)
+numeracy.show(
+    cells.groupby(["table", "state"], sort=False, observed=True).size(),
+    "The talk's reported cells, and how many of them this folder of runs has measured with the "
+    "same model. An empty cell is none.",
+)
 
 # %% [markdown]
-# ## Charts and other figures
+# ## Where to find each
 #
 # The talk's charts have no values, so they have no reported figures. The [front
 # page](../index.ipynb) says which of them were run.
@@ -50,12 +69,12 @@ coverage.table(evidence)
 # | In the talk | Here | Notebook |
 # |---|---|---|
 # | three everyday tasks | [Why numeracy matters](why_numeracy.ipynb) | `why_numeracy` |
-# | the views, and problems by operation | [FERMAT](fermat_zero_shot.ipynb) | `fermat_zero_shot` |
-# | training dependency | [Fine-tuning](fine_tuning.ipynb) | `fine_tuning` |
+# | the views, and the zero-shot tables | [FERMAT](fermat_zero_shot.ipynb) | `fermat_zero_shot` |
+# | fine-tuning, and overlap | [Fine-tuning](fine_tuning.ipynb) | `fine_tuning` |
 # | augmentation | [Does diversity beat size?](augmentation.ipynb) | `augmentation` |
 # | MetaMath's example and results | [Bootstrapping](bootstrap.ipynb) | `bootstrap` |
 # | pretraining, in and out of domain | [Pretraining](pretraining.ipynb) | `pretraining` |
-# | kNN F1 | [Digit aggregation](digit_aggregation.ipynb) | `digit_aggregation` |
+# | kNN F1, and its table | [Digit aggregation](digit_aggregation.ipynb) | `digit_aggregation` |
 #
 # ## Provenance
 #

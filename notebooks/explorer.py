@@ -26,12 +26,10 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import play
-from numeracy.runs.parameters import load_evidence
+import numeracy
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+runs = numeracy.prepare("explorer", globals())
+runs
 
 # %% [markdown]
 # ## A number and its neighbours
@@ -42,7 +40,7 @@ context.banner(evidence)
 # median are left out, since they need a model's own weights, which this book does not hold.
 
 # %%
-play.playground(evidence)
+runs.show_widget("playground")
 
 # %% [markdown]
 # ## One problem in all its views
@@ -53,4 +51,4 @@ play.playground(evidence)
 # from its answers.
 
 # %%
-play.explorer(evidence)
+runs.show_widget("explorer")

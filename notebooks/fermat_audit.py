@@ -26,12 +26,12 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import audit
-from numeracy.runs.parameters import load_evidence
+import pandas as pd
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import numeracy
+
+runs = numeracy.prepare("audit", globals())
+runs
 
 # %% [markdown]
 # ## Method
@@ -48,21 +48,59 @@ context.banner(evidence)
 #
 # ## Faults
 #
-# An item with a missing operand, a missing repeat or swapped operands cannot be answered from its
-# question. A rounded gold can be, but the authors' scorer accepts only the same rounding. A stray
-# number leaves the item answerable.
+# | Fault | Meaning | Can the item be answered? |
+# |---|---|---|
+# | missing operand | the equation uses a number that the question lacks | no |
+# | missing repeat | the equation uses a number twice that the question shows once | no |
+# | swapped operands | the equation gives the story's numbers the wrong roles | no |
+# | stray number | a stray number has entered the text | yes |
+# | rounded gold | the gold is the equation's value, rounded | only with the same rounding |
+# | wrong gold | the gold is not the equation's value | no |
 
 # %%
-audit.faults(evidence)
+items = numeracy.predictions("audit", store=runs)
+items = pd.concat([items, items.assign(view="All views")])
+marks = items.assign(fault=items["flags"].map(lambda found: ["items", *(found or ["clean"])]))
+numeracy.show(
+    marks.explode("fault").groupby(["view", "fault"], sort=False).size(),
+    "Items with each fault, counted from the released files. An empty cell is none, and a fault "
+    "that no item has is left out.",
+)
 
 # %% [markdown]
 # ## Two denominators for Commuted
 #
 # Swapping the numbers of a subtraction or a division changes the answer, so Commuted has
-# placeholders for many problems.
+# placeholders for many problems. Of its 1,111 rows, 500 read "Not commutable", which leaves 611
+# items. An accuracy is a whole count divided by one of these, so the reported figures show which.
 
 # %%
-audit.denominators(evidence)
+talk = pd.concat(
+    numeracy.reported(name).assign(table=title)
+    for name, title in (("fine_tuned", "fine-tuned models"), ("aggregation", "digit aggregation"))
+)
+cells = talk[(talk["view"] == "Commuted") & ~talk["is_change"]].set_index("table")["value"]
+fits = {
+    f"a count out of {n:,}": (100 * (cells * n / 100).round() / n - cells).abs() <= 0.005 + 1e-9
+    for n in (611, 1111)
+}
+numeracy.show(
+    pd.DataFrame({"cells": True} | fits).groupby("table", sort=False).sum(),
+    "The talk's reported accuracies on Commuted, and how many fit each denominator.",
+)
+
+# %%
+rows = numeracy.predictions("zero_shot", store=runs).drop(columns="method")
+right = rows[rows["view"] == "Commuted"].groupby("model")["correct_fermat"]
+problems = rows[rows["view"] == "Original"].groupby("model").size()
+counts = right.agg(right_answers="sum", real_items="size").assign(all_rows=problems)
+numeracy.show(
+    counts.assign(
+        percent_of_real_items=100 * counts["right_answers"] / counts["real_items"],
+        percent_of_all_rows=100 * counts["right_answers"] / counts["all_rows"],
+    ),
+    "Measured accuracy on Commuted under each denominator, by the authors' scorer.",
+)
 
 # %% [markdown]
 # The other tables of this book divide by the real items, and no model is asked a placeholder.
@@ -73,10 +111,15 @@ audit.denominators(evidence)
 # views with large numbers the clean items also hold fewer divisions.
 
 # %%
-audit.clean_views(evidence)
+is_clean = rows["flags"].map(len) == 0
+both = pd.concat([rows.assign(items="all"), rows[is_clean].assign(items="clean")])
+by_view = numeracy.accuracy(both, by=["items", "view"], measure="correct_fermat")
+numeracy.show(by_view, "Accuracy by view, on all items and on those with no fault.")
 
 # %%
-audit.clean_operations(evidence)
+common = both[both["in_every_view"]]
+by_operation = numeracy.accuracy(common, by=["items", "operation"], measure="correct_fermat")
+numeracy.show(by_operation, "Accuracy by operation, on all items and on those with no fault.")
 
 # %% [markdown]
 # ## Provenance

@@ -27,12 +27,12 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import scorer, token_limit
-from numeracy.runs.parameters import load_evidence
+import pandas as pd
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import numeracy
+
+runs = numeracy.prepare(["protocol", "audit"], globals())
+runs
 
 # %% [markdown]
 # ## Two scorers
@@ -44,7 +44,23 @@ context.banner(evidence)
 # [Scoring](../docs/scoring.md) gives both rules in full.
 
 # %%
-scorer.cases()
+cases = pd.DataFrame(
+    [
+        ("The total is 667,488.", "667488"),
+        ("It falls to -8.", "8"),
+        (".8", "0.8"),
+        ("twenty-five", "25"),
+        ("3/8", "0.375"),
+        ("3.33", "3.333333"),
+        ("Add 1 2", "12"),
+    ],
+    index=pd.RangeIndex(1, 8, name="case"),
+    columns=["output", "gold"],
+)
+for title, scorer in {"right by the authors' scorer": "fermat", "right by ours": "strict"}.items():
+    pairs = zip(cases["output"], cases["gold"], strict=True)
+    cases[title] = [numeracy.is_correct(output, gold, scorer) for output, gold in pairs]
+numeracy.show(cases, "Made-up outputs, judged by each scorer.")
 
 # %% [markdown]
 # A new scorer needs an outside check. GSM8K's authors (Cobbe and others, 2021) published real
@@ -52,28 +68,62 @@ scorer.cases()
 # the authors' scorer drops a minus sign, and keeps only the digits after a comma.
 
 # %%
-scorer.check(evidence)
+solutions = numeracy.predictions("scorer_check", store=runs)
+solutions = pd.concat([solutions.sort_values("form"), solutions.assign(form="all")])
+differs = solutions[["correct_fermat", "correct_strict"]].ne(solutions["published"], axis=0)
+differs = differs.set_axis(["the authors' scorer differs", "ours differs"], axis=1)
+numeracy.show(
+    differs.assign(solutions=1).groupby(solutions["form"].to_numpy(), sort=False).sum(),
+    "Disagreements with GSM8K's published verdicts, by how the solution ends.",
+)
 
 # %% [markdown]
 # Every stored output is scored both ways.
 
 # %%
-scorer.side_by_side(evidence)
+rows = numeracy.predictions("zero_shot", store=runs)
+headline = rows[rows["method"] != "tokens-96"].drop(columns="method")
+scorers = ["correct_fermat", "correct_strict"]
+by_view = numeracy.accuracy(headline, by="view", measure=scorers)
+numeracy.show(by_view, "The same outputs by each scorer.", rows="measure")
 
 # %% [markdown]
 # ## How much of the zero is the scorer?
 #
-# The authors' scorer reads `667,488` as 488.
+# The authors' scorer reads `667,488` as 488. Suppose that a model got every answer right, and wrote
+# it with commas as the questions do. Only the golds that need no comma would count.
 
 # %%
-scorer.comma_ceiling(evidence)
+items = numeracy.predictions("audit", store=runs)
+golds = items[items["view"] == "1000+ comma"].groupby("view")["commas_accepted"]
+ceiling = golds.agg(golds="size", need_no_comma="sum")
+numeracy.show(
+    ceiling.assign(its_score=100 * ceiling["need_no_comma"] / ceiling["golds"]),
+    "What such a model would score by the authors' scorer, in percent.",
+    decimals=1,
+)
 
 # %% [markdown]
 # That is what the scorer could hide. What it does hide shows when the same outputs are scored
-# again.
+# again. If the strict scorer finds next to no right answers either, then the zero is real.
 
 # %%
-scorer.comma_zero(evidence)
+large = headline[headline["view"].isin(["1000+ comma", "1000+ random"])]
+large = large.assign(writes_commas=large["output"].str.contains(r"[0-9],[0-9]{3}"))
+numeracy.show(
+    numeracy.accuracy(large, by="view", measure=[*scorers, "writes_commas", "truncated"]),
+    "1000+ random has the same numbers as 1000+ comma, without the commas.",
+    rows="view",
+    columns="measure",
+)
+
+# %%
+commas = large[large["view"] == "1000+ comma"]
+verdicts = commas.melt(["model", "index", "run"], scorers, var_name="scorer", value_name="accuracy")
+numeracy.show(
+    numeracy.changes(verdicts, baseline="correct_fermat", across="scorer", measure="accuracy"),
+    "What the strict scorer gains over the authors' on 1000+ comma.",
+)
 
 # %% [markdown]
 # ## How much does the token limit cost?
@@ -82,7 +132,8 @@ scorer.comma_zero(evidence)
 # takes whichever number came last.
 
 # %%
-token_limit.cut_off(evidence)
+cut_off = 100 * headline.groupby(["model", "view"])["truncated"].mean()
+numeracy.show(cut_off, "Measured outputs that reach the token limit, in percent.", decimals=0)
 
 # %% [markdown]
 # More room can win a problem, when the explanation ends on the right answer. It can also lose
@@ -90,14 +141,28 @@ token_limit.cut_off(evidence)
 # headline ones in the limit alone.
 
 # %%
-token_limit.cost(evidence)
+longer = rows[rows["method"] == "tokens-96"]
+both = rows.merge(longer[["model", "view", "index"]])
+levels = numeracy.accuracy(both, by="view", measure=["truncated", *scorers])
+gains = numeracy.changes(both, baseline="talk", by="view", measure=scorers)
+numeracy.show(
+    pd.concat([levels, gains.assign(method="Change")]),
+    "The same problems with each token limit.",
+    rows="method",
+    columns="measure",
+    store=runs,
+)
 
 # %% [markdown]
 # ## Provenance
 #
-# The outputs are those of the [zero-shot runs](fermat_zero_shot.ipynb#provenance). The scorers are
-# also checked on GSM8K's published solutions, which [Data](../docs/data.md) credits.
-#
+# The scorers are also checked on GSM8K's published solutions, which [Data](../docs/data.md)
+# credits.
+
+# %%
+runs.show_provenance()
+
+# %% [markdown]
 # ## Run it yourself
 #
 # ```sh

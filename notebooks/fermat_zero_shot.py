@@ -30,21 +30,33 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import comparison, context
-from numeracy.report.chapters import agreement, claims, misses, zero_shot
-from numeracy.runs.parameters import load_evidence
+import pandas as pd
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import numeracy
+
+runs = numeracy.prepare(["zero_shot", "audit"], globals())
+runs
 
 # %% [markdown]
 # ## The benchmark
 
 # %%
-zero_shot.views()
+views = numeracy.reported("views")
+examples = (views["view"] + " (" + views["example"] + ")").groupby(views["group"], sort=False)
+numeracy.show(
+    examples.agg("; ".join).to_frame("views"),
+    "The views, with what each makes of a problem whose numbers are 5 and 25.",
+)
 
 # %%
-zero_shot.operation_counts(evidence)
+items = numeracy.predictions("audit", store=runs)
+counted = items[items["view"] == "Original"]["operation"].value_counts()
+counts = numeracy.reported("operations").set_index("operation")["count"].to_frame("reported")
+counts = counts.assign(counted=counted).T.dropna().astype(int)
+numeracy.show(
+    counts.assign(all=counts.sum(axis=1)),
+    "Problems for each operation: as the talk reports, and counted from the equations.",
+)
 
 # %% [markdown]
 # ## Method
@@ -61,7 +73,12 @@ zero_shot.operation_counts(evidence)
 # ## Accuracy by view
 
 # %%
-comparison.by_view(evidence)
+rows = numeracy.predictions("zero_shot", store=runs)
+headline = rows[~rows["method"].str.startswith("prompt-")].drop(columns="method")
+talk = numeracy.reported("zero_shot")
+
+by_view = numeracy.accuracy(headline, by="view", measure="correct_fermat")
+numeracy.show(by_view, "Zero-shot accuracy by view.", beside=talk, difference=True, store=runs)
 
 # %% [markdown]
 # Every view asks the same problems, so a view can be compared with Original problem by problem.
@@ -69,7 +86,10 @@ comparison.by_view(evidence)
 # numbers. Part of a fall on Worded can be the scorer, which reads no words.
 
 # %%
-zero_shot.changes(evidence)
+same_values = ["Original", "Fixed 1dp", "Fixed 2dp", "Worded", "Commuted"]
+chosen = headline[headline["view"].isin([*same_values, "2 digit", "3 digit", "1000+ random"])]
+changes = numeracy.changes(chosen, baseline="Original", across="view", measure="correct_fermat")
+numeracy.show(changes, "The change from Original, on the same problems.")
 
 # %% [markdown]
 # ## Accuracy by operation
@@ -77,15 +97,26 @@ zero_shot.changes(evidence)
 # Where a model ran on a sample, this table uses only the problems that it saw in every view.
 
 # %%
-comparison.by_operation(evidence)
+common = headline[headline["in_every_view"]]
+by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat")
+numeracy.show(
+    by_operation,
+    "Zero-shot accuracy by operation, over all views. n counts items, and the intervals allow for "
+    "a problem's views being related.",
+    beside=talk,
+    difference=True,
+    store=runs,
+)
 
 # %% [markdown]
 # ## What the outputs are
 #
-# An accuracy near zero says little about what a model does instead of answering.
+# An accuracy near zero says little about what a model does instead of answering. So each output
+# gets the first [kind](../docs/scoring.md#graded-measures) that fits it.
 
 # %%
-zero_shot.error_kinds(evidence)
+kinds = 100 * common.groupby("model")["kind"].value_counts(normalize=True)
+numeracy.show(kinds, "Measured outputs by kind, in percent. An empty cell is none.", decimals=1)
 
 # %% [markdown]
 # Copying can be right by luck. If 8 sweets lose 4, a model that merely repeats "4" scores a
@@ -93,17 +124,60 @@ zero_shot.error_kinds(evidence)
 # between views is a fall in luck.
 
 # %%
-zero_shot.lucky_copies(evidence)
+right = headline[headline["correct_strict"]].groupby("model")["copied"]
+numeracy.show(
+    right.agg(right_answers="size", also_in_the_question="sum"),
+    "Measured right answers by the strict scorer, and how many are also a number in the question.",
+)
 
 # %% [markdown]
 # ## Does it match the talk?
 #
 # Most reported cells are near zero, and a broken model would match those too. Two tests are
-# harder to pass: whether the views come in the same order, and whether the larger reported cells
-# lie in our intervals.
+# harder to pass. One is whether the views come in the same order, where we hoped for a rank
+# correlation of 0.8. The other is whether the reported cells above 2% lie in our intervals.
 
 # %%
-agreement.summary(evidence)
+measured = pd.concat(
+    [
+        by_view.rename(columns={"view": "test_set"}),
+        by_operation.rename(columns={"operation": "test_set"}),
+    ]
+)
+reported = talk.rename(columns={"value": "reported"})[["model", "test_set", "view", "reported"]]
+cells = reported.merge(measured, on=["model", "test_set"])
+cells["inside"] = cells["reported"].between(cells["low"].round(2), cells["high"].round(2))
+
+
+def agreement(model, own):
+    views, large = own[own["view"].notna()], own[own["reported"] > 2]
+    inside = {
+        name: f"{part['inside'].sum()} of {len(part)}"
+        for name, part in (
+            ("view cells inside", large[large["view"].notna()]),
+            ("operation cells inside", large[large["view"].isna()]),
+        )
+    }
+    rho = views["value"].rank().corr(views["reported"].rank())
+    gap = (views["value"] - views["reported"]).abs().mean()
+    return {"model": model, "rank correlation": rho, "mean gap": gap} | inside
+
+
+numeracy.show(
+    pd.DataFrame(agreement(*each) for each in cells.groupby("model", sort=False)),
+    "Agreement with the talk. The correlation is Spearman's, and the gap is the mean absolute "
+    "difference in points, both across views. The last two columns count the reported cells above "
+    "2% that lie in the measured 95% interval.",
+)
+
+# %%
+numeracy.plot(
+    cells[cells["view"].notna()],
+    x="reported",
+    caption="Each point is a view, with its 95% interval. On the grey line the figures are equal.",
+    panels="model",
+    diagonal=True,
+)
 
 # %% [markdown]
 # ## The misses
@@ -111,7 +185,22 @@ agreement.summary(evidence)
 # The protocol was not changed to bring any of these closer.
 
 # %%
-misses.listing(evidence) + misses.sampling(evidence)
+missed = cells[(cells["reported"] > 2) & ~cells["inside"]].set_index(["model", "test_set"])
+outputs = pd.concat(
+    [headline.assign(test_set=headline["view"]), common.assign(test_set=common["operation"])]
+)
+outputs = outputs.assign(
+    cut_off=100 * outputs["truncated"], lucky=outputs["correct_fermat"] & outputs["copied"]
+)
+causes = outputs.groupby(["model", "test_set"]).agg(
+    cut_off=("cut_off", "mean"), right=("correct_fermat", "sum"), right_by_copying=("lucky", "sum")
+)
+figures = missed[["reported", "value", "low", "high", "n"]].rename(columns={"value": "measured"})
+numeracy.show(
+    figures.join(causes),
+    "The reported cells above 2% that lie outside the measured 95% interval, from low to high. "
+    "Accuracy and the outputs that were cut off are in percent.",
+)
 
 # %% [markdown]
 # ### Is a reported figure one run?
@@ -121,15 +210,35 @@ misses.listing(evidence) + misses.sampling(evidence)
 # over three prompts, which the talk does not name. Our row is one prompt.
 
 # %%
-misses.runs_behind(evidence)
+above_zero = talk[talk["view"].notna() & (talk["value"] > 0)]
+size = above_zero["view"].map(lambda view: 611 if view == "Commuted" else 1111)
+
+
+def is_whole_count(percent, n):
+    return (100 * (percent * n / 100).round() / n - percent).abs() <= 0.005 + 1e-9
+
+
+fits = {f"in a mean of {k}": is_whole_count(above_zero["value"], k * size) for k in (2, 3)}
+fits = pd.DataFrame({"cells": True, "in one run": is_whole_count(above_zero["value"], size)} | fits)
+numeracy.show(
+    fits.groupby(above_zero["model"], sort=False).sum(),
+    "Reported view cells above zero, and how many can be a whole count of right answers.",
+)
 
 # %% [markdown]
 # ### How much does the prompt matter?
 #
-# The authors' code has five prompts. Each is run here on Original, under its own method name.
+# The authors' code has five prompts, and each is run here on Original. With Q for the question,
+# `none` is Q alone, `flan` is "Please answer this question: Q", `qa` is "Question: Q Answer: ",
+# `t0` is "Answer the following question. Q" and `nt5` is "answer_me: Q".
 
 # %%
-misses.prompts(evidence)
+prompted = rows["model"].isin(rows[rows["method"].str.startswith("prompt-")]["model"])
+original = rows[prompted & (rows["view"] == "Original")].drop(columns="method")
+numeracy.show(
+    numeracy.accuracy(original, by="prompt", measure="correct_fermat"),
+    "Accuracy on Original under each prompt. The talk's figure is in the first table above.",
+)
 
 # %% [markdown]
 # ### Is BART only repeating the question?
@@ -139,7 +248,26 @@ misses.prompts(evidence)
 # model: it repeats each question, cut as BART's tokeniser would cut it.
 
 # %%
-misses.echoes(evidence)
+echo = numeracy.predictions("echo", store=runs)
+echo = echo.assign(accuracy=100 * echo["right"] / echo["n"])
+echo = echo.pivot(index="test_set", columns="limit", values="accuracy")
+bart = cells[cells["model"] == "facebook/bart-base"].set_index("test_set")
+lines = bart[["reported", "value"]].rename(columns={"value": "measured"})
+lines = lines.join(echo.add_prefix("echo, ").add_suffix(" tokens"))
+
+table = lines[(bart["reported"] > 2) & ~bart["inside"]].T
+for row in ("reported", "measured"):
+    table[f"gap to {row}"] = lines.sub(lines[row], axis=0).abs().mean()
+numeracy.show(
+    table.dropna(),
+    "BART base and the echo on the cells that we miss, in percent, and the mean absolute gap over "
+    "all views and operations, in points.",
+)
+
+# %% [markdown]
+# Find the echo with the smallest gap to each row. If the talk's row is nearest to a longer echo
+# than ours is, the likely cause of BART's misses is that the talk's run had a longer limit than
+# the released code sets. That is an inference: the limits were compared after the fact.
 
 # %% [markdown]
 # ## What it means
@@ -150,13 +278,13 @@ misses.echoes(evidence)
 # To judge a model, look at several views, and at its outputs.
 
 # %%
-claims.of_chapter(evidence, "fermat_zero_shot")
+runs.show_verdicts()
 
 # %% [markdown]
 # ## Provenance
 
 # %%
-context.provenance(evidence, "zero_shot")
+runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself

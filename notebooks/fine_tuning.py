@@ -33,15 +33,26 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 seeds = None  # training seeds, such as [1, 2]; None is the profile's
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import claims, fine_tuning, pretrained
-from numeracy.runs.parameters import load_evidence
+import math
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import pandas as pd
+
+import numeracy
+
+runs = numeracy.prepare("fine_tuned", globals())
+runs
 
 # %%
-fine_tuning.training(evidence)
+curves = numeracy.learning_curves("fine_tuned", store=runs)
+numeracy.plot(
+    curves[(curves["model"] == "miniature") & (curves["measure"] != "dev_loss")],
+    x="step",
+    caption="The miniature's measured learning curves. Development examples have combinations of "
+    "operands that training never shows. The last section has each run's examples and steps.",
+    colour="seed",
+    panels="measure",
+    lines=True,
+)
 
 # %% [markdown]
 # ## What does the miniature learn?
@@ -58,7 +69,16 @@ fine_tuning.training(evidence)
 # comes from that hint, not from reading.
 
 # %%
-fine_tuning.held_out(evidence)
+held_out = numeracy.predictions("held_out", store=runs)
+in_trials = held_out["template"].isin([5, 14, 19, 29, 37, 45, 50, 60, 68, 80, 85, 98])
+untouched = held_out[(held_out["unseen"] == "templates") & ~in_trials]
+tests = pd.concat([held_out, untouched.assign(unseen="templates, none from the trials")])
+tests = pd.concat([tests.assign(size="all"), tests.sort_values("size", kind="stable")])
+numeracy.show(
+    numeracy.accuracy(tests, by=["unseen", "size"]),
+    "Test accuracy. The sizes in digits are of sums and differences, and n is for one seed.",
+    store=runs,
+)
 
 # %% [markdown]
 # ## On FERMAT
@@ -69,10 +89,15 @@ fine_tuning.held_out(evidence)
 # nothing against the reported row above it.
 
 # %%
-fine_tuning.by_view(evidence)
+rows = numeracy.predictions("fine_tuned", store=runs)
+talk = numeracy.reported("fine_tuned")
+by_view = numeracy.accuracy(rows, by="view", measure="correct_fermat")
+numeracy.show(by_view, "Accuracy by view.", beside=talk, store=runs)
 
 # %%
-fine_tuning.by_operation(evidence)
+common = rows[rows["in_every_view"]]
+by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat")
+numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
 
 # %% [markdown]
 # ## The start of the talk's recipe
@@ -87,27 +112,93 @@ fine_tuning.by_operation(evidence)
 # Near the floor, one lucky answer can therefore keep an early step whose loss is worse.
 
 # %%
-pretrained.curves(evidence)
+trainings = numeracy.provenance("fine_tuned", store=runs)
+trainings = trainings[~trainings["model"].str.startswith("miniature")].set_index("model")
+batch_size = trainings["manifest"].map(lambda run: run["training"]["settings"]["batch_size"])
+kept = trainings[["steps", "step_kept"]].assign(examples_seen=trainings["step_kept"] * batch_size)
+numeracy.show(
+    kept.astype(int).assign(percent_of_full_training=100 * kept["examples_seen"] / (200_000 * 30)),
+    "The step that each model kept, and what it had seen by then. The talk has up to 30 epochs of "
+    "200,000 examples.",
+)
+
+# %%
+numeracy.plot(
+    curves[curves["model"].isin(trainings.index)],
+    x="step",
+    caption="The pretrained models' measured learning curves.",
+    colour="model",
+    panels="measure",
+    lines=True,
+)
 
 # %% [markdown]
 # Accuracy is near the floor after so little training. The [graded measures](../docs/scoring.md)
 # and the probability of the right answer can move before it does.
 
 # %%
-pretrained.graded(evidence)
+before = numeracy.predictions("zero_shot", store=runs).merge(rows[["model", "view", "index"]])
+both = pd.concat([before, rows[rows["model"].isin(before["model"])]]).drop(columns="conditions")
+graded = ["correct_strict", "digit_match", "copied"]
+levels = numeracy.accuracy(both, measure=graded)
+gains = numeracy.changes(both, baseline="talk", measure=graded)
+numeracy.show(
+    pd.concat([levels, gains.assign(method="Change")]),
+    "The same FERMAT items before and after. The zero-shot runs have the talk's prompt and 16 "
+    "tokens, so part of a change comes from learning to answer briefly.",
+    store=runs,
+)
 
 # %%
-pretrained.likelihood(evidence)
+numeracy.show(
+    100 * both.groupby(["model", "method"], sort=False)["relative_error"].median(),
+    "The measured median distance from the gold, in percent of the gold, on the same items.",
+    columns="method",
+    decimals=0,
+    store=runs,
+)
+
+# %%
+scored = rows[rows["log_likelihood"].notna()].drop(columns="conditions")
+guessed = scored[scored["run"].isin(scored["run"].head(1))]
+guessed = guessed.assign(
+    model="Guessing digits", log_likelihood=-math.log(10) * guessed["gold_digits"]
+)
+scored = pd.concat([scored, guessed]).merge(numeracy.reported("views")[["view", "group"]])
+scored = pd.concat([scored.assign(group="All"), scored])
+numeracy.show(
+    numeracy.accuracy(scored, by="group", measure="log_likelihood"),
+    "The log-likelihood of the whole right answer, where zero is certainty. The last row is no "
+    "model: it is told the answer's length and point, and guesses each digit.",
+    store=runs,
+)
 
 # %% [markdown]
 # ## Does overlap with training help?
 #
 # Each FERMAT item is classed by what it shares with the examples that the miniature saw. The
 # talk shows this only as a chart, so there is no reported figure. The authors released no code
-# for it: comparing operands by value, and the class Unseen, are our choice.
+# for it: comparing operands by value, and the class Unseen, are our choice. An item is in the
+# first class that fits.
+#
+# | Class | Meaning |
+# |---|---|
+# | Exact | one training example has all its numbers and its operation |
+# | All Numbers | each of its numbers occurs in training |
+# | Number & Operation | a training example shares a number and the operation |
+# | One Number | one of its numbers occurs in training |
+# | Unseen | none does |
 
 # %%
-fine_tuning.dependency(evidence)
+classes = ["Exact", "All Numbers", "Number & Operation", "One Number", "Unseen"]
+pooled = rows[rows["model"] == "miniature"].drop(columns=["seed", "run"])
+pooled = pooled.sort_values("dependency", key=lambda names: names.map(classes.index))
+numeracy.plot(
+    numeracy.accuracy(pooled, by="dependency", measure="correct_fermat"),
+    x="dependency",
+    caption="Measured accuracy by the authors' scorer, over all views and seeds. The 95% intervals "
+    "take problems as the units.",
+)
 
 # %% [markdown]
 # Small numbers are both seen more often and easier, so that chart overstates what overlap does.
@@ -116,7 +207,16 @@ fine_tuning.dependency(evidence)
 # operations repeat more often than long ones.
 
 # %%
-fine_tuning.dependency_within_views(evidence)
+views = ["Original", "Commuted", "Original 1dp", "Integers 0 to 1000", "2 digit", "3 digit"]
+within = pooled[pooled["view"].isin([*views, "4 digit", "1dp random", "2dp random"])]
+within = pd.concat([pooled.assign(view="All views"), within])
+by_class = numeracy.accuracy(within, by=["view", "dependency"], measure="correct_fermat")
+numeracy.show(
+    by_class[by_class["n"] >= 100],
+    "The same within single views. n counts an item once for each seed, and a class with fewer "
+    "than 100 is left empty.",
+    store=runs,
+)
 
 # %% [markdown]
 # The fairest comparison holds both the view and the operation fixed, and averages over those groups
@@ -124,7 +224,12 @@ fine_tuning.dependency_within_views(evidence)
 # association, not a cause.
 
 # %%
-fine_tuning.overlap(evidence)
+overlap = numeracy.claims(store=runs).dropna(subset="effect").set_index("tested_on")
+numeracy.show(
+    overlap[["effect", "low", "high"]],
+    "Measured accuracy in the class Exact minus that in the others, in points, with its 95% "
+    "interval over seeds and items. It needs several seeds.",
+)
 
 # %% [markdown]
 # ## What it means
@@ -135,13 +240,13 @@ fine_tuning.overlap(evidence)
 # this claim.
 
 # %%
-claims.of_chapter(evidence, "fine_tuning")
+runs.show_verdicts()
 
 # %% [markdown]
 # ## Provenance
 
 # %%
-fine_tuning.provenance(evidence)
+runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself

@@ -29,12 +29,13 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import claims
-from numeracy.runs.parameters import load_evidence
+import numeracy
 
-evidence = load_evidence(globals())
-context.banner(evidence) + claims.table(evidence)
+runs = numeracy.prepare(None, globals())
+runs
+
+# %%
+runs.show_verdicts("notebooks/")
 
 # %% [markdown]
 # ## The rule for a verdict

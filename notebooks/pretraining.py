@@ -31,24 +31,41 @@ seeds = None  # training seeds, such as [1, 2]; None is the profile's
 methods = None  # arms to set beside the baseline, such as ["both"]; None is all
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import claims, inp, pretraining
-from numeracy.runs.parameters import load_evidence
+import pandas as pd
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import numeracy
+
+runs = numeracy.prepare("pretraining", globals())
+runs
 
 # %%
-inp.reported()
+numeracy.show(
+    numeracy.reported("pretraining"),
+    "Reported: the gains in points that the paper's first abstract claims. The talk shows its "
+    "other results as charts without values, so every figure below is measured.",
+    decimals=1,
+)
 
 # %% [markdown]
 # ## Which numbers are inferable?
 #
 # Each example has one mask, for all of one number, and records why that number follows. This table
-# and its text are model-written. The source cells are in brackets.
+# and its text are model-written.
 
 # %%
-inp.worked_examples()
+table = pd.DataFrame(
+    [("Ferry", "412", "7.5"), ("Tram", "1,260", "2.25"), ("Bus", "980", "1.8")],
+    columns=["Service", "Riders a day", "Fare"],
+)
+numeracy.show(table, "A table of figures.")
+
+# %%
+text = (
+    "A bus ticket costs 1.8. The highest count of riders is 1,260. The tram has 280 more riders "
+    "than the bus. The ferry opened 40 years ago."
+)
+masked = numeracy.mask_numbers(table, text).rename(index=lambda i: i + 1).rename_axis("number")
+numeracy.show(masked, f'Each number of the text "{text}"')
 
 # %% [markdown]
 # The authors released their own splits, as pairs of a context and a sentence. We ran [our
@@ -59,7 +76,25 @@ inp.worked_examples()
 # SciGen's few-shot setting.
 
 # %%
-inp.splits(evidence)
+parts = numeracy.predictions("inp_splits", store=runs).sort_values("task", kind="stable")
+parts = parts.replace({"source": {"ours": "our parts", "authors": "the authors' splits"}})
+parts = parts.set_index(["task", "source", "part"])
+found = pd.DataFrame(list(parts["reasons"]), index=parts.index).fillna(0)
+examples = {
+    "copies": found.filter(["copy"]),
+    "minima and maxima": found.filter(["minimum", "maximum"]),
+    "operations": found.filter(["difference", "sum", "quotient", "product"]),
+}
+counts = parts[["texts", "with_a_mask"]].assign(
+    **{reason: own.sum(axis=1).astype(int) for reason, own in examples.items()},
+    context_in_training=parts["leaked"],
+)
+numeracy.show(
+    counts,
+    "Measured: what our rules find in each part, with whole contexts. A text may give several "
+    "examples. The last column counts texts whose very context is in the training part too.",
+    store=runs,
+)
 
 # %% [markdown]
 # A table of many figures has very many sums, differences, products and quotients, so a number can
@@ -67,7 +102,20 @@ inp.splits(evidence)
 # reason is probably not its author's.
 
 # %%
-inp.chance(evidence)
+counts = numeracy.predictions("inp_chance", store=runs)
+counts = pd.concat([counts, counts.assign(shape="all")])
+counts = counts.groupby("shape", sort=False).sum(numeric_only=True)
+shares = {
+    (how, origin): 100 * counts[f"{origin} {how}"] / counts.filter(like=origin).sum(axis=1)
+    for how in ("copy", "operation")
+    for origin in ("real", "random")
+}
+numeracy.show(
+    pd.DataFrame({("", "n"): counts.filter(like="real").sum(axis=1).astype(int)} | shares),
+    "Measured on every number of SciGen's texts: the percentage that passes the rule as a copy, or "
+    "by an operation alone. Each real number is set against 20 random ones with as many digits on "
+    "each side of the point, on the same table.",
+)
 
 # %% [markdown]
 # ## Do the two forms meet?
@@ -85,7 +133,18 @@ inp.chance(evidence)
 # sentence, so its place helps to match them, even before training.
 
 # %%
-pretraining.retrieval(evidence)
+found = numeracy.predictions("retrieval", store=runs)
+found = found[found["numbers"] > 0]
+found = found.assign(retrieval=found["retrieved"] / found["numbers"])
+chance = found[found["method"] == "none"]
+chance = chance.assign(method="Chance", retrieval=chance["chance"] / chance["numbers"])
+gains = numeracy.changes(found, baseline="none", measure="retrieval", with_baseline=True)
+numeracy.show(
+    pd.concat([gains, numeracy.accuracy(chance, measure="retrieval")]),
+    "How often a number's digit form is nearest to a subword form of the same value, among those "
+    "of 16 test inputs. Here and below, an interval takes passages or tables as its units.",
+    store=runs,
+)
 
 # %% [markdown]
 # ## Masked numbers
@@ -96,7 +155,27 @@ pretraining.retrieval(evidence)
 # may not see the source cell, while the rival still does.
 
 # %%
-pretraining.on_masks(evidence)
+rows = numeracy.predictions("pretraining", store=runs)
+is_own = rows["problems"] == rows["trained_on"] + "-masked"
+masks = rows[is_own & rows["problems"].isin(found["problems"])]  # but for the demonstrations
+masks = pd.concat([masks.assign(reason="all"), masks.sort_values("reason", kind="stable")])
+copying = masks[masks["method"] == "none"]
+copying = copying.assign(method="Copy a number", em=copying["baseline"])
+
+gains = numeracy.changes(masks, baseline="none", by="reason", measure="em", with_baseline=True)
+numeracy.show(
+    pd.concat([gains, numeracy.accuracy(copying, by="reason", measure="em")]),
+    "Masked numbers, with no fine-tuning, by the reason that each is inferable.",
+    store=runs,
+)
+
+# %%
+rivals = pd.concat([copying, masks[masks["problems"].isin(copying["problems"])]])
+numeracy.show(
+    numeracy.changes(rivals[rivals["reason"] == "all"], baseline="Copy a number", measure="em"),
+    "Each arm minus copying a number.",
+    store=runs,
+)
 
 # %% [markdown]
 # ## After fine-tuning
@@ -105,30 +184,123 @@ pretraining.on_masks(evidence)
 # of a test is in training. InfoTabs has three test sets: alpha1 is like its training set, alpha2
 # has hypotheses edited to flip their label, and alpha3 has tables from other domains.
 
-# %%
-pretraining.on_task(evidence)
 
 # %%
-pretraining.curves(evidence)
+def show_task(task, measures, rule, note=""):
+    """Each arm on a task, and what a trivial `rule` scores by the first of its measures."""
+    own = rows[rows["problems"] == task]
+    gains = numeracy.changes(own, "none", by="test_set", measure=measures, with_baseline=True)
+    trivial = numeracy.accuracy(own[own["method"] == "none"], by="test_set", measure="baseline")
+    return numeracy.show(
+        pd.concat([gains, trivial.assign(method=rule, measure=measures[0])]),
+        f"The level with no extension, and each other arm's change from it. {note}",
+        rows="method",
+        columns=["measure", "test_set"],
+        store=runs,
+    )
+
+
+show_task("infotabs", ["accuracy"], "Majority label")
+
+# %%
+infotabs = rows[rows["problems"] == "infotabs"]
+numeracy.show(
+    numeracy.changes(infotabs, "none", measure="accuracy", corrected_for=runs.arms_tried),
+    f"The change over all test sets, with an interval over seeds widened for {runs.arms_tried} "
+    "arms. One seed gives no verdict.",
+    store=runs,
+)
+
+# %%
+curves = numeracy.learning_curves("pretraining", store=runs)
+curves = curves[curves["trained_on"] == "infotabs"]
+curves = curves.merge(curves[["model", "seed"]].head(1))  # the first model, with its first seed
+
+
+def plot_stage(problems, stage):
+    return numeracy.plot(
+        curves[curves["problems"] == problems],
+        x="step",
+        caption=f"Measured curves of {stage} on InfoTabs, for the first seed. The training loss is "
+        "the arm's own, and the development loss is always the cross-entropy of the answer.",
+        colour="method",
+        panels="measure",
+        lines=True,
+        store=runs,
+    )
+
+
+plot_stage("infotabs-masked", "pretraining")
+
+# %%
+plot_stage("infotabs", "fine-tuning")
 
 # %% [markdown]
 # ## The other tasks
 #
 # Two processor cores cannot give these any power. In the `cpu` profile they run once, on small
-# subsets, to show that the path works.
+# subsets, to show that the path works. No verdict is drawn from such a demonstration.
 
 # %%
-pretraining.demonstrations(evidence)
+signed = "A signed score counts minus signs, which the official one drops."
+show_task("drop", ["f1", "em", "f1_signed", "em_signed"], "Copy a number", signed)
+
+# %%
+show_task("scigen", ["rouge_l"], "Copy the table")
+
+# %%
+show_task("wikibio", ["rouge_l"], "Copy the table")
+
+# %%
+figures = numeracy.results(store=runs)
+written = figures[figures["metric"].isin(["bleu", "supported"])]
+written = written.replace({"metric": {"bleu": "BLEU", "supported": "numbers supported"}})
+written = written.replace({"test_set": {"scigen:": "SciGen,", "wikibio:": "WikiBio,"}}, regex=True)
+numeracy.show(
+    written.groupby(["model", "method", "metric", "test_set"], sort=False)["value"].mean(),
+    "Measured BLEU of the descriptions, and the percentage of their numbers that the table "
+    "supports.",
+    rows="method",
+    columns=["metric", "test_set"],
+    store=runs,
+)
+
+# %%
+tasks = rows[rows["problems"] == rows["trained_on"]]
+cut = tasks.groupby(["problems", "test_set", "method"], sort=False)[["input_cut", "truncated"]]
+numeracy.show(
+    100 * cut.mean().rename_axis(columns="measure").stack(),
+    "Measured test inputs whose context lost its end, and outputs that reached the token limit, in "
+    "percent.",
+    rows=["problems", "test_set"],
+    columns="method",
+    decimals=0,
+    store=runs,
+)
 
 # %% [markdown]
 # ## Out of domain
 #
 # Does pretraining on one set's masked numbers carry over to another's? The model with no
 # extension has never seen a mask, so learning the format is enough to beat it. Copying a number
-# is the fairer rival.
+# is the fairer rival. In the `cpu` profile this too is only a demonstration.
 
 # %%
-pretraining.out_of_domain(evidence)
+masks = rows[rows["problems"].str.endswith("-masked")]
+masks = masks[masks["seed"].isin(masks["seed"].head(1))]
+unextended, both = masks[masks["method"] == "none"], masks[masks["method"] == "both"]
+grid = [
+    unextended,
+    both.assign(method=both["trained_on"]),
+    unextended.assign(method="Copy a number", em=unextended["baseline"]),
+]
+numeracy.show(
+    numeracy.accuracy(pd.concat(grid), measure="em"),
+    "Each set's masked test numbers, after pretraining with both losses on the set in each row.",
+    rows="method",
+    columns="problems",
+    store=runs,
+)
 
 # %% [markdown]
 # ## What it means
@@ -139,13 +311,29 @@ pretraining.out_of_domain(evidence)
 # larger models on far more data, so a short run that finds no gain does not contradict it.
 
 # %%
-claims.of_chapter(evidence, "pretraining")
+runs.show_verdicts()
 
 # %% [markdown]
 # ## Provenance
 
 # %%
-pretraining.provenance(evidence)
+trainings = numeracy.provenance("pretraining", store=runs).dropna(subset="steps")
+trainings = trainings[trainings["problems"].str.removesuffix("-masked") == trainings["trained_on"]]
+records = pd.DataFrame(
+    [run["training"] for run in trainings["manifest"]],
+    index=pd.MultiIndex.from_frame(trainings[["model", "problems", "method"]]),
+    columns=["distinct", "inputs_cut"],
+)
+numeracy.show(
+    records.groupby(records.index.names, sort=False).mean(),
+    "The distinct examples of each training, and how many lost the end of their context, as means "
+    "over seeds.",
+    decimals=0,
+    store=runs,
+)
+
+# %%
+runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself

@@ -35,12 +35,10 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import opening
-from numeracy.runs.parameters import load_evidence
+import numeracy
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+runs = numeracy.prepare("opening", globals())
+runs
 
 # %% [markdown]
 # ## Checking a claim
@@ -49,7 +47,17 @@ context.banner(evidence)
 # salaries, and you need to compare it with the right one of them.
 
 # %%
-opening.answers(evidence, "Checking a claim")
+rows = numeracy.predictions("opening", store=runs)
+rows["asked"] = rows["prompt"] + " (The right answer: " + rows["right_answer"] + ")"
+outputs = rows.sort_values("index", kind="stable").set_index(["asked", "model"])
+
+
+def show_outputs(task):
+    own = outputs.loc[outputs["task"] == task, ["output", "truncated"]]
+    return numeracy.show(own, f"{task}: each prompt, and each model's whole output.")
+
+
+show_outputs("Checking a claim")
 
 # %% [markdown]
 # ## Summarising
@@ -58,7 +66,7 @@ opening.answers(evidence, "Checking a claim")
 # and the figure it needs appears nowhere in the text.
 
 # %%
-opening.answers(evidence, "Summarising")
+show_outputs("Summarising")
 
 # %% [markdown]
 # ## Ranking
@@ -67,13 +75,14 @@ opening.answers(evidence, "Summarising")
 # on the page is not enough.
 
 # %%
-opening.answers(evidence, "Ranking")
+show_outputs("Ranking")
 
 # %% [markdown]
 # ## What follows
 
 # %%
-opening.unmoved(evidence)
+is_same = rows.groupby(["model", "task"])["output"].nunique() == 1
+numeracy.show(is_same, "Whether a model gives both prompts of a task the very same output.")
 
 # %% [markdown]
 # A wrong answer here is fluent, and nothing in it warns the reader. More data and larger models
@@ -87,7 +96,7 @@ opening.unmoved(evidence)
 # ## Provenance
 
 # %%
-context.provenance(evidence, "opening")
+runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself

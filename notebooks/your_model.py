@@ -36,12 +36,14 @@ rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
 
 # %%
-from numeracy.report import context
-from numeracy.report.chapters import generator, own_model
-from numeracy.runs.parameters import load_evidence
+from itertools import pairwise
 
-evidence = load_evidence(globals())
-context.banner(evidence)
+import pandas as pd
+
+import numeracy
+
+runs = numeracy.prepare("problems", globals())
+runs
 
 # %% [markdown]
 # ## One problem, 19 views
@@ -52,16 +54,37 @@ context.banner(evidence)
 # its rules, and where they are our choice.
 
 # %%
-generator.example()
+views = numeracy.make_views(
+    "The 7:30 ferry takes 3 cars and 14 vans, at $5.50 each. What are the fares, in dollars?",
+    "(3+14)*5.5",
+)
+numeracy.show(views.loc[:, views.ne("").any()], "One model-written problem in 19 views, seed 0.")
 
 # %% [markdown]
 # ## Can the generator be trusted?
 #
 # Eight of FERMAT's views follow from Original with no choice left open. The generator is given
 # the released Original, and should arrive at the released items.
+#
+# | Outcome | Meaning |
+# |---|---|
+# | same | the same numbers in the same order, and the same answer |
+# | stray number | the released text has a number that its Original lacks, from "mp3 player" |
+# | rounded gold | the released answer is rounded, and ours is an exact fraction |
+# | below 1,000 | the released Original 1000+ has a number below 1,000 |
+# | decimal | the problem has a decimal, which the release rounds or leaves as it is |
+# | skipped | the generator doubts which number is meant, and makes no item |
+# | unexplained | none of these |
 
 # %%
-generator.agreement(evidence)
+check = numeracy.predictions("view_check", store=runs)
+counts = check.pivot_table("n", "view", "outcome", aggfunc="sum", fill_value=0, sort=False)
+numeracy.show(
+    counts.assign(agreement=100 * counts.get("same", 0) / counts.sum(axis=1)),
+    "Our items against the released ones, by value. Agreement is in percent, and an outcome that "
+    "no item has is left out.",
+    decimals=1,
+)
 
 # %% [markdown]
 # Other people's problems are less tidy. Where the generator cannot tell which number an equation
@@ -70,7 +93,24 @@ generator.agreement(evidence)
 # every problem, and another view is compared with it only on the problems that both have.
 
 # %%
-generator.coverage(evidence)
+items = numeracy.predictions("coverage", store=runs)
+shown = ["Original", "Worded", "Commuted", "Original 1dp", "3 digit", "1000+ random"]
+made = items[items["skipped"].isna() & items["view"].isin(shown)]
+published = items[items["view"] == "Original"].assign(view="Published")
+numeracy.show(
+    pd.concat([published, made]).groupby(["view", "method"], sort=False)["n"].sum(),
+    "The problems of three published sets that have each view, with seed 0.",
+    rows="view",
+    columns="method",
+)
+
+# %%
+numeracy.show(
+    items.groupby(["skipped", "method"])["n"].sum(),
+    "The items that the generator skipped, over all views.",
+    rows="skipped",
+    columns="method",
+)
 
 # %% [markdown]
 # ## Profiles on new problems
@@ -84,31 +124,70 @@ generator.coverage(evidence)
 # `cpu` profile it answers three of the views.
 
 # %%
-own_model.by_view(evidence)
+rows = numeracy.predictions("problems", store=runs)
+is_default = rows["max_tokens"] == rows.groupby("model")["max_tokens"].transform("max")
+own = rows[is_default].drop(columns="method")
+numeracy.show(
+    numeracy.accuracy(own, by="view"), "Accuracy by view. An empty cell is not run.", rows="model"
+)
 
 # %% [markdown]
 # A chat model restates the question and explains before it answers, so 16 tokens mostly show where
 # it was cut off. This is why it gets more, and why such a run gets no rank.
 
 # %%
-own_model.more_room(evidence)
+longer = rows[is_default & (rows["method"] != "talk")]
+chat = rows.merge(longer[["model", "problems", "view", "index"]]).drop(columns="conditions")
+chat = chat.assign(method=chat["max_tokens"].astype(str) + " tokens")
+levels = numeracy.accuracy(chat, by="view", measure=["correct_strict", "truncated"])
+numeracy.show(
+    levels, "A chat model at each token limit.", rows="method", columns=["measure", "view"]
+)
+
+# %%
+has_both = chat.groupby(["model", "problems"])["method"].transform("nunique") == 2
+gain = numeracy.changes(chat[has_both], baseline="16 tokens", by="view")
+drop = numeracy.changes(longer, baseline="Original", across="view")
+changes = pd.concat([gain.assign(method="Minus 16 tokens"), drop.assign(method="Minus Original")])
+numeracy.show(changes, "Its changes in accuracy at the longer limit.", rows="method")
 
 # %% [markdown]
 # ## When accuracy is near zero
 #
-# Two models that are almost never right can still differ in how wrong they are.
+# Two models that are almost never right can still differ in how wrong they are. *Digit match* is
+# the share of places, lined up at the point, that hold the gold's digit. A problem is *right in
+# every form* if it is right in each view that keeps its numbers.
 
 # %%
-own_model.measures(evidence)
+same = own[own["view"].isin(["Original", "Fixed 1dp", "Fixed 2dp", "Worded", "Commuted"])]
+problems = same.groupby(["model", "problems", "index"], as_index=False).agg(
+    forms=("view", lambda views: sum(views != "Commuted")),
+    right_in_every_form=("correct_strict", "all"),
+)
+figures = [
+    numeracy.accuracy(own, measure=["correct_strict", "digit_match"]),
+    numeracy.accuracy(problems[problems["forms"] == 4], measure="right_in_every_form"),
+]
+numeracy.show(pd.concat(figures), "Over all the views that a model answered.", rows="model")
+
+# %%
+numeracy.show(
+    100 * own.groupby(["model", "problems"])["relative_error"].median(),
+    "The measured median distance from the gold, in percent of the gold, where there is a number.",
+    columns="problems",
+    decimals=0,
+)
 
 # %% [markdown]
 # The talk names three skills: understanding numbers, inferring the equation, and doing the
 # operation. The form of a wrong answer hints at which one failed. It is a hint only: with small
 # numbers, a guess can land on another operation's result by chance, and an answer with two faults
-# is unexplained.
+# is unexplained. [Scoring](../docs/scoring.md#graded-measures) says which kind points at which
+# skill.
 
 # %%
-own_model.kinds(evidence)
+kinds = 100 * own.groupby(["problems", "model"])["kind"].value_counts(normalize=True)
+numeracy.show(kinds, "Measured outputs by kind, in percent. An empty cell is none.", decimals=1)
 
 # %% [markdown]
 # ## Is one model better?
@@ -117,7 +196,26 @@ own_model.kinds(evidence)
 # pieces of evidence, so its intervals resample whole problems.
 
 # %%
-own_model.comparisons(evidence)
+scopes = pd.concat(
+    [own[own["view"] == "Original"].assign(views="Original"), own.assign(views="all")]
+)
+gaps = [
+    numeracy.changes(
+        scopes[scopes["model"].isin([first, second])].drop(columns="conditions"),
+        baseline=first,
+        across="model",
+        by="views",
+        measure=["correct_strict", "digit_match"],
+    )
+    for first, second in pairwise(own["model"].unique())
+]
+numeracy.show(
+    pd.concat(gaps) if gaps else pd.DataFrame(),
+    "Each model minus the next smaller, on the views that both answered: FLAN base minus FLAN "
+    "small, and SmolLM2 minus FLAN base.",
+    rows="model",
+    columns=["measure", "views"],
+)
 
 # %% [markdown]
 # ## A control for contamination
@@ -129,13 +227,22 @@ own_model.comparisons(evidence)
 # proof.
 
 # %%
-own_model.contamination(evidence)
+fermat = numeracy.predictions("zero_shot", store=runs).drop(columns="method")
+builtin = own[(own["problems"] == "builtin") & own["model"].isin(fermat["model"])]
+both = pd.concat([fermat[fermat["model"].isin(builtin["model"])], builtin])
+levels = numeracy.accuracy(both[both["view"] == "Original"], balance="operation")
+gap = numeracy.differences(levels, baseline="builtin", across="problems")
+numeracy.show(
+    pd.concat([levels, gap.assign(problems="FERMAT minus built-in")]),
+    "Accuracy on Original, with the nine operations weighted equally.",
+    columns="problems",
+)
 
 # %% [markdown]
 # ## Provenance
 
 # %%
-context.provenance(evidence, "problems")
+runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself

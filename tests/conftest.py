@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 if os.environ.get("NUMERACY_DATA"):  # tests change folder
     os.environ["NUMERACY_DATA"] = str(Path(os.environ["NUMERACY_DATA"]).expanduser().resolve())
 
-SLOWEST = ("test_book.py", "test_paper.py", "test_pages.py", "test_recorded.py", "test_rerun.py")
+SLOWEST = ("test_build.py", "test_paper.py", "test_pages.py", "test_recorded.py", "test_rerun.py")
 
 
 def pytest_collection_modifyitems(items):
@@ -150,6 +150,17 @@ def bare(tmp_path_factory):
         "HF_HOME": empty,
         "HF_HUB_OFFLINE": "1",
     }
+
+
+@pytest.fixture(scope="session")
+def printed_results(run, bare, tmp_path_factory):
+    """The file that `numeracy results` prints with no data or model, and what it imported."""
+    done, file = (
+        run("numeracy", "results", PYTHONPROFILEIMPORTTIME="1", **bare),
+        tmp_path_factory.mktemp("csv") / "results.csv",
+    )
+    file.write_text(done.stdout, encoding="utf-8")
+    return file, done
 
 
 @pytest.fixture

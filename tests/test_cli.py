@@ -118,9 +118,9 @@ def test_mistakes_get_the_choices_and_no_traceback(run, bare, arguments, message
     assert "Traceback" not in done.stderr
 
 
-def test_results_is_tidy_and_needs_no_data_or_torch(run, bare):
-    done = run("numeracy", "results", PYTHONPROFILEIMPORTTIME="1", **bare)
-    assert "torch" not in imported(done)
+def test_results_is_tidy_and_needs_no_data_or_torch(printed_results):
+    _, done = printed_results
+    assert not {"torch", "pandas"} & imported(done)
     assert done.stdout.startswith(
         "experiment,profile,model,method,seed,test_set,n,metric,value,run\n"
     )

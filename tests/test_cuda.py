@@ -12,10 +12,10 @@ from numeracy.digits.methods import METHODS
 from numeracy.models.catalogue import BART_BASE, FLAN_SMALL, SMOL
 from numeracy.models.checkpoint import locate
 from numeracy.models.generation import Generator
-from numeracy.models.memory import Room
+from numeracy.models.hardware import BatchSize
 from numeracy.models.sampling import Sampler
 from numeracy.models.torch_engine import TorchEngine
-from numeracy.training.trial import pace_of
+from numeracy.training.timing import pace_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 EXAMPLES = [("Add 247 and 5.", "252"), ("What is half of 1,200.5 here?", "600.25"), ("Hi", "no")]
@@ -76,9 +76,9 @@ def test_sampling_follows_its_seeds(shrunk, name):
 
 def test_a_batch_halves_until_the_card_holds_it():
     third = torch.cuda.get_device_properties().total_memory // 3
-    room = Room(16)
-    room.attempt(lambda size: torch.empty(third * size if size > 2 else 1, device="cuda"))
-    assert room.size == 2
+    batch = BatchSize(16)
+    batch.attempt(lambda size: torch.empty(third * size if size > 2 else 1, device="cuda"))
+    assert batch.size == 2
 
 
 def test_a_trial_times_the_card(checkpoint):

@@ -10,18 +10,16 @@ import pytest
 
 import numeracy
 from numeracy import NumeracyError
+from numeracy.analysis.evaluations import Pairs, Scores
+from numeracy.api import with_report
 from numeracy.data.views import VIEWS
-from numeracy.evaluation import reported
-from numeracy.export.views_file import as_row
+from numeracy.fermat.export import as_row
 from numeracy.fermat.sets import items_of, open_set
 from numeracy.models.catalogue import BART_BASE, SMOL
 from numeracy.numbers.equations import operands
-from numeracy.report import graded
-from numeracy.report.pairing import Pairs, open_evaluation
-from numeracy.report.scores import Scores
 from numeracy.runs.outputs_file import score_file
-from numeracy.runs.rescoring import rescore
 from numeracy.runs.store import Store
+from numeracy.tables import rescore
 
 SCRIPT = "<script>document.title = 'run'</script>"
 ITEMS = items_of(open_set("builtin"), dict.fromkeys(VIEWS, 18))
@@ -44,7 +42,7 @@ def test_a_function_is_a_model(evaluate):
     result = evaluate(answering(lambda item: "?" if item.view == "Worded" else item.gold))
     assert (result.accuracy("original"), result.accuracy("Worded")) == (100, 0)
     assert result.accuracy() == pytest.approx(100 * (1 - 18 / len(ITEMS)))
-    measures = graded.measures(open_evaluation(result.folder))
+    measures = Scores.open(result.folder).measures
     assert measures["Right in every same-number view"][::3] == (0, 18)
     assert measures["Median relative error"] == 0
     assert "built-in problems (model-written)" in str(result)
@@ -62,7 +60,7 @@ def test_a_function_is_a_model(evaluate):
 )
 def test_a_planted_fault_is_diagnosed(evaluate, rule, kind):
     result = evaluate(answering(rule), views="3 digit")
-    assert graded.kind_shares(open_evaluation(result.folder))[kind] == 100
+    assert Scores.open(result.folder).kind_shares()[kind] == 100
 
 
 def test_a_named_function_resumes_and_an_unnamed_one_is_never_reused(evaluate):
@@ -135,7 +133,7 @@ def test_score_agrees_with_evaluate_and_compare_pairs_them(evaluate, run, bare, 
         csv.writer(stream, delimiter=";").writerows([("ID", "View", "Output"), *rows])
     done = run("numeracy", "score", "api.csv", "--out", "scored", cwd=tmp_path, **bare)
     assert f"{3340 - len(ITEMS):,} items of the set have no output" in done.stdout
-    scored = open_evaluation(tmp_path / "scored")
+    scored = Scores.open(tmp_path / "scored")
     assert scored.overall("strict").value == direct.accuracy()
     assert (scored.run.folder / "report.html").exists()
     printed = run("numeracy", "compare", direct.folder, tmp_path / "scored", **bare).stdout
@@ -151,7 +149,7 @@ def test_a_run_that_is_mostly_cut_off_has_no_rank_and_no_weakest_view(tmp_path):
         )
         (tmp_path / "o").write_text("\n".join(map(json.dumps, rows)))
         run = score_file(tmp_path / "o", "builtin", None, None, Store(tmp_path / "runs"))
-        return reported(run, None).report.read_text()
+        return with_report(run, None).report.read_text()
 
     assert all(part in report(2) for part in ("place 1 of", "lowest accuracy"))
     assert not any(part in report(6) for part in ("place 1 of", "lowest accuracy"))
@@ -162,7 +160,7 @@ def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(root)
     def is_unfair(model, experiment):
         run = Store(root / "results").find(experiment=experiment, model=model, method="talk")
         assert Scores(run).items["truncated"].mean() > 0.5
-        return bool(graded.unfair_limit(Scores(run)))
+        return bool(Scores(run).unfair_limit())
 
     assert (is_unfair(BART_BASE, "zero_shot"), is_unfair(SMOL, "problems")) == (False, True)
 
@@ -171,7 +169,7 @@ def test_a_view_is_compared_with_original_on_the_problems_that_both_have(evaluat
     commutable = {item.id for item in ITEMS if item.view == "Commuted"}
     result = evaluate(answering(lambda item: "?" if item.id in commutable else item.gold))
     assert result.accuracy("Commuted") == 0 < result.accuracy("Original")
-    change = open_evaluation(result.folder).against_original("strict")["Commuted"]
+    change = Scores.open(result.folder).against_original("strict")["Commuted"]
     assert (change.value, change.n) == (0, len(commutable))
 
 
@@ -183,7 +181,7 @@ def test_half_a_character_in_an_output_is_kept_as_a_mark(evaluate):
 def test_compare_resamples_problems_not_rows(evaluate):
     lucky = {item.id for item in ITEMS[::60]}
     never, some = (
-        open_evaluation(evaluate(answering(rule)).folder)
+        Scores.open(evaluate(answering(rule)).folder)
         for rule in (lambda item: "?", lambda item: item.gold if item.id in lucky else "?")
     )
     change = Pairs.of(never, some).change("correct_strict").difference
@@ -197,20 +195,20 @@ def test_compare_resamples_problems_not_rows(evaluate):
 def test_compare_pairs_only_the_same_questions(evaluate):
     def run(seed, views):
         result = evaluate(lambda prompts: ["1"] * len(prompts), seed=seed, views=views)
-        return open_evaluation(result.folder)
+        return Scores.open(result.folder)
 
     both = "Original, 4 digit"
-    assert set(Pairs.of(run(0, both), run(1, both)).rows["view"]) == {"Original"}
+    assert set(Pairs.of(run(0, both), run(1, both)).rows_a["view"]) == {"Original"}
     with pytest.raises(NumeracyError, match="share no question"):
         Pairs.of(run(0, "4 digit"), run(1, "4 digit"))
 
 
 def test_a_format_1_run_is_reported_and_compared(root, data, tmp_path):
     store = shutil.copytree(root / "tests/runs/format_1", tmp_path / "runs")
-    old = open_evaluation(store)
+    old = Scores.open(store)
     assert "digit_match" not in old.run.rows()[0]
-    assert graded.measures(old)["Digit match"].n == 18
-    assert "Sample failures" in reported(old.run, None).report.read_text()
+    assert old.measures["Digit match"].n == 18
+    assert "Sample failures" in with_report(old.run, None).report.read_text()
     recorded = Store(root / "results").find(experiment="zero_shot", model=old.model, method="talk")
-    overall, *_ = Pairs.of(old, open_evaluation(recorded.folder)).changes("fermat")
+    overall, *_ = Pairs.of(old, Scores.open(recorded.folder)).changes("fermat")
     assert overall["All views"].difference == pytest.approx((0, -9.8, 9.8, 18), abs=0.001)

@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from numeracy import NumeracyError
+from numeracy.book.site import check_site, replace_site
 from numeracy.cli import app
-from numeracy.project import workspace
-from numeracy.report.site import check_site, replace_site
+from numeracy.locations import workspace
 
 FILES = {
     "p.csv": "question,equation\nAl has 4 figs and gets 9. How many figs does he have?,4+9\n",

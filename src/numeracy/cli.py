@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that --help starts at once."""
 
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -7,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from numeracy import evaluation
+from numeracy import api
 from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN
 from numeracy.errors import NumeracyError
 from numeracy.files import write_lines
+from numeracy.locations import checkout, project_root, recorded_runs, workspace
 from numeracy.models.catalogue import WRITER
-from numeracy.project import checkout, project_root, recorded_runs, workspace
 
 app = typer.Typer(
     help="How small language models handle numbers: the companion to Numbers in the Mist.",
@@ -62,7 +63,7 @@ def evaluate(
     views: ViewsOption = None,
     limit: LimitOption = None,
     seed: SeedOption = 0,
-    out: OutOption = evaluation.DEFAULT_OUT,
+    out: OutOption = api.DEFAULT_OUT,
     report: ReportOption = None,
     prompt: Annotated[
         str | None,
@@ -79,7 +80,7 @@ def evaluate(
 ) -> None:
     """Test a model, print its profile and write its report. It resumes if killed."""
     print(
-        evaluation.evaluate(
+        api.evaluate(
             model,
             problems,
             views=_views(context, views),
@@ -106,16 +107,16 @@ def score(
         int | None, typer.Option(help="The seed of the views.  [default: 0, if the rows show it]")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The model's.  [default: the file's]")] = None,
-    out: OutOption = evaluation.DEFAULT_OUT,
+    out: OutOption = api.DEFAULT_OUT,
     report: ReportOption = None,
 ) -> None:
     """Print the profile of outputs that were made elsewhere, and write its report."""
-    from numeracy.report.page import check_report
+    from numeracy.render.report import check_report
     from numeracy.runs.outputs_file import score_file
     from numeracy.runs.store import Store
 
     check_report(report, file, problems)
-    print(evaluation.reported(score_file(file, problems, seed, name, Store(out)), report))
+    print(api.with_report(score_file(file, problems, seed, name, Store(out)), report))
 
 
 @app.command()
@@ -125,10 +126,10 @@ def compare(
     scorer: Annotated[str, typer.Option(help="strict or fermat.")] = "strict",
 ) -> None:
     """Print the paired differences of two runs, B minus A, with 95% intervals."""
-    from numeracy.report import terminal
-    from numeracy.report.pairing import Pairs, open_evaluation
+    from numeracy.analysis.evaluations import Pairs, Scores
+    from numeracy.render import terminal
 
-    print(terminal.comparison(Pairs.of(open_evaluation(run_a), open_evaluation(run_b)), scorer))
+    print(terminal.comparison(Pairs.of(Scores.open(run_a), Scores.open(run_b)), scorer))
 
 
 @with_views
@@ -141,11 +142,11 @@ def views(
     limit: LimitOption = None,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
-    from numeracy.export.views_file import FIELDS, Tally, as_row
+    from numeracy.fermat.export import FIELDS, ViewsExport, as_row
 
-    tally = Tally.of(problems, seed, _views(context, views), limit)
-    write_lines(out, map(as_row, tally.items()), FIELDS, problems)
-    print(tally.summary(out))
+    export = ViewsExport.of(problems, seed, _views(context, views), limit)
+    write_lines(out, map(as_row, export.items()), FIELDS, problems)
+    print(export.summary(out))
 
 
 @with_views
@@ -160,12 +161,12 @@ def export(
     max_tokens: Annotated[int, typer.Option(help="The limit on an output's length.")] = 16,
 ) -> None:
     """Write the views as the lm-evaluation-harness task `numeracy`."""
-    from numeracy.export.harness import write_task
-    from numeracy.export.views_file import Tally
+    from numeracy.fermat.export import ViewsExport
+    from numeracy.fermat.harness import write_task
 
-    tally = Tally.of(problems, seed, _views(context, views), limit)
-    write_task(out, tally.items(), prompt, max_tokens, problems)
-    print(tally.summary(out))
+    export = ViewsExport.of(problems, seed, _views(context, views), limit)
+    write_task(out, export.items(), prompt, max_tokens, problems)
+    print(export.summary(out))
 
 
 def _print_once(said: object) -> None:
@@ -201,7 +202,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on templates, by the talk's recipe or the miniature's. It resumes if killed."""
-    from numeracy.training.api import train
+    from numeracy.training.train import train
 
     done = train(
         model,
@@ -243,10 +244,10 @@ def bootstrap(
     seed: int = 0,
 ) -> None:
     """Make new training questions the MetaMath way. It resumes if killed."""
-    from numeracy.bootstrap import command
+    from numeracy.bootstrap import candidates
 
     print(
-        command.bootstrap(
+        candidates.bootstrap(
             problems,
             out,
             kinds=kinds,
@@ -300,10 +301,14 @@ def pretrain(
 @app.command()
 def results(store: StoreOption = None) -> None:
     """Print every figure of a folder of runs as one tidy CSV."""
-    from numeracy.report.tidy import write_csv
+    from concurrent.futures import ProcessPoolExecutor
+
+    from numeracy import tables
     from numeracy.runs.store import Store
 
-    write_csv(Store(store or recorded_runs()), sys.stdout)
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        lines = tables.stored_figures(Store(store or recorded_runs()), pool.map)
+    tables.write_figures(lines, sys.stdout)
 
 
 @app.command()
@@ -311,11 +316,11 @@ def audit(store: StoreOption = None) -> None:
     """Check FERMAT's items for faults, and show the stored runs' accuracy on the clean ones."""
     import pandas as pd
 
+    from numeracy.analysis.evaluations import Scores
     from numeracy.data.views import VIEWS
     from numeracy.fermat.audit import audit_rows
-    from numeracy.report import terminal
-    from numeracy.report.scores import Scores
-    from numeracy.runs.sheet import ON_FERMAT
+    from numeracy.render import terminal
+    from numeracy.runs.evaluation import ON_FERMAT
     from numeracy.runs.store import Store
 
     runs = [
@@ -354,31 +359,32 @@ def book(
     ] = False,
 ) -> None:
     """Execute every notebook and compile the HTML book."""
-    from numeracy.report.book import build
-    from numeracy.report.scores import check_scoring
-    from numeracy.report.site import check_site
-    from numeracy.runs.evidence import Evidence
+    from numeracy import tables
+    from numeracy.book import workers as sharing
+    from numeracy.book.build import build
+    from numeracy.book.notebook import Parameters, check_has_runs
+    from numeracy.book.site import check_site
+    from numeracy.experiments import EXPERIMENTS
 
     root, out = project_root(), out or workspace() / "_build"
     check_site(out / "html")
-    evidence = Evidence.open(profile, rerun=rerun, store=store, writer=writer, base_url=base_url)
-    if evidence.computes:
-        from numeracy.sweeps.places import places_here
-        from numeracy.sweeps.spread import spread
-
-        places = places_here(workers)
+    parameters = {"profile": profile, "writer": writer, "base_url": base_url}
+    asked = Parameters.checked(parameters | {"rerun": rerun, "store": store})
+    plan = tables.plan_of(list(EXPERIMENTS), asked.selection, asked.folder)
+    if asked.computes:
+        places = sharing.places_here(workers)
         if dry_run:
-            from numeracy.runs.forecast import Forecast
+            from numeracy.book.forecast import Forecast
 
-            print(*Forecast(evidence, len(places)).lines(), sep="\n")
+            print(*Forecast(plan, len(places)).lines(), sep="\n")
             return
-        spread(evidence, places)
+        sharing.compute_in_parallel(plan, places)
+        plan.compute()
     elif dry_run or workers is not None:
         raise NumeracyError("--dry-run and --workers are for a rerun. Add --rerun.")
-    evidence.complete()
-    check_scoring(evidence.store)
-    parameters = {"profile": profile, "store": str(evidence.store.root.resolve())}
-    parameters |= {k: v for k, v in {"writer": writer, "base_url": base_url}.items() if v}
+    check_has_runs(plan)
+    tables.warn_of_old_verdicts(plan.store, plan.runs())
+    parameters["store"] = str(plan.store.root.resolve())
     print(f"The book is at {build(root, parameters, out)}")
 
 
@@ -395,9 +401,9 @@ def sweep(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
 ) -> None:
     """Run notebooks over a grid of parameters, and gather one table. It resumes if killed."""
-    from numeracy.sweeps import command
+    from numeracy.book.sweep import sweep
 
-    account, succeeded = command.sweep(grid, out, workers, executor, dry_run)
+    account, succeeded = sweep(grid, out, workers, executor, dry_run)
     print(account)
     raise typer.Exit(0 if succeeded else 1)
 
@@ -405,12 +411,12 @@ def sweep(
 @app.command()
 def rescore(store: StoreOption = None) -> None:
     """Derive stored verdicts again from the raw outputs. It needs the data but no weights."""
-    from numeracy.runs import rescoring
+    from numeracy import tables
     from numeracy.runs.store import Store
 
     if store is None and checkout() != workspace():
         raise NumeracyError("The installed runs are not changed. Name your own with --store.")
-    count, failures = rescoring.rescore(Store(store or recorded_runs()))
+    count, failures = tables.rescore(Store(store or recorded_runs()))
     print(f"Runs changed: {count}")
     if failures:
         raise NumeracyError("\n".join(["These runs were left as they were.", *failures]))

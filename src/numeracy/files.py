@@ -1,4 +1,7 @@
-"""The one rule for writing: whole or not at all, and only over what we could have written."""
+"""Writing files safely: whole or not at all, and only over what we could have written.
+
+Work that is too costly to lose goes in a journal as it is done.
+"""
 
 import json
 import os
@@ -6,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from numeracy.errors import NumeracyError
 
@@ -22,7 +25,10 @@ class NothingToWrite(NumeracyError):
 
 @contextmanager
 def replacing(file: Path) -> Iterator[BinaryIO]:
-    """An earlier file of that name stays as it was unless the block ends well."""
+    """Opens a file to be written whole or not at all.
+
+    An earlier file of that name stays as it was unless the block ends well.
+    """
     _check_is_file(file)
     file.parent.mkdir(parents=True, exist_ok=True)
     scratch = file.with_name(f"{file.name}.{os.getpid()}.tmp")
@@ -94,3 +100,36 @@ def _check_is_file(file: Path) -> None:
 
 def _has_content(file: Path) -> bool:
     return file.exists() and file.stat().st_size > 0
+
+
+class Journal:
+    """Outputs that were costly to make: one line for each batch, on disk before the next starts.
+
+    `fits` tells an entry of this journal from anything else that a file may hold.
+    """
+
+    def __init__(self, file: Path, fits: Callable[[dict[str, Any]], bool] = lambda _: True) -> None:
+        self.file = file
+        self.entries: list[dict[str, Any]] = []
+        if file.exists():
+            # What follows the last line end is a write that a kill cut short.
+            whole, end, rest = file.read_bytes().rpartition(b"\n")
+            try:
+                self.entries = [json.loads(line) for line in whole.splitlines()]
+                is_ours = all(isinstance(entry, dict) and fits(entry) for entry in self.entries)
+                if not is_ours or not b'{"'.startswith(rest[:2].strip(b"\0")):
+                    raise ValueError("it holds something else")
+            except ValueError as error:
+                raise NumeracyError(
+                    f"{file} is damaged ({error}). Restore it, or move that one file away to make "
+                    "its outputs again."
+                ) from error
+            os.truncate(file, len(whole) + len(end))
+
+    def append(self, entry: dict[str, Any]) -> None:
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with self.file.open("a", encoding="utf-8") as stream:
+            stream.write(json.dumps(entry) + "\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+        self.entries.append(entry)

@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from numeracy.bootstrap.command import bootstrap
+from numeracy.bootstrap.candidates import bootstrap
 from numeracy.bootstrap.masking import Masked, maskings
 from numeracy.bootstrap.originals import Original
 from numeracy.bootstrap.statements import split_question, statement
 from numeracy.data.problems import Problem
-from numeracy.numbers.equations import parse, solve
-from numeracy.numbers.unknowns import linear_form
+from numeracy.numbers.equations import linear_form, parse, solve
 
 FORMULAS = st.recursive(
     st.just("x") | st.integers(0, 6).map(Fraction),

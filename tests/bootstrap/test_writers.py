@@ -11,9 +11,8 @@ import pytest
 import torch
 
 from numeracy import NumeracyError
-from numeracy.bootstrap.command import bootstrap
-from numeracy.bootstrap.harvest import Harvest
-from numeracy.bootstrap.kinds import Tools
+from numeracy.bootstrap.candidates import Bootstrapper, bootstrap
+from numeracy.bootstrap.kinds import Generation
 from numeracy.bootstrap.originals import Original
 from numeracy.bootstrap.writers import EndpointWriter, LocalWriter, Replies, Reply
 from numeracy.data.problems import Problem
@@ -189,11 +188,11 @@ def test_the_replies_for_many_problems_are_asked_for_together():
             yield [Reply(f"Well, {text}" if len(calls) == 1 else "9", False) for text in rewordings]
 
     problems = [Problem("", n, f"Add {n} and {9 - n}.", parse(f"{n}+{9 - n}")) for n in (2, 3, 4)]
-    harvest = Harvest(["rephrase"], Tools(Replies(Echo(), 0, 9, None), 2))
-    rows = list(harvest.rows(list(map(Original.of, problems))))
+    bootstrapper = Bootstrapper(["rephrase"], Generation(Replies(Echo(), 0, 9, None), 2))
+    rows = list(bootstrapper.rows(list(map(Original.of, problems))))
     assert calls == [6, 3]
     assert [row["query"] for row in rows] == [f"Well, {each.question}" for each in problems]
-    assert harvest.counts["rephrase"] == {"": 3, "a duplicate": 3}
+    assert bootstrapper.counts["rephrase"] == {"": 3, "a duplicate": 3}
 
 
 def test_a_real_server_answers_and_reports_a_cut_off(checkpoint, monkeypatch):

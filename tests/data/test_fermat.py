@@ -1,17 +1,17 @@
 from collections import Counter
 
+import numeracy
 from numeracy.data.fermat import operations, read_view
 from numeracy.data.views import OPERATIONS, VIEWS, parse_views
-from numeracy.report.talk import reported_table
 
 
 def test_views_and_operations_are_the_talks():
-    assert list(VIEWS) == list(reported_table("fermat_views")["view"].unique())
-    assert list(OPERATIONS) == list(reported_table("fermat_operations")["operation"].unique())
+    assert list(VIEWS) == list(numeracy.reported("zero_shot")["view"].dropna().unique())
+    assert list(OPERATIONS) == list(numeracy.reported("zero_shot")["operation"].dropna().unique())
 
 
 def test_operation_counts_match_the_talk(data):
-    reported = reported_table("operation_counts")
+    reported = numeracy.reported("operations")
     assert Counter(operations().values()) == reported.set_index("operation")["count"].to_dict()
 
 

@@ -9,8 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from numeracy import NumeracyError
-from numeracy.data.archives import Archive
-from numeracy.data.sources import Source
+from numeracy.data.sources import Archive, Source
 
 CONTENT = b"some data\n" * 1000
 PATH = "sets/1000+.q"

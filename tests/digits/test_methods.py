@@ -12,9 +12,9 @@ from safetensors.torch import load_file
 
 import numeracy
 from numeracy import NumeracyError
-from numeracy.digits import losses
+from numeracy.digits import methods
 from numeracy.digits.methods import METHODS
-from numeracy.digits.spans import SpanReader
+from numeracy.digits.numerals import SpanReader
 from numeracy.digits.tokenization import CLOSE, OPEN, SLOT
 from numeracy.models.checkpoint import locate, trained_with
 from numeracy.models.generation import Generator
@@ -134,12 +134,12 @@ def test_which_parameters_each_auxiliary_loss_reaches(small):
     batch = batch_of(tokenizer, numeracy.attach(model, tokenizer, "digits"))
     reader, table = SpanReader(tokenizer, OPEN), model.get_input_embeddings().weight
     spans, logits = reader.find(batch["labels"]), model(**batch).logits
-    losses.auxiliary(logits, spans, reader, table[reader.digits]).backward()
+    methods.auxiliary(logits, spans, reader, table[reader.digits]).backward()
     assert [p is table for p in model.parameters() if p.grad is not None] == [True]
     assert set(table.grad.any(1).nonzero().flatten().tolist()) <= set(reader.digits)
 
     held = table[reader.digits].detach().requires_grad_()
-    losses.soft_auxiliary(logits[..., reader.digits], spans, held).backward()
+    methods.soft_auxiliary(logits[..., reader.digits], spans, held).backward()
     assert all(p.grad is not None and p.grad.any() for p in model.parameters() if p.ndim == 2)
     assert held.grad is None
 
@@ -147,7 +147,7 @@ def test_which_parameters_each_auxiliary_loss_reaches(small):
 @pytest.mark.parametrize(
     ("predicted", "distance"),
     [
-        (["2", "5", CLOSE], losses.FLOOR),
+        (["2", "5", CLOSE], methods.FLOOR),
         (["2", "6", CLOSE], 0.25 * 2**0.5),
         (["2", CLOSE, "5"], math.hypot(0.5, 0.25)),
         (["2", "5", "0"], math.hypot(0.9, 0.35, 0.1)),
@@ -163,9 +163,9 @@ def test_the_auxiliary_loss_is_the_talks_formula(marked, predicted, distance):
     )
     logits, spans = 50.0 * torch.nn.functional.one_hot(chosen, 32128), reader.find(labels)
     expected = pytest.approx(math.log2(distance), abs=1e-5)
-    assert losses.auxiliary(logits, spans, reader, torch.eye(10)).item() == expected
+    assert methods.auxiliary(logits, spans, reader, torch.eye(10)).item() == expected
     if predicted[1].isdigit() and predicted[::2] == ["2", CLOSE]:
-        assert losses.soft_auxiliary(logits[..., reader.digits], spans, torch.eye(10)) == expected
+        assert methods.soft_auxiliary(logits[..., reader.digits], spans, torch.eye(10)) == expected
 
 
 @pytest.fixture(scope="module")
@@ -178,12 +178,12 @@ def marked(tokenizers):
 def test_number_token_loss_equals_the_ntloss_package(marked):
     digits = marked.convert_tokens_to_ids(list("0123456789"))
     four = torch.tensor([[digits[4], 1, -100]])
-    assert losses.number_token_loss(torch.zeros(1, 3, 10), four, digits) == pytest.approx(2.5)
+    assert methods.number_token_loss(torch.zeros(1, 3, 10), four, digits) == pytest.approx(2.5)
     torch.manual_seed(0)
     labels = torch.tensor([*digits, 1, 7, -100])[torch.randint(13, (4, 6))]
     logits = 3 * torch.randn(4, 6, len(marked))
     theirs = NTLoss(copy.deepcopy(marked), reweigh=False)(logits, labels)
-    assert torch.allclose(losses.number_token_loss(logits[..., digits], labels, digits), theirs)
+    assert torch.allclose(methods.number_token_loss(logits[..., digits], labels, digits), theirs)
 
 
 @pytest.mark.parametrize("method", ["aux", "aux-soft", "ntl", "cwt"])

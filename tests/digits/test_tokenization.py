@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from numeracy.digits.tokenization import CLOSE, OPEN, Digits
-from numeracy.training.pretrained import pretrained
+from numeracy.training.learner import pretrained
 from numeracy.training.recipe import Recipe
 
 

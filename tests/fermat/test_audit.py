@@ -5,8 +5,7 @@ import pytest
 
 from numeracy.data.fermat import read_view
 from numeracy.data.views import Item
-from numeracy.fermat.audit import audit_rows, flags, story_answer, story_formulas
-from numeracy.fermat.stories import STORIES
+from numeracy.fermat.audit import STORIES, audit_rows, flags, story_answer, story_formulas
 from numeracy.numbers.equations import solve
 
 ORIGINAL = Item(-1, "Original", "a/b", "4 owls share 12 mice in 2 barns.", "(12/4)", "3.0")

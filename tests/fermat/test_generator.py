@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from numeracy.bootstrap.masking import Masked, maskings
 from numeracy.bootstrap.originals import Original
 from numeracy.data.problems import Problem
-from numeracy.data.views import OPERATIONS, VIEWS, Item
+from numeracy.data.views import OPERATIONS, VIEWS, Item, operation_of
+from numeracy.experiments.problems import DETERMINISTIC, ViewCheck
 from numeracy.fermat.generator import Skip, make_views
-from numeracy.fermat.generator_check import DETERMINISTIC, agreement_rows
-from numeracy.fermat.operations import operation_of
 from numeracy.fermat.sets import EVERYTHING, items_of, open_set
 from numeracy.numbers.equations import operands, parse, solve
 from numeracy.numbers.reading import find_numbers
@@ -103,7 +102,7 @@ def test_no_builtin_problem_resembles_a_published_one(data):
 
 
 def test_the_released_views_are_reproduced(data):
-    rows = agreement_rows()
+    rows = ViewCheck().rows()
     same = {row["view"]: row["n"] for row in rows if row["outcome"] == "same"}
     assert list(same) == DETERMINISTIC
     assert min(same.values()) >= 0.98 * 1111

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from numeracy.data.views import OPERATIONS, VIEWS
-from numeracy.fermat.sample import spread
-from numeracy.fermat.sets import Fermat
+from numeracy.fermat.sets import Fermat, spread
 
 
 @given(st.lists(st.sampled_from("abcd"), min_size=1, max_size=80), st.integers(1, 80))

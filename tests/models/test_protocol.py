@@ -10,13 +10,14 @@ import torch
 import transformers
 
 import numeracy
+from numeracy.experiments.zero_shot import headlines
 from numeracy.models import catalogue, loading
 from numeracy.models.checkpoint import locate
 from numeracy.models.generation import Generator
 from numeracy.models.protocol import KNOWN, joined_digits, protocol_of, read_protocol
-from numeracy.runs.evidence import Evidence
+from numeracy.runs.evaluation import ZeroShot
+from numeracy.runs.plan import Selection
 from numeracy.runs.store import Run
-from numeracy.runs.zero_shot import ZeroShot
 
 GPT2 = "distilbert/distilgpt2"
 
@@ -103,7 +104,7 @@ def test_a_ban_on_repeats_holds_only_under_the_talks_protocol(checkpoint, tmp_pa
 
 def test_a_notebook_asks_a_trained_model_as_it_was_trained(root, tmp_path):
     folder = str(shutil.copytree(root / "tests/training/format_1", tmp_path / "flan-tuned"))
-    settings = Evidence.open("smoke", folder).profile.headline(folder).settings
+    settings = headlines(Selection("smoke", folder))[0].settings
     assert (settings["prompt"], settings["max_tokens"]) == ("{question}", 24)
 
 

@@ -7,15 +7,13 @@ from hypothesis import strategies as st
 
 from numeracy import NumeracyError
 from numeracy.data import downstream
-from numeracy.data.documents import Context, Document
-from numeracy.data.own_table import read_table
+from numeracy.data.documents import Context, Document, read_table
 from numeracy.data.sources import DROP_SAMPLE, INFOTABS, WIKIBIO
+from numeracy.experiments.pretraining.checks import released_splits
 from numeracy.numbers.reading import round_half_up
 from numeracy.numbers.writing import plain
-from numeracy.pretraining.checks import released_splits
 from numeracy.pretraining.command import inp
-from numeracy.pretraining.inference import Inferences
-from numeracy.pretraining.masked import MASK, Masked, maskings
+from numeracy.pretraining.masking import MASK, Inferences, Masked, maskings
 from numeracy.pretraining.tasks import TASKS, parts_of
 
 SCORES = Context(

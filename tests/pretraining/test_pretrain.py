@@ -1,25 +1,20 @@
 import json
 import math
-from dataclasses import replace
 
 import pytest
 import torch
 
+import numeracy
 from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import codec_for
+from numeracy.experiments.pretraining import Pipeline
 from numeracy.models.checkpoint import locate
-from numeracy.models.retrieval import retrieve
+from numeracy.models.embeddings import retrieve
 from numeracy.pretraining.command import inp, pretrain
-from numeracy.pretraining.masked import MASK
-from numeracy.pretraining.material import Material
-from numeracy.pretraining.prompts import FILL_IN, MARKERS, prompt
-from numeracy.report.chapters import pretraining as chapter
-from numeracy.report.tidy import figures
-from numeracy.runs.evidence import Evidence
-from numeracy.runs.pretraining import Track
-from numeracy.runs.profiles import PROFILES
+from numeracy.pretraining.inputs import FILL_IN, MARKERS, TaskData, prompt
+from numeracy.pretraining.masking import MASK
 from numeracy.runs.store import Store
-from numeracy.training.pretrained import pretrained
+from numeracy.training.learner import pretrained
 from numeracy.training.recipe import Recipe
 from numeracy.training.stream import collate
 
@@ -97,24 +92,20 @@ def test_a_users_table_trains_a_model_and_the_contrastive_loss_raises_retrieval(
 
 
 @pytest.mark.parametrize("tiny", ["facebook/bart-base"], indirect=True)
-def test_descriptions_and_drop_reach_their_tables_and_the_grid(tiny, data, tmp_path, monkeypatch):
+def test_descriptions_and_drop_reach_their_figures(tiny, data, tmp_path, monkeypatch):
     """The smoke book takes a T5 this way."""
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     recipe = Recipe(tiny, 4, epochs=1, batch_size=4, keep="loss")
-    tracks = tuple(Track(recipe, Material(t, 2, 64, 3), 4, True) for t in ("drop", "scigen"))
-    profile = replace(PROFILES["smoke"], tracks=tracks, extensions=("none", "both"))
-    evidence = Evidence(profile, Store(tmp_path), computes=True)
-    page = chapter.demonstrations(evidence).source + chapter.out_of_domain(evidence).source
-    for wanted in (
-        "Copy a number",
-        "Copy the table",
-        "BLEU",
-        "table supports",
-        "SciGen, 4 examples",
-    ):
-        assert wanted in page
-    assert "not run" not in page.lower()
-    found = {(row[5], row[7]) for row in figures(evidence.store.runs())}
+    drop, scigen = (Pipeline(recipe, TaskData(task, 2, 64, 3), 4) for task in ("drop", "scigen"))
+    for spec in (drop.on_task("none"), scigen.on_task("both"), scigen.on_masks("both", drop)):
+        Store(tmp_path).ensure(spec, "smoke")
+    rows = numeracy.predictions("pretraining", store=tmp_path)
+    assert set(numeracy.accuracy(rows, measure="baseline")["problems"]) == {
+        "drop",
+        "scigen",
+        "drop-masked",
+    }
+    found = set(numeracy.results(tmp_path)[["test_set", "metric"]].itertuples(index=False))
     assert {
         ("drop: test", "f1"),
         ("scigen: CL", "bleu"),

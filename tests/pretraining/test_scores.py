@@ -4,9 +4,8 @@ import sacrebleu
 from numeracy.data.documents import Context
 from numeracy.data.downstream import read_drop
 from numeracy.data.sources import DROP_CONTRAST, DROP_SAMPLE
-from numeracy.pretraining.drop_score import score
-from numeracy.pretraining.material import Asked
-from numeracy.pretraining.measures import bleu, measures
+from numeracy.pretraining.inputs import TaskItem
+from numeracy.pretraining.scores import bleu, drop_score, measures
 
 
 @pytest.mark.parametrize(
@@ -27,7 +26,7 @@ from numeracy.pretraining.measures import bleu, measures
     ],
 )
 def test_drop_cases(predicted, gold, expected):
-    assert score(predicted, [gold]) == expected
+    assert drop_score(predicted, [gold]) == expected
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,7 @@ def test_drop_cases(predicted, gold, expected):
     ],
 )
 def test_the_signed_score_stands_beside_the_official_one(predicted, gold, official, signed):
-    found = [score([predicted], [[gold]], is_signed) for is_signed in (False, True)]
+    found = [drop_score([predicted], [[gold]], is_signed) for is_signed in (False, True)]
     assert found == [(official, official), (signed, signed)]
 
 
@@ -53,7 +52,7 @@ def test_drop_agrees_with_the_harness_on_real_answers_but_for_the_listed_cases(d
     ]
     answers = [spans for file in files for each in read_drop(file) for spans in each.answers]
     pairs = [(a, b) for i, a in enumerate(answers) for b in answers[i : i + 4]]
-    differing = [(a, b) for a, b in pairs if score(a, [b]) != pytest.approx(get_metrics(a, b))]
+    differing = [(a, b) for a, b in pairs if drop_score(a, [b]) != pytest.approx(get_metrics(a, b))]
     assert len(pairs) > 5000
     assert sum(len(spans) > 1 for spans in answers) > 50
     assert len(differing) < len(pairs) / 200
@@ -66,7 +65,7 @@ def test_drop_agrees_with_the_harness_on_real_answers_but_for_the_listed_cases(d
 
 def asked(answer, reason=""):
     table = Context((("Ours", "76.58"), ("Theirs", "65.78")))
-    return Asked("", table, None, ((answer,),), reason)
+    return TaskItem("", table, None, ((answer,),), reason)
 
 
 @pytest.mark.parametrize(

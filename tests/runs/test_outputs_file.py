@@ -6,7 +6,7 @@ import pytest
 
 from numeracy import NumeracyError
 from numeracy.data.views import VIEWS
-from numeracy.export.views_file import as_row
+from numeracy.fermat.export import as_row
 from numeracy.fermat.sets import items_of, open_set
 from numeracy.runs.outputs_file import score_file
 from numeracy.runs.store import Store

@@ -1,6 +1,5 @@
 """Nothing stored stands in for new work unless all that determines it is the same."""
 
-import json
 import shutil
 from dataclasses import replace
 
@@ -8,14 +7,15 @@ import pytest
 
 import numeracy
 from numeracy.data.views import VIEWS
+from numeracy.experiments import EXPERIMENTS, bootstrap, problems, zero_shot
+from numeracy.first_release import changed_inputs
 from numeracy.models.catalogue import FLAN_LARGE, SMOL, TALK_MODELS
-from numeracy.runs.evidence import Evidence
-from numeracy.runs.execute import describe
-from numeracy.runs.rescoring import is_outdated, rescore
+from numeracy.runs.evaluation import ZeroShot
+from numeracy.runs.plan import Plan, Selection
+from numeracy.runs.spec import Computation
 from numeracy.runs.store import Run, Store, finish
-from numeracy.runs.studies import COVERAGE, Study
 from numeracy.runs.trained import Trained
-from numeracy.runs.zero_shot import ZeroShot
+from numeracy.tables import kind_of, plan_of, rescore
 from numeracy.training.recipe import MINIATURE_RECIPE
 
 
@@ -24,6 +24,10 @@ def by_an_earlier_scorer(run, field="correct_strict"):
     rows = run.rows()
     run.update([row | {field: not row[field]} for row in rows], scoring=1)
     return rows
+
+
+def is_outdated(run):
+    return run.is_outdated(kind_of(run.experiment).versions)
 
 
 def test_reuse_is_announced_and_brings_the_verdicts_up_to_date(tmp_path, capsys):
@@ -57,8 +61,8 @@ def test_rescore_covers_every_kind_of_run(root, data, flan, tmp_path, experiment
     assert (run.rows(), is_outdated(Run.open(run.folder))) == (rows, False)
 
 
-def test_a_study_whose_rows_change_in_number_still_opens(root, data, tmp_path):
-    recorded = Store(root / "results").find(**COVERAGE["svamp"].identity)
+def test_a_check_whose_rows_change_in_number_still_opens(root, data, tmp_path):
+    recorded = Store(root / "results").find(**problems.Coverage("svamp").description)
     run = Run.open(shutil.copytree(recorded.folder, tmp_path / "coverage/run"))
     run.update(recorded.rows()[1:])
     assert rescore(Store(tmp_path)) == (1, [])
@@ -74,20 +78,31 @@ def test_one_run_that_cannot_be_rescored_stops_no_other(root, data, tmp_path):
     assert (count, failure.startswith(f"{bad.folder}: This release makes other")) == (1, True)
 
 
-def test_a_study_is_computed_again_when_its_code_or_inputs_change(tmp_path):
-    evidence, calls = Evidence.open("smoke", store=tmp_path), []
-    study = Study("test", "count", {}, lambda: [{"calls": calls.append(1) or len(calls)}])
-    elsewhere = replace(study, inputs=lambda: {"writer": "http://127.0.0.1:9"})
-    found = [evidence.study(s).rows() for s in (elsewhere, study, study, replace(study, version=2))]
-    assert [rows[0]["calls"] for rows in found] == [1, 2, 2, 3]
-    assert len(evidence.store.runs()) == 2
+def test_a_computation_is_repeated_only_when_its_code_or_inputs_change(tmp_path):
+    calls = []
+
+    def count(version=1, **given):
+        class Count(Computation):
+            experiment, method, settings, versions = "test", "count", {}, {"version": version}
+
+            def inputs(self):
+                return given
+
+            def rows(self):
+                calls.append(1)
+                return [{"calls": len(calls)}]
+
+        return Store(tmp_path).ensure(Count()).rows()[0]["calls"]
+
+    assert [count(writer="http://127.0.0.1:9"), count(), count(), count(2)] == [1, 2, 2, 3]
+    assert len(Store(tmp_path).runs()) == 2
 
 
 def test_a_trained_run_is_named_by_the_content_of_its_templates(tmp_path):
     def named(text):
         (tmp_path / "t.csv").write_text(f"template,formula\n{text},num1\n")
         trained = Trained(MINIATURE_RECIPE, str(tmp_path / "t.csv"))
-        return trained.folder, dict(trained.answerer(print).inputs)
+        return trained.folder, changed_inputs(trained.inputs)
 
     first, second = named("It is num1."), named("Say num1.")
     assert first[0] != second[0] and first[1] != second[1]
@@ -95,39 +110,41 @@ def test_a_trained_run_is_named_by_the_content_of_its_templates(tmp_path):
 
 def test_a_bootstrapped_run_is_named_by_its_writers_endpoint():
     def inputs(url):
-        arms = Evidence.open("smoke", writer="m", base_url=url).profile.bootstrap_arms()
-        return [arm.trained.inputs for arm in arms]
+        (arms,) = bootstrap.comparisons(Selection("smoke", writer="m", base_url=url))
+        return [arm.identity().get("inputs", {}) for arm in arms.specs]
 
     assert inputs("http://127.0.0.1:9/") == [{}, {"writer": "http://127.0.0.1:9"}]
 
 
 def test_every_recorded_run_would_be_reused(root, data, checkpoint):
     """So none has been renamed."""
-    evidence = Evidence.open("cpu", store=root / "results")
-    checkpoint(evidence.profile.writer)
-    for request in evidence.profile.requests():
-        if run := evidence.run(request):
-            assert not hasattr(request, "trained") or not request.trained.inputs
-            identity = describe(request) | {"revision": run.manifest["revision"]}
-            assert evidence.store.folder(identity) == run.folder
+    plan = plan_of(list(EXPERIMENTS), Selection(), Store(root / "results"))
+    checkpoint(bootstrap.writer(plan.selection))
+    for spec in plan.specs:
+        if run := plan.run(spec):
+            assert not changed_inputs(spec.inputs())
+            revision = {key: run.manifest[key] for key in run.manifest.keys() & {"revision"}}
+            assert plan.store.folder(spec.description | revision) == run.folder
 
 
 def test_a_store_of_the_first_release_has_its_runs_stand_in(tmp_path):
-    evidence = Evidence.open("cpu", store=tmp_path)
-    profile, nt5 = evidence.profile, TALK_MODELS["NT5"]
+    cpu, nt5 = Selection(), TALK_MODELS["NT5"]
     sample = dict.fromkeys(VIEWS, 200) | {"Original": None, "Commuted": None}
-    chat = profile.own_problems(SMOL, "svamp")
-    unprompted = describe(ZeroShot(nt5, prompt="none")) | {"method": "talk"}
+    chat, example = problems.at_defaults(cpu, SMOL, "svamp"), next(bootstrap.plan(cpu))
+    unprompted = ZeroShot(nt5, prompt="none").description | {"method": "talk"}
     del unprompted["settings"]["spaced_digits"]
-    for request, earlier in (
-        (profile.headline(FLAN_LARGE), describe(ZeroShot(FLAN_LARGE, sample))),
-        (chat, describe(replace(chat, max_tokens=256))),
-        (profile.headline(nt5), unprompted),
+
+    def found(spec):
+        return Plan(cpu, Store(tmp_path), [spec]).run(spec)
+
+    for spec, earlier in (
+        (zero_shot.headline(cpu, FLAN_LARGE), ZeroShot(FLAN_LARGE, sample).description),
+        (chat, replace(chat, max_tokens=256).description),
+        (zero_shot.headline(cpu, nt5), unprompted),
+        (example, replace(example, max_tokens=128).description),
     ):
         for made_by in ("smoke", "cpu"):
-            assert evidence.held(request) is None
+            assert found(spec) is None
             folder = tmp_path / earlier["experiment"] / f"{earlier['model'][-5:]}-{made_by}"
-            finish(
-                folder, json.loads(json.dumps(earlier)) | {"profile": made_by, "finished": ""}, []
-            )
-        assert evidence.run(request).folder == folder
+            finish(folder, earlier | {"profile": made_by, "finished": ""}, [])
+        assert found(spec).folder == folder

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 
 from numeracy import NumeracyError
-from numeracy.journal import Journal
-from numeracy.report.scores import Scores
-from numeracy.runs.execute import describe
-from numeracy.runs.store import Store, finish
-from numeracy.runs.zero_shot import ZeroShot
+from numeracy.analysis.evaluations import Scores
+from numeracy.files import Journal
+from numeracy.runs.evaluation import ZeroShot
+from numeracy.runs.store import Run, Store, finish
 
 # A run as the first release wrote it. It must open in every later one, so never regenerate it.
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -32,9 +31,9 @@ def test_a_format_1_run_opens_whole(stored):
 
 
 def test_a_format_1_run_is_still_found_by_its_settings(stored):
-    request = ZeroShot("google/flan-t5-small", {"Original": 9, "Worded": 9})
+    spec = ZeroShot("google/flan-t5-small", {"Original": 9, "Worded": 9})
     store = Store(stored.folder.parents[1])
-    identity = describe(request) | {"revision": stored.manifest["revision"]}
+    identity = spec.description | {"revision": stored.manifest["revision"]}
     assert store.folder(identity) == stored.folder
 
 
@@ -49,8 +48,9 @@ def test_a_later_format_is_refused(stored):
 def test_a_damaged_file_is_named(stored, name, keep):
     file = stored.folder / name
     file.write_bytes(file.read_bytes()[:keep])
-    with pytest.raises(NumeracyError, match=f"{name} is damaged"):
-        Store(stored.folder.parents[1]).runs()[0].rows()
+    for read in (Run.rows, Run.records):
+        with pytest.raises(NumeracyError, match=f"{name} is damaged"):
+            read(Store(stored.folder.parents[1]).runs()[0])
 
 
 KILLED = """
@@ -95,7 +95,7 @@ def test_a_damaged_journal_is_named_and_kept(tmp_path):
 
 
 def test_every_setting_has_its_own_run_and_every_variant_its_own_method(tmp_path):
-    requests = [
+    specs = [
         ZeroShot("google/flan-t5-base"),
         ZeroShot("google/flan-t5-base", {"Original": None}),
         ZeroShot("google/flan-t5-base", {"Original": 5}),
@@ -105,12 +105,12 @@ def test_every_setting_has_its_own_run_and_every_variant_its_own_method(tmp_path
         ZeroShot("google-t5/t5-base", prompt="flan"),
     ]
     folders = {
-        Store(tmp_path).folder(describe(request) | {"revision": revision})
-        for request in requests
+        Store(tmp_path).folder(spec.description | {"revision": revision})
+        for spec in specs
         for revision in "ab"
     }
-    assert len(folders) == 2 * len(requests)
-    assert [request.method for request in requests] == [
+    assert len(folders) == 2 * len(specs)
+    assert [spec.method for spec in specs] == [
         *["talk"] * 3,
         *["prompt-none", "tokens-96", "prompt-qa+int8", "prompt-flan"],
     ]

@@ -1,7 +1,7 @@
 import pytest
 
 from numeracy import is_correct
-from numeracy.fermat.scorer_check import scorer_check_rows
+from numeracy.experiments.protocol import ScorerCheck
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 def test_against_gsm8ks_published_verdicts(data):
-    rows = scorer_check_rows()
+    rows = ScorerCheck().rows()
     assert len(rows) == 5276
     assert [row for row in rows if row["correct_strict"] != row["published"]] == []
     forms = {row["form"] for row in rows if row["correct_fermat"] != row["published"]}

@@ -5,33 +5,37 @@ import pytest
 
 from numeracy.data.fermat import read_view
 from numeracy.data.problems import Problem
-from numeracy.fermat.svamp_templates import svamp_templates, template_of
-from numeracy.fermat.template_audit import near_duplicates
+from numeracy.data.templates import near_duplicates
+from numeracy.experiments.augmentation import EXTRA_EXAMPLES, comparisons
 from numeracy.numbers.equations import parse, show
-from numeracy.runs.augmentation import LARGER, arms
-from numeracy.runs.profiles import PROFILES
-from numeracy.training.corpus import Corpus
+from numeracy.runs.plan import Selection
+from numeracy.training.corpus import Corpus, svamp_templates, template_of
 from numeracy.training.recipe import MINIATURE_RECIPE
 
 
-def corpus_of(request):
-    """The request's corpus, at a hundredth of its size."""
-    recipe = request.trained.recipe
+def arms(profile, model=0):
+    """Of the first seed."""
+    comparison = list(comparisons(Selection(profile)))[model]
+    return {name: seeds[0] for name, seeds in comparison.arms.items()}
+
+
+def corpus_of(spec):
+    """The spec's corpus, at a hundredth of its size."""
+    recipe = spec.trained.recipe
     sizes = {"examples": recipe.examples // 100, "extra_examples": recipe.extra_examples // 100}
-    return replace(request.trained, recipe=replace(recipe, **sizes)).corpus.training()
+    return replace(spec.trained, recipe=replace(recipe, **sizes)).corpus.training()
 
 
 @pytest.fixture(scope="module")
 def made(data):
-    base = PROFILES["cpu"].bases()[0]
-    return {"base": corpus_of(base)} | {name: corpus_of(arms(base)[name]) for name in LARGER}
+    return {name: corpus_of(arms("cpu")[name]) for name in ("base", *EXTRA_EXAMPLES)}
 
 
 def test_the_larger_arms_have_equal_steps_and_bases_very_examples(made):
-    found = arms(PROFILES["cpu"].bases()[0])
-    assert {found[name].trained.recipe.steps for name in LARGER} == {9374}
+    found = arms("cpu")
+    assert {found[name].trained.recipe.steps for name in EXTRA_EXAMPLES} == {9374}
     templates, base = made["base"]
-    for name in LARGER:
+    for name in EXTRA_EXAMPLES:
         own, examples = made[name]
         assert (len(examples), examples[:2000]) == (3000, base)
         assert len(set(examples[2000:]) & set(base)) < 50
@@ -55,9 +59,9 @@ def test_no_arm_trains_on_a_near_duplicate_of_fermat(made):
 
 
 def test_the_paper_profiles_arms_can_be_made(data):
-    base = PROFILES["paper"].bases()[-1]
+    base, *larger = arms("paper", -1).values()
     assert (base.beams, base.trained.keep_faulty, base.trained.recipe.epochs) == (3, True, 30)
-    assert [len(corpus_of(arm)[1]) for arm in arms(base).values()] == [3000] * 3
+    assert [len(corpus_of(arm)[1]) for arm in larger] == [3000] * 3
 
 
 def test_a_problem_becomes_a_template_with_its_distractors():
@@ -75,4 +79,4 @@ def test_no_svamp_template_lacks_an_operand(data):
 
 def test_an_option_that_is_not_used_renames_no_run():
     assert "method" not in Corpus.open(MINIATURE_RECIPE, "builtin", False).recipe.settings
-    assert PROFILES["cpu"].trained[0].folder.name == "c7c2534a0a8e5b2ee3a25542"
+    assert arms("cpu")["base"].trained.folder.name == "c7c2534a0a8e5b2ee3a25542"

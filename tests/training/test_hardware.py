@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 
 import numeracy
 from numeracy import NumeracyError
-from numeracy.models import devices
-from numeracy.models.memory import Room
+from numeracy.models import hardware
+from numeracy.models.hardware import BatchSize
 
 FEW = {"examples": 192, "epochs": 1, "batch_size": 32, "seed": 1}
 OPTIONS = [f"--{name.replace('_', '-')}={value}" for name, value in FEW.items()]
@@ -100,8 +100,8 @@ def test_a_wrong_variable_is_refused(name, value, message, tmp_path, monkeypatch
 def test_a_processor_needs_bfloat16_to_be_native_and_faster(native, gain, chosen, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
-    monkeypatch.setattr(devices, "product_rate", lambda kind: gain if kind.itemsize == 2 else 1)
-    assert devices.gains_from_bfloat16.__wrapped__() is chosen
+    monkeypatch.setattr(hardware, "product_rate", lambda kind: gain if kind.itemsize == 2 else 1)
+    assert hardware.gains_from_bfloat16.__wrapped__() is chosen
 
 
 def test_batches_shrink_to_what_fits_and_lose_no_item():
@@ -109,10 +109,10 @@ def test_batches_shrink_to_what_fits_and_lose_no_item():
         torch.empty(2**60 if len(batch) > 5 else 1, dtype=torch.uint8)
         return [2 * item for item in batch]
 
-    batches = list(Room(16).batches(range(21), doubled))
+    batches = list(BatchSize(16).batches(range(21), doubled))
     assert list(map(len, batches)) == [4, 4, 4, 4, 4, 1]
     assert [pair for batch in batches for pair in batch.items()] == [(i, 2 * i) for i in range(21)]
     with pytest.raises(NumeracyError, match="even for one"):
-        Room(4).attempt(lambda _: torch.empty(2**60, dtype=torch.uint8))
+        BatchSize(4).attempt(lambda _: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(RuntimeError, match="negative"):
-        Room(4).attempt(lambda _: torch.empty(-1))
+        BatchSize(4).attempt(lambda _: torch.empty(-1))

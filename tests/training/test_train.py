@@ -13,12 +13,12 @@ from safetensors.torch import load_file
 import numeracy
 from numeracy import NumeracyError
 from numeracy.data.templates import read_templates
-from numeracy.fermat.examples import make_examples
 from numeracy.models.checkpoint import locate, trained_with
-from numeracy.models.examining import Examiner
 from numeracy.models.generation import Generator
+from numeracy.models.likelihood import LikelihoodScorer
 from numeracy.runs.store import Run
 from numeracy.training.corpus import Corpus
+from numeracy.training.examples import make_examples
 from numeracy.training.job import examples_seen, prepare
 from numeracy.training.loop import checks_without_gain
 from numeracy.training.recipe import MINIATURE_RECIPE, Recipe
@@ -70,19 +70,19 @@ def test_evaluate_applies_the_encoding_unasked_and_agrees_with_training(
     assert 100 * exact / len(dev) == pytest.approx(trained.accuracy())
 
 
-def test_the_examiner_writes_what_the_generator_does_and_scores_the_gold(trained):
+def test_the_likelihood_scorer_writes_what_the_generator_does_and_scores_the_gold(trained):
     checkpoint = locate(str(trained.folder))
     items = [(f"It is {n}.", str(n + wrong)) for n in (7, 58, 4096) for wrong in (0, 1)]
-    (found,) = Examiner(checkpoint, 24, beams=1).examine(items, 8)
-    generator, examiner = Generator(checkpoint, 24), Examiner(checkpoint, 3, beams=3)
+    (found,) = LikelihoodScorer(checkpoint, 24, beams=1).answer(items, 8)
+    generator, scorer = Generator(checkpoint, 24), LikelihoodScorer(checkpoint, 3, beams=3)
     (outputs,) = generator.answer([question for question, _ in items], 8)
     for question, gold in items:
         row = found[question, gold]
         assert (row["output"], row["truncated"]) == outputs[question]
         tokens, labels = (torch.tensor([generator.encode(text)]) for text in (question, gold))
-        alone = examiner.model(input_ids=tokens, labels=labels).loss.item() * labels.numel()
+        alone = scorer.model(input_ids=tokens, labels=labels).loss.item() * labels.numel()
         assert row["log_likelihood"] == pytest.approx(-alone, abs=2e-3)
-    assert next(examiner.examine(items[-1:], 8))[items[-1]]["truncated"]
+    assert next(scorer.answer(items[-1:], 8))[items[-1]]["truncated"]
 
 
 def test_a_method_learns_and_its_saved_model_answers_as_in_training(templates, tmp_path):

@@ -6,15 +6,15 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from numeracy.bootstrap.harvest import Harvest
-from numeracy.bootstrap.kinds import Candidate, Tools
+from numeracy.bootstrap.candidates import Bootstrapper
+from numeracy.bootstrap.kinds import Candidate, Generation
 from numeracy.bootstrap.originals import Original
 from numeracy.data.problems import Problem
 from numeracy.data.templates import PLACE, Template
-from numeracy.fermat.examples import Example, make_examples
 from numeracy.numbers.equations import Equation, evaluate, parse, show, solve, steps, substitute
 from numeracy.numbers.mentions import find_mentions
 from numeracy.numbers.writing import decimal_places, plain
+from numeracy.training.examples import Example, make_examples
 
 # The place of the forward question's answer.
 ANSWER = "num0"
@@ -35,7 +35,7 @@ class Form(NamedTuple):
     rejected: str = ""
 
     def fill(self, example: Example) -> Example | None:
-        """With an example's numbers. None if a step's result cannot be written exactly."""
+        """The form with an example's numbers. None if a step's result cannot be written exactly."""
         written = dict(example.written) | {ANSWER: example.answer}
         values, said = {name: Fraction(text) for name, text in written.items()}, []
         for i, step in enumerate(self.steps):
@@ -52,7 +52,10 @@ class Form(NamedTuple):
 
 @cache
 def probe(template: Template) -> Example | None:
-    """Small whole numbers that all differ, so that each can be told again in a model's text."""
+    """The example on which a template is bootstrapped.
+
+    Small whole numbers that all differ, so that each can be told again in a model's text.
+    """
     fixed = [m.values[0] for m in find_mentions(PLACE.sub(" ", template.text)) if m.values]
     found = {}
     for example in make_examples([template], "small", 120, "probe"):
@@ -72,7 +75,7 @@ def original_of(template: Template) -> Original | None:
     return Original.of(Problem("", template.line, example.question, equation))
 
 
-def forms_of(template: Template, kinds: list[str], tools: Tools) -> Iterator[Form]:
+def forms_of(template: Template, kinds: list[str], generation: Generation) -> Iterator[Form]:
     """Every candidate that `numeracy bootstrap` makes of the template's probe."""
     example, original = probe(template), original_of(template)
     if example is None or original is None:
@@ -81,7 +84,7 @@ def forms_of(template: Template, kinds: list[str], tools: Tools) -> Iterator[For
         return
     places = {Fraction(text): name for name, text in (*example.written, (ANSWER, example.answer))}
     seen: set[Form] = set()
-    for kind, candidate in Harvest(kinds, tools).candidates(original):
+    for kind, candidate in Bootstrapper(kinds, generation).candidates(original):
         form = _form(template, kind, candidate, places)
         yield form._replace(rejected="a duplicate") if form in seen else form
         seen |= set() if form.rejected else {form}

@@ -51,6 +51,8 @@ _AFTERWORD = re.compile(
 
 
 class Candidate(NamedTuple):
+    """A new question with its response, and the reason if it is `rejected`."""
+
     query: str = ""
     response: str = ""
     answer: str = ""
@@ -58,8 +60,8 @@ class Candidate(NamedTuple):
     rejected: str = ""
 
 
-class Tools(NamedTuple):
-    """With no `replies`, only rules are used."""
+class Generation(NamedTuple):
+    """The source of new text: `samples` of a model's `replies`, or with none, rules alone."""
 
     replies: Replies | None
     samples: int
@@ -83,13 +85,16 @@ def _without_chat(text: str) -> str:
     return quoted[2].strip() if quoted else text
 
 
-def answers(original: Original, tools: Tools) -> Iterator[Candidate]:
-    return _solved(original.question, original.answer, tools, tools.samples)
+def answers(original: Original, generation: Generation) -> Iterator[Candidate]:
+    return _solved(original.question, original.answer, generation, generation.samples)
 
 
-def rephrasings(original: Original, tools: Tools) -> Iterator[Candidate]:
-    """The solution to a rephrasing must reach the gold too, as a check that it means the same."""
-    name, replies = tools.ask(_REPHRASE.format(original.question), tools.samples)
+def rephrasings(original: Original, generation: Generation) -> Iterator[Candidate]:
+    """The candidates that reword a problem.
+
+    The solution to a rephrasing must reach the gold too, as a check that it means the same.
+    """
+    name, replies = generation.ask(_REPHRASE.format(original.question), generation.samples)
     for reply in replies:
         own, goes_on, _ = reply.text.partition("\nText:")  # it may invent further examples
         query = _without_chat(own)
@@ -97,11 +102,13 @@ def rephrasings(original: Original, tools: Tools) -> Iterator[Candidate]:
         if fault := unfinished or _rephrasing_fault(original, query):
             yield Candidate(query, generator=name, rejected=fault)
         else:
-            yield from _solved(query, original.answer, tools, 1)
+            yield from _solved(query, original.answer, generation, 1)
 
 
-def _solved(query: str, answer: Fraction, tools: Tools, count: int) -> Iterator[Candidate]:
-    gold, (name, replies) = plain(answer), tools.ask(_SOLVE.format(query), count)
+def _solved(
+    query: str, answer: Fraction, generation: Generation, count: int
+) -> Iterator[Candidate]:
+    gold, (name, replies) = plain(answer), generation.ask(_SOLVE.format(query), count)
     for reply in replies:
         wrong = (
             "" if is_correct(reply.text, gold, question=query) else "the solution misses the answer"
@@ -131,7 +138,10 @@ def _rephrasing_fault(original: Original, query: str) -> str:
 
 
 def _values(text: str, kind: str | None = None) -> Counter[Fraction]:
-    """The word "one" comes and goes in any rewording, so it is not counted."""
+    """The values that a text shows.
+
+    The word "one" comes and goes in any rewording, so it is not counted.
+    """
     return Counter(
         mention.values[0]
         for mention in find_mentions(text)
@@ -142,11 +152,11 @@ def _values(text: str, kind: str | None = None) -> Counter[Fraction]:
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    """Equal for texts that differ only in letter case, spaces or the marks between words."""
+    """A text's words and signs, which ignore letter case, spacing and the marks between words."""
     return tuple(re.findall(r"\w+(?:\.\d+)?|[-+*/=%]", text.casefold()))
 
 
-def fobar(original: Original, _: Tools) -> Iterator[Candidate]:
+def fobar(original: Original, _: Generation) -> Iterator[Candidate]:
     for masked in maskings(original):
         if isinstance(masked, Masked):
             given = f"If the answer to this question is {plain(original.answer)}"
@@ -156,7 +166,7 @@ def fobar(original: Original, _: Tools) -> Iterator[Candidate]:
             yield Candidate(rejected=masked.reason)
 
 
-def self_verification(original: Original, tools: Tools) -> Iterator[Candidate]:
+def self_verification(original: Original, generation: Generation) -> Iterator[Candidate]:
     for masked in maskings(original):
         if not isinstance(masked, Masked):
             yield Candidate(rejected=masked.reason)
@@ -165,10 +175,10 @@ def self_verification(original: Original, tools: Tools) -> Iterator[Candidate]:
         said, name, fault = statement(asked, gold), RULE, ""
         if "?" in story:
             said, fault = "", "the problem asks more than one question"
-        elif said is None and tools.replies is None:
+        elif said is None and generation.replies is None:
             said, fault = "", "no rule turns the question into a statement"
         elif said is None:
-            name, (reply,) = tools.ask(_STATE.format(asked, gold), 1)
+            name, (reply,) = generation.ask(_STATE.format(asked, gold), 1)
             said = _without_chat(reply.text)
             fault = _unfinished(reply) or _statement_fault(asked, gold, said, masked.letter)
         query = f"{story}{said} What is the value of {masked.letter}?"
@@ -188,10 +198,10 @@ def _statement_fault(asked: str, gold: str, said: str, letter: str) -> str:
 
 
 class Kind(NamedTuple):
-    """`type` is as in MetaMathQA."""
+    """One of MetaMath's four ways to make a new question. `type` is its name in MetaMathQA."""
 
     type: str
-    make: Callable[[Original, Tools], Iterator[Candidate]]
+    make: Callable[[Original, Generation], Iterator[Candidate]]
     needs_model: bool = False
 
 

@@ -10,9 +10,8 @@ from numeracy.bootstrap.originals import Original
 from numeracy.data.problems import NO_EQUATION
 from numeracy.fermat.binding import REUSED, TWO_SOURCES, Binding, Unsound, bind
 from numeracy.fermat.constants import is_hinted, is_implied
-from numeracy.numbers.equations import Equation, Leaf, leaves, show, substitute
+from numeracy.numbers.equations import Equation, Leaf, Linear, leaves, linear_form, show, substitute
 from numeracy.numbers.mentions import Mention, find_mentions
-from numeracy.numbers.unknowns import Linear, linear_form
 from numeracy.numbers.writing import plain
 
 _LETTERS = "xyznkpq"
@@ -28,13 +27,15 @@ class Masked(NamedTuple):
 
 
 class Unmasked(NamedTuple):
+    """A number that cannot become the unknown, and why."""
+
     value: Fraction | None
     reason: str
 
 
 @lru_cache(maxsize=1)  # both backward kinds ask, one after the other
 def maskings(original: Original) -> tuple[Masked | Unmasked, ...]:
-    """One for each different number that the question shows, and at least one."""
+    """Tries to make each different number of a question the unknown. Gives at least one result."""
     return tuple(_maskings(original))
 
 
@@ -56,7 +57,10 @@ def _maskings(original: Original) -> Iterator[Masked | Unmasked]:
 
 
 def _trusted(original: Original) -> Binding:
-    """A doubt about one number stops that number alone. Any other doubt stops them all."""
+    """The match between a question's numbers and its equation's.
+
+    A doubt about one number stops that number alone. Any other doubt stops them all.
+    """
     if original.problem is None:
         raise Unsound(NO_EQUATION)
     binding = bind(original.problem)
@@ -66,7 +70,10 @@ def _trusted(original: Original) -> Binding:
 
 
 def _masked(original: Original, binding: Binding, value: Fraction) -> Masked:
-    """A value that is shown twice is masked in both places, or the other would give it away."""
+    """Makes one value the unknown.
+
+    A value that is shown twice is masked in both places, or the other would give it away.
+    """
     question = original.question
     free = (c for c in _LETTERS if not re.search(rf"(?i)(?<![a-z]){c}(?![a-z])", question))
     if (letter := next(free, None)) is None:
@@ -84,7 +91,7 @@ def _masked(original: Original, binding: Binding, value: Fraction) -> Masked:
         raise Unsound("the answer does not determine it by a linear equation")
     for mention in reversed(shown):
         before, after = question[: mention.start], question[mention.end :]
-        question = before + letter + " " * after[:1].isalpha() + after  # 17ft is not xft
+        question = before + letter + (" " if after[:1].isalpha() else "") + after  # 17ft is not xft
     return Masked(value, letter, question, _solution(formula, original.answer, linear, letter))
 
 
@@ -103,7 +110,10 @@ def _name(binding: Binding, shown: list[Mention]) -> Leaf:
 def _percentage(
     question: str, binding: Binding, shown: list[Mention], letter: str
 ) -> dict[Leaf, Equation]:
-    """20% may be 20 or 0.2 in the equation. If 0.8 is there too, x is hidden in that."""
+    """How the unknown enters the equation, where it is a percentage.
+
+    20% may be 20 or 0.2 in the equation. If 0.8 is there too, x is hidden in that.
+    """
     (rate,), used = shown[0].values, set(leaves(binding.formula))
     forms: dict[Leaf, Equation] = {rate: letter, rate / 100: ("/", letter, Fraction(100))}
     found = [form for form in (rate, rate / 100) if form in used]

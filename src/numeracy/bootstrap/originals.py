@@ -14,7 +14,10 @@ TRAINING_SET = "gsm8k-train"
 
 
 class Original(NamedTuple):
-    """GSM8K gives some answers with no equation. Such an original has no `problem`."""
+    """A problem that bootstrapping starts from.
+
+    GSM8K gives some answers with no equation. Such an original has no `problem`.
+    """
 
     id: str
     question: str

@@ -55,7 +55,10 @@ def split_question(text: str) -> tuple[str, str]:
 
 
 def statement(sentence: str, answer: str) -> str | None:
-    """ "How many figs did Al eat?" and 4 give "Al ate 4 figs." """
+    """A question and its answer as a statement, or None if no rule fits.
+
+    "How many figs did Al eat?" and 4 give "Al ate 4 figs."
+    """
     starts = [found.start() for found in _ASKING.finditer(sentence)]
     if len(starts) != 1 or not sentence.endswith("?"):
         return None
@@ -91,7 +94,10 @@ def _said(asked: str, answer: str) -> str | None:
 
 
 def _is_unclear(verb: str, then: str, rest: str) -> bool:
-    """In "give each child" or "have to wait", the amount does not follow the verb."""
+    """Whether it is in doubt where the amount belongs.
+
+    In "give each child" or "have to wait", the amount does not follow the verb.
+    """
     last = then.split()[-1] if then.startswith(" to ") else verb
     takes_person = last in ("give", "pay", "owe", "send", "charge", "cost", "take", "serve")
     return (takes_person and bool(re.match(r" (?:each|every|an?|this|that)\b", rest))) or (

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from numeracy import provenance
-from numeracy.journal import Journal
+from numeracy import environment
+from numeracy.files import Journal
 from numeracy.models.checkpoint import locate
 from numeracy.models.endpoint import Endpoint
 from numeracy.numbers.reading import MOST_CHARACTERS
@@ -17,12 +17,17 @@ TEMPERATURE = 0.7
 
 
 class Reply(NamedTuple):
+    """What a writer said, and whether the token limit cut it off."""
+
     text: str
     cut_off: bool
 
 
 class Writer(Protocol):
-    """One that `may_differ` can give another reply when it is asked again."""
+    """A model that writes solutions and rephrasings.
+
+    One that `may_differ` can give another reply when it is asked again.
+    """
 
     name: str
     revision: str
@@ -33,6 +38,8 @@ class Writer(Protocol):
 
 
 class LocalWriter:
+    """A writer that runs on this machine."""
+
     may_differ = False
 
     def __init__(self, name: str) -> None:
@@ -50,7 +57,10 @@ class LocalWriter:
 
 
 class EndpointWriter:
-    """A server tells nothing of its model's version, so its address stands for that."""
+    """A writer behind an OpenAI-compatible server.
+
+    A server tells nothing of its model's version, so its address stands for that.
+    """
 
     may_differ = True
 
@@ -69,7 +79,9 @@ def open_writer(name: str, base_url: str | None) -> Writer:
 
 
 class Replies:
-    """Replies are on disk before more are asked for, each under a hash of what determines it.
+    """A writer's replies, each of which is asked for only once.
+
+    Replies are on disk before more are asked for, each under a hash of what determines it.
 
     An empty reply is not kept if the writer may do better next time. With no `file`, none is.
     """
@@ -85,7 +97,7 @@ class Replies:
 
     def announce_reuse(self) -> None:
         if self._reused:
-            provenance.announce(
+            environment.announce(
                 f"Reused {len(self._reused):,} stored replies of {self.writer.name}."
             )
 

@@ -17,15 +17,20 @@ _BUSY = (408, 429, 500, 502, 503, 504)
 
 
 class DownloadFailed(NumeracyError):
-    """Its message says why, and names no remedy."""
+    """A download did not succeed. Its message says why, and names no remedy."""
 
 
 class WrongChecksum(DownloadFailed):
+    """A downloaded file is not the one that was pinned."""
+
     pass
 
 
 def download(url: str, checksum: str | None, target: Path) -> Path:
-    """`target`, fetched unless it is already there with this SHA-256. No bad download is kept."""
+    """Downloads a file to `target`, unless it is already there with this SHA-256.
+
+    No bad download is kept.
+    """
     import pooch
     import tenacity
 
@@ -55,7 +60,7 @@ def download(url: str, checksum: str | None, target: Path) -> Path:
 
 
 def unpacked(url: str, checksum: str | None, folder: Path) -> Path:
-    """`folder`, holding all that the archive at `url` does. It appears only when it is whole."""
+    """Downloads an archive and unpacks it into `folder`, which appears only when it is whole."""
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)

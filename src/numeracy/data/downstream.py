@@ -71,8 +71,11 @@ def read_flat_drop(path: Path) -> list[Document]:
 
 
 def read_infotabs(path: Path, table_file: Callable[[str], Path] | None = None) -> list[Document]:
-    """The tables are in ../tables/json, as in the release. Some have two ids, so a title
-    names the group."""
+    """Reads a file of InfoTabs' hypotheses, with their tables.
+
+    The tables are in ../tables/json, as in the release. Some have two ids, so a title names the
+    group.
+    """
 
     @cache
     def table(name: str) -> Context:
@@ -128,7 +131,10 @@ def read_scigen(path: Path) -> list[Document]:
 
 
 def read_wikibio(path: Path) -> list[Document]:
-    """A .box file, with the first sentences from .sent and .nb beside it, or from .summary."""
+    """Reads WikiBio's infoboxes and biographies.
+
+    A .box file, with the first sentences from .sent and .nb beside it, or from .summary.
+    """
     with _as("WikiBio", path):
         if path.with_suffix(".summary").exists():
             texts = _lines(path.with_suffix(".summary"))

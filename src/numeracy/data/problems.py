@@ -18,8 +18,11 @@ COLUMNS = ("question", "equation")
 
 
 class Problem(NamedTuple):
-    """`inferred` and `doubt` are as in a Statement. `shows_all` if the problem is of a set in which
-    no equation needs a number that its question does not show."""
+    """A word problem with its equation.
+
+    `inferred` and `doubt` are as in a Statement. `shows_all` if the problem is of a set in which no
+    equation needs a number that its question does not show.
+    """
 
     id: str
     line: int
@@ -44,7 +47,10 @@ class Unusable(NamedTuple):
 
 
 def read_problems(file: RecordFile, prefix: str = "p") -> list[Problem | Unusable]:
-    """A row with no id is named by `prefix` and its place among the rows."""
+    """Reads a file of word problems.
+
+    A row with no id is named by `prefix` and its place among the rows.
+    """
     lines: dict[str, int] = {}
 
     def convert(record: Record) -> Problem | Unusable:
@@ -96,8 +102,11 @@ def _checked(name: str, line: int, statement: Statement) -> Problem:
 
 
 def _agrees(answer: str, value: Fraction) -> bool:
-    """An answer is only a check, so it may be rounded, have a unit or a sentence around it, and be
-    in either decimal convention."""
+    """Whether a row's stated answer fits its equation's value.
+
+    An answer is only a check, so it may be rounded, have a unit or a sentence around it, and be in
+    either decimal convention.
+    """
     answer = answer[:100]
     with_point = re.sub(r"(?<=\d)\.(?=\d)", "", answer).replace(",", ".")
     for number in filter(None, map(answer_of, (answer, with_point))):

@@ -22,8 +22,11 @@ from numeracy.numbers.reading import find_numbers, parse_number
 
 
 class Statement(NamedTuple):
-    """`inferred` marks an equation that was pieced together from a worked solution. `doubt` is a
-    reason not to trust it with other numbers."""
+    """A problem as a row states it, before it is checked.
+
+    `inferred` marks an equation that was pieced together from a worked solution. `doubt` is a
+    reason not to trust it with other numbers.
+    """
 
     question: str
     equation: str
@@ -58,7 +61,10 @@ def _svamp(record: Record) -> Statement:
 
 
 def _mawps(record: Record) -> Statement:
-    """Its questions hold placeholders, and its equations are in prefix form."""
+    """Reads a row of MAWPS.
+
+    Its questions hold placeholders, and its equations are in prefix form.
+    """
     numbers = {
         f"number{i}": number.removesuffix(".0")
         for i, number in enumerate(record.text("numbers").split())
@@ -79,7 +85,10 @@ def _mawps(record: Record) -> Statement:
 
 
 def _gsm8k(record: Record) -> Statement:
-    """Each calculator step, such as <<9*2=18>>, is written into the later steps that use it."""
+    """Reads a row of GSM8K, and pieces its equation together.
+
+    Each calculator step, such as <<9*2=18>>, is written into the later steps that use it.
+    """
     question = record.required("question")
     solution, _, answer = record.text("answer").rpartition("####")
     given = {value for mention in find_mentions(question) for value in mention.values}

@@ -33,13 +33,13 @@ def whole_characters(output: str) -> str:
 
 
 class Record(NamedTuple):
-    """`fields` has its names in lower case."""
+    """One row of a file: its line, and its `fields` under their names in lower case."""
 
     line: int
     fields: dict[str, Any]
 
     def raw(self, name: str) -> str:
-        """Empty if the field is absent or null."""
+        """A field as text, unstripped. It is empty if the field is absent or null."""
         value = self.fields.get(name)
         if isinstance(value, list | dict):
             raise NumeracyError(f"The {name} must be text or a number, not a list or an object.")
@@ -59,6 +59,8 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class RecordFile:
+    """A user's CSV, TSV, JSON or JSON lines file, read as records."""
+
     path: Path
     content: str
 
@@ -83,7 +85,10 @@ class RecordFile:
         return hashlib.sha256(self.content.encode()).hexdigest()
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
-        """A table's header is the first row with the first of `columns`, or its plural."""
+        """Each row of the file.
+
+        A table's header is the first row with the first of `columns`, or its plural.
+        """
         return self._objects() if self._is_json else self._rows(columns)
 
     @property
@@ -135,7 +140,10 @@ class RecordFile:
         return NumeracyError(f"{self.path}, line {line}: {cause}")
 
     def _objects(self) -> Iterator[Record]:
-        """One decoder for an array and for JSON lines, since only it can tell an item's line."""
+        """The records of a JSON file.
+
+        One decoder for an array and for JSON lines, since only it can tell an item's line.
+        """
         text = self.content.rstrip()
         opening = re.match(r'\s*(\{[^\[\]{}]*?"\s*:\s*(?=\[\s*\{))?\[', text)
         if opening and opening[1] and re.search(r'(?i)"(question|view)"\s*:|\}\s*\n\{', opening[1]):

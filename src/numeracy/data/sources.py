@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from numeracy.cache import cache_dir
 from numeracy.data.download import DownloadFailed, WrongChecksum, download, unpacked
 from numeracy.errors import NumeracyError
+from numeracy.locations import cache_dir
 
 
 class DataUnavailable(NumeracyError):
@@ -76,7 +76,10 @@ class Source:
         return download(url, self.checksums.get(path), cache_dir() / "data" / self.folder / path)
 
     def _from_archive(self, path: str) -> Path:
-        """GitHub may pack a commit differently each time, so only the files have checksums."""
+        """Takes a file from the archive of the whole commit.
+
+        GitHub may pack a commit differently each time, so only the files have checksums.
+        """
         url = f"{self.host}/{self.repository}/archive/{self.commit}.zip"
         home = cache_dir() / "data" / f"{self.folder}-{self.commit}"
         for _ in range(1 + home.exists()):  # a damaged copy gets one fresh download
@@ -156,3 +159,38 @@ INFOTABS = replace(
 )
 SCIGEN = _pinned("scigen", "UKPLab/SciGen", "e4c169d910c076bbe5fd2e90e7c809d8ae2f7227", "")
 WIKIBIO = _pinned("wikibio", "xuehuiping/wiki2bio", "c6b1f429a40042b381257ca82aedba2748b5bc2e", "")
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A zip file that holds one `folder`."""
+
+    folder: str
+    url: str
+    checksum: str
+
+    def fetch(self, path: str) -> Path:
+        """One of its files: from an unpacked copy in NUMERACY_DATA, or else downloaded once."""
+        if file := local_copy(self.folder, path):
+            return file
+        remedy = f"Unpack {self.url} as DIR/{self.folder}, and set NUMERACY_DATA=DIR."
+        try:
+            home = unpacked(self.url, self.checksum, cache_dir() / "data" / self.folder)
+        except DownloadFailed as error:
+            raise DataUnavailable(f"{self.folder} is missing, and {error}. {remedy}") from error
+        if not (file := home / self.folder / path).is_file():
+            raise DataUnavailable(f"{file} is missing. {remedy}")
+        return file
+
+
+FULL_DROP = Archive(
+    "drop_dataset",
+    "https://s3-us-west-2.amazonaws.com/allennlp/datasets/drop/drop_dataset.zip",
+    "39d2278a29fd729de301b111a45f434c24834f40df8f4ff116d864589e3249d6",
+)
+FULL_WIKIBIO = Archive(
+    "wikipedia-biography-dataset",
+    "https://huggingface.co/datasets/michaelauli/wiki_bio/resolve/"
+    "3a00c01f03c79c4799a4b884bd9508a1eea47b6a/data/wikipedia-biography-dataset.zip",
+    "0de0fef4cc6c9182138939134b81b6ac33ffbc989b6d23a2d9ef1e50c49b8032",
+)

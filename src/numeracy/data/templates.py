@@ -1,6 +1,12 @@
-"""The reader of templates: word problems with num1, num2 and so on in place of their numbers."""
+"""Templates, which are word problems with num1, num2 and so on in place of their numbers.
 
+This reads them, and knows which of the released ones are faulty.
+"""
+
+import csv
 import re
+from collections.abc import Callable, Iterable
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +23,8 @@ NAMES = (*RELEASED, "builtin")
 
 
 class Template(NamedTuple):
+    """A word problem with a named place for each number, and a formula over those names."""
+
     line: int
     text: str
     formula: Equation
@@ -29,7 +37,10 @@ class Template(NamedTuple):
 
 
 def read_templates(name: str | Path) -> list[Template]:
-    """A user's file may not lack an operand. The released ones are read as they are."""
+    """Reads a named set of templates, or a user's file.
+
+    A user's file may not lack an operand. The released ones are read as they are.
+    """
     if isinstance(name, str) and name in RELEASED:
         source, size = RELEASED[name]
         path = source.only_file()
@@ -49,7 +60,10 @@ def read_templates(name: str | Path) -> list[Template]:
 
 
 def _template(record: Record) -> Template:
-    """The released files call the two columns `templates` and `answers`."""
+    """The template in one row.
+
+    The released files call the two columns `templates` and `answers`.
+    """
     text = record.text("templates") or record.required("template")
     if len(text) > MOST_QUESTION:
         raise NumeracyError(f"A template may have at most {MOST_QUESTION:,} characters.")
@@ -65,3 +79,37 @@ def _whole_template(record: Record) -> Template:
     if template.missing:
         raise NumeracyError(f"The formula uses {template.missing[0]}, which the text lacks.")
     return template
+
+
+# The share of two texts' distinct words, numbers aside, that both have.
+NEAR = 0.6
+
+
+def faults(name: str, templates: list[Template]) -> dict[int, str]:
+    """The fault on each faulty line of a named set."""
+    text = files(__package__).joinpath("template_findings.csv").read_text("utf-8")
+    rows = csv.DictReader(text.splitlines())
+    return {int(row["line"]): row["fault"] for row in rows if row["templates"] == name} | {
+        template.line: "missing operand" for template in templates if template.missing
+    }
+
+
+def near_duplicates(templates: list[Template], questions: Iterable[str]) -> list[int]:
+    """The lines of the templates that resemble one of the questions."""
+    resembles = resembler(questions)
+    return [template.line for template in templates if resembles(template.text)]
+
+
+def resembler(questions: Iterable[str]) -> Callable[[str], bool]:
+    """Tells whether a text resembles one of the questions."""
+    others = list(map(_words, questions))
+
+    def resembles(text: str) -> bool:
+        words = _words(text)
+        return any(len(words & other) >= NEAR * len(words | other) for other in others)
+
+    return resembles
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall("[a-z]+", PLACE.sub(" ", text).lower()))

@@ -1,12 +1,18 @@
 """FERMAT's views and operations, in the talk's order and under its names."""
 
 from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+from itertools import count, permutations
 from typing import NamedTuple
 
 from numeracy.errors import NumeracyError, unknown
+from numeracy.numbers.equations import Equation, leaves, show, solve, substitute
 
 
 class View(NamedTuple):
+    """One way of changing a problem's numbers, with FERMAT's file for it and an example."""
+
     name: str
     group: str
     file: str
@@ -88,3 +94,37 @@ def parse_views(names: str | Iterable[str] | None) -> list[str]:
     if not chosen:
         raise NumeracyError(f"No view was named. Choose from: {', '.join(VIEWS)}.")
     return [name for name in VIEWS if name in chosen]
+
+
+LONG = "3 steps or more"
+# Of a problem that has an answer but no equation.
+NO_OPERATION = "unknown"
+_UNRELATED = (Fraction(1009), Fraction(101), Fraction(7))
+
+
+def in_order_of_operations(names: Iterable[str]) -> list[str]:
+    """The distinct names: the talk's operations in its order, then others, and the long last."""
+    present = set(names)
+    ordered = dict.fromkeys([*OPERATIONS, *sorted(present - {LONG}), LONG])
+    return [name for name in ordered if name in present]
+
+
+def operation_of(equation: Equation) -> str:
+    """The name of an equation's operation.
+
+    One of the talk's nine if the equation is that one rearranged, else its own shape.
+    """
+    if len(leaves(equation)) > len(_UNRELATED):
+        return LONG
+    place = count()
+    return _named(substitute(equation, lambda _: "abc"[next(place)]))
+
+
+@lru_cache(maxsize=1024)
+def _named(shape: Equation) -> str:
+    numbers = _UNRELATED[: len(leaves(shape))]
+    results = {solve(shape, dict(zip("abc", o, strict=False))) for o in permutations(numbers)}
+    for name in (*OPERATIONS, "a+b+c", "a-b-c", "a*b*c", "a*b/c", "a*b+c"):
+        if solve(name, dict(zip("abc", _UNRELATED, strict=True))) in results:
+            return name
+    return show(shape)

@@ -1,14 +1,17 @@
 """Ways to make one vector of a number's digit embeddings."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-
-from numeracy.digits.coefficients import COEFFICIENTS, Coefficients
 from numeracy.digits.numerals import Numerals
+from numeracy.digits.weights import COEFFICIENTS, Coefficients
 from numeracy.errors import NumeracyError, unknown
+
+if TYPE_CHECKING:
+    import torch
 
 # From a tensor of (digits, width), most significant first, to one of (width,).
 Function = Callable[[Any], Any]
@@ -16,23 +19,25 @@ Function = Callable[[Any], Any]
 
 @dataclass(frozen=True)
 class Linear:
-    """A sum of the ten digit embeddings."""
+    """An aggregator that is a weighted sum of the ten digit embeddings."""
 
     coefficients: Coefficients
     ignores_order: bool = False
 
     def __call__(self, numbers: Numerals, embeddings: torch.Tensor) -> torch.Tensor:
-        return torch.from_numpy(self.coefficients(numbers)).to(embeddings) @ embeddings
+        return embeddings.new_tensor(self.coefficients(numbers)) @ embeddings
 
 
 @dataclass(frozen=True)
 class Pooled:
-    """Any function of a number's digit embeddings. It is called for one number at a time."""
+    """An aggregator that is any function of a number's digit embeddings, called for each number."""
 
     function: Function
     ignores_order: bool = False
 
     def __call__(self, numbers: Numerals, embeddings: torch.Tensor) -> torch.Tensor:
+        import torch
+
         rows = zip(numbers.digits.tolist(), numbers.lengths.tolist(), strict=True)
         vectors = [torch.as_tensor(self.function(embeddings[row[:n]])) for row, n in rows]
         if wrong := {tuple(v.shape) for v in vectors} - {(embeddings.shape[1],)}:

@@ -39,7 +39,10 @@ class Forms(NamedTuple):
 
 
 def contrastive_loss(similarities: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-    """Each number picks its own subword form. Another of the same value is no negative."""
+    """The loss that draws a number's digit form toward its subword form.
+
+    Each number picks its own subword form. Another of the same value is no negative.
+    """
     own = torch.arange(len(values), device=values.device)
     repeats = (values[:, None] == values) & (own[:, None] != own)
     logits = (SCALE * similarities).masked_fill(repeats, -torch.inf)
@@ -47,7 +50,10 @@ def contrastive_loss(similarities: torch.Tensor, values: torch.Tensor) -> torch.
 
 
 class Contrast:
-    """`share` is the contrastive loss's, and the cross-entropy has the rest."""
+    """Computes a training loss that includes the contrastive one.
+
+    `share` is the contrastive loss's, and the cross-entropy has the rest.
+    """
 
     def __init__(self, codec: Subwords, share: float = 1) -> None:
         self.codec, self.share = codec, share
@@ -71,7 +77,7 @@ class Contrast:
         )
 
     def loss(self, model: Any, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        """One pass serves both losses. The subword rows have no labels."""
+        """A batch's whole loss. One pass serves both losses. The subword rows have no labels."""
         forms = self.forms(batch["input_ids"], batch["attention_mask"])
         labels = batch["labels"] if self.share < 1 else batch["labels"][:, :1]
         output = model(**forms.inputs, labels=torch.cat([labels, torch.full_like(labels, IGNORED)]))

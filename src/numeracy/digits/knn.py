@@ -25,7 +25,10 @@ _CELLS = 4_000_000  # of a block's largest array
 
 
 class _Space(NamedTuple):
-    """Number i lies at `points[at[i]]`. `nearest` gives the closest points to some of them."""
+    """Numbers as points, with a way to find each point's nearest.
+
+    Number i lies at `points[at[i]]`. `nearest` gives the closest points to some of them.
+    """
 
     points: Floats
     at: Ints

@@ -1,15 +1,19 @@
-"""Many numbers at once, as an array of their digits."""
+"""Many numbers at once, as an array of their digits: read from text, or from token ids."""
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from numeracy.digits.weights import MOST_DIGITS
+from numeracy.digits.tokenization import CHARACTERS, token_ids
 from numeracy.errors import NumeracyError
 
+if TYPE_CHECKING:
+    import torch
+
+MOST_DIGITS = 100
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 # The codes of what a number may hold besides the digits 0 to 9, and of all that ends one.
@@ -17,7 +21,9 @@ POINT, COMMA, OTHER = 10, 11, 12
 
 
 class Numerals(NamedTuple):
-    """`digits` is (numbers, places), most significant first, with zeros after a number's end.
+    """Many numbers, as arrays of their digits.
+
+    `digits` is (numbers, places), most significant first, with zeros after a number's end.
 
     A point or comma is not a digit. `whole` counts the digits before the point.
     """
@@ -63,3 +69,43 @@ class Numerals(NamedTuple):
         cells = np.arange(count)[:, None] * 10 + (self.digits if digits is None else digits)
         sums = np.bincount(cells.ravel(), amounts.ravel(), count * 10)
         return np.asarray(sums, dtype=float).reshape(count, 10)
+
+
+class Spans(NamedTuple):
+    """The numbers in a batch of token ids, and where they stand.
+
+    Each number follows a marker at (`rows`, `markers`). `columns` are those of its digits.
+    """
+
+    numbers: Numerals
+    rows: Ints
+    markers: Ints
+    columns: Ints
+
+
+class SpanReader:
+    """Finds the numbers that follow a marker token, in a batch of token ids."""
+
+    def __init__(self, tokenizer: Any, marker: str) -> None:
+        self.marker, *characters = token_ids(tokenizer, (marker, *CHARACTERS))
+        self.digits = characters[:10]
+        self._codes = np.full(max(characters) + 2, OTHER)
+        self._codes[characters] = range(len(characters))
+
+    def find(self, tokens: "torch.Tensor") -> Spans:
+        """The numbers that follow the marker. A marker with no digit after it has none."""
+        ids = tokens.cpu().numpy()
+        rows, markers = np.nonzero(ids == self.marker)
+        numbers, _ = self.after(ids, rows, markers)
+        rows, markers = rows[numbers.lengths > 0], markers[numbers.lengths > 0]
+        numbers, columns = self.after(ids, rows, markers)
+        return Spans(numbers, rows, markers, columns)
+
+    def after(self, ids: Ints, rows: Ints, markers: Ints) -> tuple[Numerals, Ints]:
+        """The number after each of these places, with no digits if none is there."""
+        width = ids.shape[1]
+        codes = self._codes[np.where(ids < 0, -1, ids.clip(max=len(self._codes) - 1))]
+        codes = np.pad(codes, ((0, 0), (0, width)), constant_values=OTHER)
+        first = markers[:, None] + 1
+        numbers, columns = Numerals.read(codes[rows[:, None], first + np.arange(width)])
+        return numbers, (first + columns).clip(max=width - 1)

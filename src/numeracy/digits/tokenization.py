@@ -22,7 +22,7 @@ def token_ids(tokenizer: Any, tokens: Iterable[str]) -> list[int]:
 
 
 class Subwords:
-    """The tokeniser as it is."""
+    """Turns text into tokens and back, with numbers as the tokeniser splits them."""
 
     slot: int | None = None
 
@@ -33,7 +33,7 @@ class Subwords:
         return list(self.tokenizer(text)["input_ids"])
 
     def encode_prompt(self, text: str) -> list[int]:
-        """As a user's turn, if the tokeniser has a chat template."""
+        """A prompt's tokens. With a chat template, the prompt is a user's turn."""
         if not self.tokenizer.chat_template:
             return self.encode(text)
         chat = [{"role": "user", "content": text}]
@@ -41,7 +41,7 @@ class Subwords:
         return list(encoded["input_ids"])
 
     def encode_answer(self, text: str) -> list[int]:
-        """With no [AGG], since that is computed from digits which an answer has yet to write."""
+        """An answer's tokens, with no [AGG], which would need digits yet to be written."""
         return [token for token in self.encode(text) if token != self.slot]
 
     def decode(self, tokens: list[int]) -> str:
@@ -49,7 +49,9 @@ class Subwords:
 
 
 class Digits(Subwords):
-    """407 is [F] 4 0 7 [/F], or with a slot [F] [AGG] 4 0 7 [/F].
+    """Turns text into tokens and back, with one token for each digit.
+
+    407 is [F] 4 0 7 [/F], or with a slot [F] [AGG] 4 0 7 [/F].
 
     The tokens are put together here, and not by the tokeniser from marked text: T5 would add a word
     boundary after each marker, and a user's own "[F]" would become one.
@@ -96,7 +98,7 @@ class Digits(Subwords):
             elif token in (self._ids[OPEN], self._ids[CLOSE]):
                 text += self._words.decode(words)
                 words, inside = [], token == self._ids[OPEN]
-                text += " " * (inside and text[-1:].isdigit())  # two numbers stay two
+                text += " " if inside and text[-1:].isdigit() else ""  # two numbers stay two
             elif token != self.slot:
                 words.append(token)
         return str(text + self._words.decode(words)).removeprefix(self._first_space)
@@ -110,7 +112,23 @@ TOKENIZATIONS = ("digits", "subword")
 
 
 def codec_for(tokenizer: Any, notes: Mapping[str, Any]) -> Subwords:
-    """The one that a model was trained with, by the notes in its configuration."""
+    """The tokenisation that a model was trained with, by the notes in its configuration."""
     if notes.get("tokenization") == "digits":
         return Digits(tokenizer, notes["skip_unknown"], "slot" in notes)
     return Subwords(tokenizer)
+
+
+# Format 2 adds `slot`. A release that knows only format 1 would feed such a model wrongly.
+MODEL_FORMATS = (1, 2)
+# Room for an answer of 15 characters, its markers, and a model's start and end tokens.
+ANSWER_TOKENS = 24
+
+
+def notes_for(tokenization: str, skip_unknown: bool, slot: str | None = None) -> dict[str, Any]:
+    return {
+        "format": 2 if slot else 1,
+        "tokenization": tokenization,
+        "skip_unknown": skip_unknown,
+        "prompt": "none",
+        "max_tokens": ANSWER_TOKENS,
+    } | ({"slot": slot} if slot else {})

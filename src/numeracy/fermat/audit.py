@@ -1,4 +1,4 @@
-"""Faults in the released items."""
+"""Finding the faults in FERMAT's released items."""
 
 from collections import Counter
 from decimal import Decimal
@@ -10,10 +10,30 @@ from typing import Any
 
 from numeracy.data.fermat import read_view
 from numeracy.data.views import VIEWS, Item
-from numeracy.fermat.stories import STORIES
 from numeracy.numbers.equations import operands, solve
 from numeracy.numbers.reading import find_numbers, parse_number, round_half_up
 from numeracy.scoring.scorers import is_correct
+
+_PROBLEMS = {
+    "a*b": (362,),
+    "a/b": (436, 462),
+    "b/a": (441, 445),
+    "a+b-c": (533, 557, 581, 600, 612, 615),
+    "a-b+c": (637, 656, 666, 705, 713),
+    "(a+b)*c": (727, 736, 749, 758, 761, 763, 787, 790, 794, 813, 814, 815),
+    "a*(b+c)": (729, 748, 785, 792, 801, 803, 807, 808, 816),
+    "(a+b)/c": (822, 826, 852, 864, 877, 888),
+    "(b+c)/a": (860, 861, 862),
+    "(b+d)/a": (883,),
+    "(c+d)/a": (874,),
+    "(a-b)*c": (914, 931, 940, 941, 961, 1008),
+    "(a-c)*b": (917,),
+    "a*(b-c)": (934, 952, 953, 972, 1006),
+    "(b-a)*c": (944, 984, 993, 996),
+    "(a-b)/c": (1065, 1069),
+}
+STORIES = {problem: formula for formula, problems in _PROBLEMS.items() for problem in problems}
+
 
 # Room for all of FERMAT in a cache, since one run after another asks about the same items.
 ALL_ITEMS = 32768

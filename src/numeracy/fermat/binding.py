@@ -23,7 +23,10 @@ REUSED = "the equation uses a number more often than the question shows it"
 
 
 class Unsound(Exception):
-    """Why a view cannot be made. The reason is the same for all problems of a kind."""
+    """A view cannot be made of a problem.
+
+    Why a view cannot be made. The reason is the same for all problems of a kind.
+    """
 
     def __init__(self, reason: str, detail: str = "") -> None:
         self.reason, self.detail = reason, detail
@@ -51,13 +54,16 @@ class Binding(NamedTuple):
 
 @lru_cache(maxsize=1)  # a report on a problem asks again, just after its views
 def bind(problem: Problem) -> Binding:
-    """Raises Unsound if the question neither shows nor implies some number of the equation."""
+    """Matches the numbers of a problem's equation with those of its question.
+
+    Raises Unsound if the question neither shows nor implies some number of the equation.
+    """
     mentions = find_mentions(problem.question)
     uses = Counter(leaf for leaf in leaves(problem.equation) if isinstance(leaf, Fraction))
     names: dict[Mention, str] = {}
     name_of: dict[Leaf, str] = {}
     values = {}
-    doubts, doubtful = [problem.doubt] * bool(problem.doubt), set()
+    doubts, doubtful = [problem.doubt] if problem.doubt else [], set()
     for value, count in uses.items():
         places = [mention for mention in mentions if value in mention.values]
         in_digits = [mention for mention in places if mention.kind in ("digits", "numbered")]
@@ -102,7 +108,10 @@ def _may_be_a_constant(value: Fraction, problem: Problem) -> bool:
 
 
 def _counts_the_terms(value: Fraction, problem: Problem) -> bool:
-    """The 3 of "the average of the 3 scores" is fixed by the story."""
+    """Whether a number only counts the terms of the equation.
+
+    The 3 of "the average of the 3 scores" is fixed by the story.
+    """
     return any(
         step[0] == "/"
         and step[2] == value

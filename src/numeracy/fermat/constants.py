@@ -119,7 +119,10 @@ def is_implied(value: Fraction, question: str, mentions: list[Mention]) -> bool:
 
 
 def is_hinted(value: Fraction, question: str) -> bool:
-    """Weaker: whether words of the question explain a constant that it does not show."""
+    """Whether words of the question explain a constant that it does not show.
+
+    This is a weaker test than `is_implied`.
+    """
     return any(pattern.match(question) for pattern in _HINTED.get(value, ()))
 
 

@@ -17,7 +17,9 @@ _ENOUGH_DIVIDENDS = 12
 
 
 class Range(NamedTuple):
-    """Uniform from `low` to one of `highs`, counted in units of the last decimal place."""
+    """A range to draw from: uniform from `low` to one of `highs`, in units of the last decimal
+    place.
+    """
 
     low: int
     highs: tuple[int, ...]
@@ -25,12 +27,14 @@ class Range(NamedTuple):
 
 
 def decimals(places: int) -> Range:
-    """The talk's rule: a uniform draw times 1, 10, 100 or 1,000."""
+    """The talk's range for numbers with decimals: a uniform draw times 1, 10, 100 or 1,000."""
     return Range(1, tuple(10 ** (places + power) for power in range(4)), places)
 
 
 class Rules(NamedTuple):
-    """The steps that must stay positive, and each division with the name that can make it exact.
+    """What new numbers for a formula must satisfy.
+
+    The steps that must stay positive, and each division with the name that can make it exact.
 
     Such a quotient has at most `quotient_places` decimals.
     """
@@ -42,7 +46,7 @@ class Rules(NamedTuple):
     quotient_places: int = 4
 
     def answer(self, values: Mapping[str, Fraction]) -> Fraction | None:
-        """None if these values break a rule."""
+        """The formula's value for these numbers, or None if they break a rule."""
         try:
             for step in self.positive:
                 if (value := evaluate(step, values)).numerator <= 0:
@@ -55,13 +59,16 @@ class Rules(NamedTuple):
 
 
 def rules_of(formula: Equation, values: Mapping[str, Fraction]) -> Rules:
-    """A difference that is positive in the story stays so: nobody eats more than there is."""
+    """The rules that a story's own numbers imply.
+
+    A difference that is positive in the story stays so: nobody eats more than there is.
+    """
     positive = tuple(s for s in steps(formula) if s[0] == "-" and evaluate(s, values) > 0)
     return Rules(formula, tuple(values), positive, _divisions(formula))
 
 
 def open_rules(formula: Equation, quotient_places: int) -> Rules:
-    """For a formula with no story to go by: every difference is positive."""
+    """The rules for a formula with no story to go by: every difference must be positive."""
     names = tuple(dict.fromkeys(leaf for leaf in leaves(formula) if isinstance(leaf, str)))
     positive = tuple(step for step in steps(formula) if step[0] == "-")
     return Rules(formula, names, positive, _divisions(formula), quotient_places)
@@ -70,13 +77,19 @@ def open_rules(formula: Equation, quotient_places: int) -> Rules:
 def draw(
     rules: Rules, numbers: Range, random: Random, avoid: Collection[Fraction] = ()
 ) -> dict[str, Fraction] | None:
-    """Distinct values, none of them in `avoid`. None if the range seems to hold no such values."""
+    """Draws a value for each name of a formula, within its rules.
+
+    Distinct values, none of them in `avoid`. None if the range seems to hold no such values.
+    """
     return _search(rules, numbers, random, avoid) if is_possible(rules, numbers) else None
 
 
 @lru_cache(maxsize=65536)
 def is_possible(rules: Rules, numbers: Range) -> bool:
-    """Asked once for all problems of a shape: a-b*c has no positive answer in 3-digit numbers."""
+    """Whether a formula can keep its rules in a range.
+
+    Asked once for all problems of a shape: a-b*c has no positive answer in 3-digit numbers.
+    """
     return _search(rules, numbers, Random(0), ()) is not None
 
 
@@ -155,7 +168,7 @@ def _divisions(formula: Equation) -> tuple[tuple[Equation, str], ...]:
 
 
 def _degree(tree: Equation, name: str) -> float:
-    """As a polynomial in `name`; infinite if it divides by it."""
+    """A formula's degree as a polynomial in `name`. It is infinite if the formula divides by it."""
     if not isinstance(tree, tuple):
         return int(tree == name)
     degrees = [_degree(branch, name) for branch in tree[1:]]

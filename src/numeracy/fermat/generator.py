@@ -10,10 +10,9 @@ from random import Random
 from typing import NamedTuple
 
 from numeracy.data.problems import Problem, Unusable
-from numeracy.data.views import VIEWS, Item
+from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of
 from numeracy.fermat.binding import Unsound, bind
 from numeracy.fermat.drawing import Range, decimals, draw, rules_of
-from numeracy.fermat.operations import NO_OPERATION, operation_of
 from numeracy.numbers.equations import (
     MOST_CHARACTERS,
     MOST_DIGITS,
@@ -53,6 +52,8 @@ Values = Mapping[str, Fraction]
 
 
 class Skip(NamedTuple):
+    """An item that the generator did not make, and why."""
+
     id: str
     line: int
     view: str
@@ -61,10 +62,10 @@ class Skip(NamedTuple):
 
 
 def skipped_line(reason: str, views: Mapping[str, int]) -> str:
-    """`views` has the number of items that each view lost."""
+    """A sentence on the items skipped for one reason, given how many each view lost."""
     count = sum(views.values())
     where = ", ".join(views) if len(views) <= 3 else f"{len(views)} views"
-    return f"Skipped {count:,} item{'s' * (count != 1)} in {where}: {reason}"
+    return f"Skipped {count:,} item{'' if count == 1 else 's'} in {where}: {reason}"
 
 
 def make_views(
@@ -93,7 +94,10 @@ def make_views(
 
 
 def _as_published(problem: Problem | Unusable) -> Item | None:
-    """Original needs no equation, where a set gives its answers apart from any, as GSM8K does."""
+    """The Original item of a problem that has an answer but no usable equation.
+
+    Original needs no equation, where a set gives its answers apart from any, as GSM8K does.
+    """
     if isinstance(problem, Unusable):
         asked = problem.asked
     else:
@@ -171,7 +175,7 @@ class _Maker:
             )
         if view == "Original 1000+":
             return self._with(self._lifted(), plain)
-        places, zero = _places(view), "0" * view.endswith("no 0")
+        places, zero = _places(view), "0" if view.endswith("no 0") else ""
         values = self._same_digits(places)
         return self._with(values, lambda value: plain(value, places).removeprefix(zero))
 
@@ -190,7 +194,7 @@ class _Maker:
                     words += " " + (unit[:-1] if single else unit)
             elif percent := re.match(r"\s?%", text[end:]):
                 end, words = end + len(percent[0]), f"{words} percent"
-            edits.append((start, end, words + " " * text[end : end + 1].isalpha()))
+            edits.append((start, end, words + (" " if text[end : end + 1].isalpha() else "")))
         return self._text(edits)
 
     def _quantities(self) -> list[Mention]:
@@ -243,14 +247,14 @@ class _Maker:
         text, pieces, at = self.problem.question, [], 0
         for start, end, written in edits:
             before = text[start - 1 : start]  # "rope.5 m" and "3x4" need a space in some views
-            gap = " " * (before == "." or (before.isalpha() and not written[0].isdigit()))
+            gap = " " if before == "." or (before.isalpha() and not written[0].isdigit()) else ""
             pieces += [text[at:start], gap, written]
             at = end
         return "".join([*pieces, text[at:]])
 
 
 def is_drawn(view: str) -> bool:
-    """Whether its numbers depend on the seed."""
+    """Whether a view's numbers depend on the seed."""
     return view in _REDRAWN
 
 

@@ -3,22 +3,23 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from fractions import Fraction
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from numeracy.data.fermat import operations, read_view
 from numeracy.data.problems import COLUMNS, Problem, Unusable, own_problem, read_problems
 from numeracy.data.records import Record, RecordFile
 from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP
-from numeracy.data.views import VIEWS, Item, parse_view
+from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of, parse_view
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
-from numeracy.fermat.generator import SAME_VALUES, Skip, make_views
-from numeracy.fermat.operations import NO_OPERATION, operation_of
-from numeracy.fermat.sample import spread
+from numeracy.fermat.generator import Skip, make_views
+from numeracy.first_release import makes_same_items
 from numeracy.numbers.equations import evaluate, show
 from numeracy.numbers.reading import parse_number
 from numeracy.numbers.writing import plain
@@ -36,11 +37,11 @@ TITLES = {
     "mawps": "MAWPS",
     "gsm8k": "GSM8K's test set",
 }
-# Items that the generator has made the same since version 1, so that their runs keep their names.
-UNCHANGED = {"builtin": tuple(VIEWS), "svamp": tuple(VIEWS), "mawps": SAME_VALUES}
 
 
 class ProblemSet(Protocol):
+    """Word problems that a model can be tested on, in any of the views."""
+
     @property
     def name(self) -> str:
         """A key of TITLES, or else a file's name."""
@@ -53,7 +54,7 @@ class ProblemSet(Protocol):
 
 
 class Fermat:
-    """The released files."""
+    """FERMAT's released test sets."""
 
     name = "fermat"
 
@@ -81,12 +82,11 @@ class Generated:
         return self.read()
 
     def settings(self, views: Iterable[str]) -> dict[str, Any]:
-        is_unchanged = set(views) <= set(UNCHANGED.get(self.name, ()))
         return {
             "problems": self.name,
             "data_checksum": self.checksum,
             "views_seed": self.seed,
-            "generator": 1 if is_unchanged else generator.VERSION,
+            "generator": 1 if makes_same_items(self.name, views) else generator.VERSION,
         }
 
     def select(self, limits: Limits) -> Iterator[Item | Skip]:
@@ -156,9 +156,9 @@ def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
         return Fermat()
     if key == "builtin":
         file = RecordFile.open(_BUILTIN_FILE)
-        return Generated(key, file.checksum, seed, lambda: read_problems(file))
+        return Generated(key, file.checksum, seed, partial(read_problems, file))
     if key in PUBLISHED:
-        return Generated(key, PUBLISHED[key].checksum, seed, lambda: read_published(key))
+        return Generated(key, PUBLISHED[key].checksum, seed, partial(read_published, key))
     path = Path(name).expanduser()
     if not path.exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(TITLES)}.")
@@ -166,7 +166,7 @@ def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
     if "view" in file.columns(COLUMNS):
         return Listed.read(file_name(path), file)
     problems = read_problems(file)
-    return Generated(file_name(path), file.checksum, seed, lambda: problems)
+    return Generated(file_name(path), file.checksum, seed, problems.copy)
 
 
 def check_limits(limits: Limits) -> None:
@@ -176,7 +176,10 @@ def check_limits(limits: Limits) -> None:
 
 
 def file_name(path: Path) -> str:
-    """A file that is called like a named set must not pass for it."""
+    """The name under which a run records a user's file.
+
+    A file that is called like a named set must not pass for it.
+    """
     return f"./{path.name}" if path.name in TITLES else path.name
 
 
@@ -185,7 +188,9 @@ def items_of(problems: ProblemSet, limits: Limits) -> list[Item]:
 
 
 def read_published(name: str) -> list[Problem | Unusable]:
-    """MAWPS is the five development folds, whose ids get their fold's number.
+    """Reads SVAMP, MAWPS or GSM8K.
+
+    MAWPS is the five development folds, whose ids get their fold's number.
 
     SVAMP's problems were written to need no number but those that they show.
     """
@@ -198,3 +203,23 @@ def read_published(name: str) -> list[Problem | Unusable]:
             RecordFile.open(source.fetch(path)), f"{name}-{fold}-" if files[1:] else f"{name}-"
         )
     ]
+
+
+Id = TypeVar("Id", int, str)
+
+
+def spread(operation_of: Mapping[Id, str]) -> list[Id]:
+    """Problems in an order whose every prefix holds the operations in proportion.
+
+    The first few cover every operation. Inside an operation a hash sets the order, since
+    neighbouring problems share their wording, and a hash is the same in every Python.
+    """
+    members = defaultdict(list)
+    for problem in sorted(operation_of, key=lambda i: hashlib.sha256(str(i).encode()).digest()):
+        members[operation_of[problem]].append(problem)
+    place = {
+        problem: Fraction(rank, len(group))
+        for group in members.values()
+        for rank, problem in enumerate(group)
+    }
+    return sorted(place, key=lambda problem: (place[problem], problem))

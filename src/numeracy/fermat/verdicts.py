@@ -29,7 +29,11 @@ _LARGEST = Fraction(10**99)
 
 
 def verdicts(item: Item, output: str, truncated: bool = False) -> dict[str, Any]:
-    """`copied` is about the number that the output ends on, even if it was cut off there."""
+    """All that a run stores about an output besides its text: both verdicts and the graded
+    measures.
+
+    `copied` is about the number that the output ends on, even if it was cut off there.
+    """
     right = by_each_scorer(output, item.gold, item.question, truncated)
     number, gold = answer_of(output, item.question, truncated), parse_number(item.gold).value
     answer, written = None if number is None else number.value, answer_of(output, item.question)
@@ -71,9 +75,8 @@ def _kind(item: Item, answer: Fraction | None, gold: Fraction) -> str:
 
 @lru_cache(maxsize=ALL_ITEMS)
 def _other_results(equation: str) -> set[Fraction | None]:
-    """Those of the equation with one sign changed, and of the talk's nine operations.
-
-    Among many numbers some operation would fit by chance, so the nine are tried on three at most.
+    """What a wrong operation would give: the equation with one sign changed, or one of the talk's
+    nine.
     """
     results = set(map(solve, _one_sign_changed(parse(equation))))
     if len(given := operands(equation)) <= 3:

@@ -1,4 +1,4 @@
-"""The models of the talk."""
+"""The models of the talk and of the book, and the names under which tables show them."""
 
 # Each row of the talk's zero-shot tables, in its order, and the checkpoint behind it.
 TALK_MODELS = {
@@ -21,7 +21,24 @@ BART_BASE = TALK_MODELS["BART base"]
 BART_LARGE = "facebook/bart-large"
 
 SUGGESTED = (FLAN_SMALL, FLAN_BASE, FLAN_LARGE, T5_BASE, BART_BASE)
+# The book says "not run" if the hub does not serve one of these. For any other, that is an error.
+OPTIONAL = tuple(TALK_MODELS[name] for name in ("T0", "FLAN XL", "Bhaskara", "NT5"))
+
 # The default writer of solutions and rephrasings.
 WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CAPABLE_WRITER = "Qwen/Qwen2.5-7B-Instruct"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+# Each model's title, in the order in which tables list them.
+MODEL_TITLES = {model: title for title, model in TALK_MODELS.items()} | {
+    BART_LARGE: "BART large",
+    FLAN_SMALL: "FLAN small",
+    SMOL: "SmolLM2",
+    "miniature": "Miniature",
+    "miniature-large": "Large miniature",
+}
+
+
+def model_title(model: str) -> str:
+    """The talk's name for a model, or one in its style. Any other model keeps its own."""
+    return MODEL_TITLES.get(model, model)

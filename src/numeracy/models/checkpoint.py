@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from numeracy.digits.notes import MODEL_FORMATS
+from numeracy.digits.tokenization import MODEL_FORMATS
 from numeracy.errors import NumeracyError
 
 ADAPTER = "adapter_config.json"
@@ -79,7 +79,7 @@ class Checkpoint:
         return self.folder / name if (self.folder / name).is_file() else None
 
     def read_json(self, name: str) -> dict[str, Any]:
-        """Empty if it has no such file."""
+        """The content of one of its JSON files. It is empty if there is no such file."""
         file = self.file(name)
         return _read_json(file) if file else {}
 
@@ -92,7 +92,7 @@ def tidy_name(name: str) -> str:
 
 
 def locate(name: str, suggestions: Iterable[str] = ()) -> Checkpoint:
-    """A local folder if there is one of that name, else the hub's current revision."""
+    """Finds a model: in a local folder of that name if there is one, else on the hub."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
         found = Checkpoint(name, _snapshot(name, suggestions), on_hub=True)

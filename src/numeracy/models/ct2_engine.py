@@ -12,9 +12,9 @@ import ctranslate2
 import torch
 from filelock import FileLock
 
-from numeracy.cache import cache_dir
+from numeracy.locations import cache_dir
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.decoding import Decoding
+from numeracy.models.loading import Decoding
 
 # How CTranslate2 fails on an architecture, or a variant of one, that it does not know.
 _UNSUPPORTED = (ValueError, RuntimeError, KeyError, AttributeError, TypeError)
@@ -22,6 +22,8 @@ _SIZES = "sizes.txt"
 
 
 class Ct2Engine:
+    """Generates with a converted model in CTranslate2."""
+
     name = "ctranslate2"
     device = "cpu"
 
@@ -110,7 +112,7 @@ def converted(
 
 
 def _is_whole(folder: Path) -> bool:
-    """False for a conversion that a full disk or a copy has cut short since it was checked."""
+    """Whether a conversion is intact. A full disk or a copy may have cut it short."""
     listing = folder / _SIZES
     return listing.is_file() and listing.read_bytes() == _sizes(folder).encode()
 

@@ -15,7 +15,7 @@ _CREDENTIAL = re.compile(
 
 
 def refuse_credential(text: str) -> None:
-    """An address goes into notebooks, logs and file names, so it may hold no password or key."""
+    """Refuses an address with a password or key, which would reach notebooks and logs."""
     if _CREDENTIAL.search(text):
         raise NumeracyError(
             "The URL holds a password or a key, which would end up in notebooks and logs. Give it "
@@ -30,7 +30,10 @@ def check_url(url: str) -> None:
 
 
 class Endpoint:
-    """The client waits and tries again after a rate limit or a failure."""
+    """A model behind an OpenAI-compatible server.
+
+    The client waits and tries again after a rate limit or a failure.
+    """
 
     def __init__(self, model: str, url: str) -> None:
         import openai
@@ -56,7 +59,10 @@ class Endpoint:
         return content if is_reply else "", ending == "length"  # type: ignore[return-value]
 
     def _create(self, prompt: str, options: dict[str, Any]) -> Any:
-        """Newer OpenAI models refuse some options, and say which. Most servers need those."""
+        """Sends one request, and sends it again without any option that the server refuses.
+
+        Newer OpenAI models refuse some options, and say which. Most servers need those.
+        """
         import openai
 
         while True:

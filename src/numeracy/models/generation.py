@@ -11,9 +11,8 @@ from numeracy.errors import NumeracyError
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
-from numeracy.models.decoding import Engine
-from numeracy.models.devices import best_device, device_name
-from numeracy.models.memory import Room
+from numeracy.models.hardware import BatchSize, best_device, device_name
+from numeracy.models.loading import Engine
 from numeracy.models.torch_engine import TorchEngine
 
 _PROBES = (
@@ -23,6 +22,8 @@ _PROBES = (
 
 
 class Output(NamedTuple):
+    """What a model wrote, and whether the token limit cut it off."""
+
     text: str
     truncated: bool
 
@@ -70,19 +71,19 @@ class Generator:
             written = self.engine.generate([tokens[prompt] for prompt in batch], self.decoding)
             return list(map(self._decode, written))
 
-        yield from Room(batch_size).batches(ordered, outputs)
+        yield from BatchSize(batch_size).batches(ordered, outputs)
 
     def _decode(self, tokens: list[int]) -> Output:
         ended = bool(tokens) and tokens[-1] in self.decoding.stop
         return Output(self.codec.decode(tokens[:-1] if ended else tokens), truncated=not ended)
 
     def _check_length(self, longest: int) -> None:
-        room = getattr(self.config, "max_position_embeddings", None)
+        positions = getattr(self.config, "max_position_embeddings", None)
         written = len(self.decoding.start) + self.decoding.steps
         needed = max(longest, written) if self.decoding.seq2seq else longest + written
-        if room is not None and needed > room:
+        if positions is not None and needed > positions:
             raise NumeracyError(
-                f"{self.checkpoint.name!r} has room for {room} tokens, but the longest prompt "
+                f"{self.checkpoint.name!r} has room for {positions} tokens, but the longest prompt "
                 f"and its output need {needed}. Lower the token limit."
             )
 

@@ -1,12 +1,12 @@
-"""Loading a checkpoint's parts with transformers."""
+"""Loading a checkpoint's parts with transformers: configuration, tokeniser, weights, decoding."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 import transformers
@@ -16,8 +16,39 @@ from transformers.utils.hub import cached_file
 from numeracy.digits.attaching import restore
 from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.decoding import Decoding
 from numeracy.models.protocol import stop_tokens
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """What greedy decoding means for one checkpoint, whichever engine does it.
+
+    `steps` tokens are chosen freely after the tokens of `start`, unless one of `stop` ends it.
+
+    Of the checkpoint's own generation settings, only the forced first and last tokens and, under
+    the talk's protocol, the ban on repeated n-grams are kept (BART has all three).
+    """
+
+    seq2seq: bool
+    start: tuple[int, ...]
+    stop: tuple[int, ...]
+    steps: int
+    no_repeat_ngram_size: int
+
+
+class Engine(Protocol):
+    """A way to run a model's greedy decoding: CTranslate2 or transformers."""
+
+    name: str
+    device: str
+    threads: int
+
+    def generate(self, prompts: list[list[int]], decoding: Decoding) -> list[list[int]]:
+        """Each prompt's new tokens, with the stop token if one came.
+
+        A causal model is never padded, so that no position can shift in any architecture. It reads
+        a longer prompt's last tokens one by one.
+        """
 
 
 def quieten() -> None:
@@ -101,7 +132,9 @@ def _adapted(checkpoint: Checkpoint, model: Any) -> Any:
 def load_decoding(
     checkpoint: Checkpoint, config: Any, tokenizer: Any, max_tokens: int, as_talk: bool = False
 ) -> Decoding:
-    """Count as transformers' `max_length` does for a seq2seq model: start and forced tokens too.
+    """How to decode with a checkpoint, within a token limit.
+
+    Count as transformers' `max_length` does for a seq2seq model: start and forced tokens too.
 
     Only the talk's protocol keeps a ban on repeated n-grams, since it forbids some numbers.
     """

@@ -9,10 +9,26 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
+from numeracy.errors import unknown
 from numeracy.models import catalogue
 from numeracy.models.checkpoint import Checkpoint, locate
 
+PROMPTS = {
+    "none": "{question}",
+    "flan": "Please answer this question: {question}",
+    "qa": "Question: {question} Answer: ",
+    "t0": "Answer the following question. {question}",
+    "nt5": "answer_me: {question}",
+}
+
+
+def check_prompt(name: str | None) -> None:
+    if name is not None and name not in PROMPTS:
+        raise unknown("prompt", name, PROMPTS)
+
+
 TALK_TOKENS = 16
+MOST_TOKENS = 4096
 # A chat model explains before it answers.
 CHAT_TOKENS = 512
 
@@ -66,8 +82,10 @@ def read_protocol(checkpoint: Checkpoint) -> Protocol:
         return replace(found, prompt=trained["prompt"], max_tokens=trained["max_tokens"])
     settings = tokenizer.read_json("tokenizer_config.json")
     if settings.get("chat_template") or tokenizer.file("chat_template.jinja"):
-        room = config.get("max_position_embeddings") or config.get("n_positions") or 2 * CHAT_TOKENS
-        limit = min(CHAT_TOKENS, room // 2)
+        positions = (
+            config.get("max_position_embeddings") or config.get("n_positions") or 2 * CHAT_TOKENS
+        )
+        limit = min(CHAT_TOKENS, positions // 2)
         found = replace(found, max_tokens=limit, is_chat=True, adds_stop_tokens=True)
     elif named := _ids(generation.get("eos_token_id")):
         end = _end_token(tokenizer, settings)
@@ -76,8 +94,11 @@ def read_protocol(checkpoint: Checkpoint) -> Protocol:
 
 
 def stop_tokens(named: int | list[int] | None, tokenizer: Any) -> tuple[int, ...]:
-    """Those `named` by the generation settings, the tokeniser's end token, and the one with which
-    a chat template ends the model's turn."""
+    """The tokens that end a model's output.
+
+    Those `named` by the generation settings, the tokeniser's end token, and the one with which a
+    chat template ends the model's turn.
+    """
     stop = [*_ids(named), *_ids(tokenizer.eos_token_id)]
     if tokenizer.chat_template:
         reply = "The reply"

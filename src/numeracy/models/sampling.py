@@ -11,8 +11,7 @@ import torch
 from numeracy.digits.tokenization import Subwords
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.devices import best_device, has_bfloat16
-from numeracy.models.memory import Room
+from numeracy.models.hardware import BatchSize, best_device, has_bfloat16
 from numeracy.models.torch_engine import TorchEngine
 
 _BATCH_SIZE = 64
@@ -23,7 +22,10 @@ Ask = tuple[str, int]
 
 
 class Sampler:
-    """Each reply has its own random numbers, so the rest of its batch changes only its rounding."""
+    """Samples replies from a local model, many at a time.
+
+    Each reply has its own random numbers, so the rest of its batch changes only its rounding.
+    """
 
     def __init__(self, checkpoint: Checkpoint, temperature: float) -> None:
         self.config = loading.load_config(checkpoint)
@@ -33,7 +35,7 @@ class Sampler:
         model = loading.load_weights(checkpoint, self.config.is_encoder_decoder, dtype)
         self.engine = TorchEngine(model, best_device())
         self.decoding = loading.load_decoding(checkpoint, self.config, self.tokenizer, 8)
-        self.temperature, self._room = temperature, Room(_BATCH_SIZE)
+        self.temperature, self._batch_size = temperature, BatchSize(_BATCH_SIZE)
 
     def sample(self, asks: Sequence[Ask], max_tokens: int) -> list[tuple[str, bool]]:
         """Each text, and whether it was cut off. A prompt with no room for a reply gives none."""
@@ -57,7 +59,7 @@ class Sampler:
         found: dict[Ask, tuple[str, bool]] = {}
         ordered = sorted((ask for ask in tokens if steps(ask) > 0), key=lambda a: -len(tokens[a]))
         for _, members in groupby(ordered, key=steps):
-            for done in self._room.batches(list(members), replies):
+            for done in self._batch_size.batches(list(members), replies):
                 found |= done
         return [found.get(ask, ("", True)) for ask in asks]
 

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import Cache, NoRepeatNGramLogitsProcessor
 
 from numeracy.errors import NumeracyError
-from numeracy.models.decoding import Decoding
+from numeracy.models.loading import Decoding
 
 # Each row's token, from the logits and from its prompt's index and count of tokens so far.
 Choice = Callable[[torch.Tensor, list[tuple[int, int]]], torch.Tensor]
@@ -20,6 +20,8 @@ def _likeliest(logits: torch.Tensor, _: object) -> torch.Tensor:
 
 
 class TorchEngine:
+    """Generates with transformers, for any model and device."""
+
     name = "transformers"
 
     def __init__(self, model: Any, device: str) -> None:
@@ -33,7 +35,7 @@ class TorchEngine:
     def generate(
         self, prompts: list[list[int]], decoding: Decoding, choose: Choice = _likeliest
     ) -> list[list[int]]:
-        """A prompt that is given several times is read once."""
+        """Each prompt's new tokens. A prompt that is given several times is read once."""
         distinct = list(dict.fromkeys(map(tuple, prompts)))
         rows = [torch.tensor(prompt, device=self.device) for prompt in distinct]
         shortest = min(map(len, prompts))

@@ -52,7 +52,10 @@ _LONGEST = 40
 
 
 class Mention(NamedTuple):
-    """`values` holds one value, or for a compound or a label each value that it could give."""
+    """A number as a question shows it: where it stands, its kind and its value.
+
+    `values` holds one value, or for a compound or a label each value that it could give.
+    """
 
     start: int
     end: int

@@ -57,7 +57,7 @@ _NUMBER = re.compile(
 
 
 class Number(NamedTuple):
-    """`places` is how many decimals it was written with."""
+    """An exact value, and the number of decimal `places` that it was written with."""
 
     value: Fraction
     places: int

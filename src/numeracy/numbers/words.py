@@ -48,7 +48,10 @@ def cardinals(text: str) -> list[tuple[int, int]]:
 
 
 def spell_in_digits(text: str) -> str:
-    """Cardinals become fenced digits. Ordinals, and "one" as a pronoun, stay words."""
+    """The text with its number words replaced by digits.
+
+    Cardinals become fenced digits. Ordinals, and "one" as a pronoun, stay words.
+    """
 
     def convert(match: re.Match[str]) -> str:
         if not match["run"]:

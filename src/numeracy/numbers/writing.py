@@ -17,8 +17,11 @@ def decimal_places(value: Fraction) -> int | None:
 
 
 def plain(value: Fraction, places: int = 0, group: str = "") -> str:
-    """With at least `places` decimals, and `group` between thousands. Never rounded: a value
-    whose decimals do not end is written as a fraction."""
+    """A value written in digits.
+
+    With at least `places` decimals, and `group` between thousands. Never rounded: a value whose
+    decimals do not end is written as a fraction.
+    """
     return _plain(*value.as_integer_ratio(), places, group)
 
 
@@ -29,11 +32,13 @@ def _plain(top: int, bottom: int, places: int, group: str) -> str:
     places = max(places, needed)
     whole, part = divmod(abs(top) * 10**places // bottom, 10**places)
     text = f"{whole:,}".replace(",", group) if group else str(whole)
-    return "-" * (top < 0) + text + (f".{part:0{places}}" if places else "")
+    return ("-" if top < 0 else "") + text + (f".{part:0{places}}" if places else "")
 
 
 def in_words(value: Fraction) -> str:
-    """As in FERMAT: "two thousand, three hundred and fifteen", "zero point five"."""
+    """A value written in words as FERMAT writes it, such as "two thousand, three hundred and
+    fifteen" or "zero point five".
+    """
     whole, _, decimals = plain(value).partition(".")
     digits = " ".join(_cardinal(int(digit)) for digit in decimals)
     return _cardinal(int(whole)) + (f" point {digits}" if decimals else "")

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from numeracy.data import downstream
-from numeracy.data.own_table import read_own
+from numeracy.data.documents import read_own
 from numeracy.data.records import Record, RecordFile
 from numeracy.errors import NumeracyError, check_count, unknown
-from numeracy.fermat.examples import Example
 from numeracy.files import write_lines
 from numeracy.models.checkpoint import tidy_name
-from numeracy.pretraining.masked import MASK, Masked, maskings
-from numeracy.pretraining.prompts import FILL_IN, MARKERS, prompt
+from numeracy.pretraining.inputs import FILL_IN, MARKERS, prompt
+from numeracy.pretraining.masking import MASK, Masked, maskings
 from numeracy.pretraining.tasks import TASKS, fold
-from numeracy.training.api import train_on
 from numeracy.training.corpus import Texts
+from numeracy.training.examples import Example
 from numeracy.training.recipe import FROM_SCRATCH, Recipe
+from numeracy.training.train import train_on
 
 # The contrastive loss's share of each.
 LOSSES = {"contrastive": 1.0, "inp": 0.0, "both": 0.5}
@@ -72,7 +72,10 @@ def _row(masked: Masked) -> dict[str, Any]:
 
 
 def pretrain(model: str, data: Path, out: Path, loss: str, tokens: int, **recipe: Any) -> str:
-    """A tenth of the groups are for development, or of the examples if there are too few."""
+    """Extends a model's pretraining on a file of masked numbers, and gives an account of it.
+
+    A tenth of the groups are for development, or of the examples if there are too few.
+    """
     if loss not in LOSSES:
         raise unknown("loss", loss, LOSSES)
     if model in FROM_SCRATCH:

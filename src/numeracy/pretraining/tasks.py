@@ -6,17 +6,19 @@ from functools import cache
 from typing import NamedTuple
 
 from numeracy.data import downstream
-from numeracy.data.archives import FULL_DROP, FULL_WIKIBIO
 from numeracy.data.documents import Document
-from numeracy.data.sources import DROP_FLAT, INFOTABS, SCIGEN, WIKIBIO
-from numeracy.pretraining.inference import Rule
+from numeracy.data.sources import DROP_FLAT, FULL_DROP, FULL_WIKIBIO, INFOTABS, SCIGEN, WIKIBIO
+from numeracy.pretraining.masking import Rule
 
 Parts = dict[str, list[Document]]
 TRAIN, DEV = "train", "dev"
 
 
 class Task(NamedTuple):
-    """`read` takes whether the full set is wanted. A task that `describes` writes the text."""
+    """One of the four downstream tasks.
+
+    `read` takes whether the full set is wanted. A task that `describes` writes the text.
+    """
 
     title: str
     rule: Rule
@@ -30,7 +32,7 @@ def fold(group: str, count: int) -> int:
 
 
 def _drop(full: bool) -> Parts:
-    """DROP's test answers are not public, so its development set is the test."""
+    """DROP's parts. DROP's test answers are not public, so its development set is the test."""
     if full:
         known, test = (
             downstream.read_drop(FULL_DROP.fetch(f"drop_dataset_{part}.json"))
@@ -54,7 +56,7 @@ def _infotabs(_: bool) -> Parts:
 
 
 def _scigen(_: bool) -> Parts:
-    """Its few-shot setting, which experts annotated."""
+    """SciGen's parts in its few-shot setting, which experts annotated."""
     names = {TRAIN: "train/few-shot/train", DEV: "development/few-shot/dev"}
     names |= {part: f"test/test-{part}" for part in ("CL", "Other")}
     return {p: downstream.read_scigen(SCIGEN.fetch(f"dataset/{n}.json")) for p, n in names.items()}
@@ -83,7 +85,10 @@ TASKS = {
 
 @cache
 def parts_of(task: str, full: bool) -> Parts:
-    """A group that the release has in two parts stays in the test, or else in development."""
+    """A task's documents, by part.
+
+    A group that the release has in two parts stays in the test, or else in development.
+    """
     parts = TASKS[task].read(full)
     for part in (DEV, TRAIN):
         later = (found for name, found in parts.items() if name not in (TRAIN, part))

@@ -1,1 +1,1 @@
-"""Profiles, runs and their store."""
+"""Runs: how one is specified, computed, stored and found again."""

@@ -1,61 +1,118 @@
-"""Getting a model's output for every prompt, resumably."""
+"""Runs in which a model answers prompts: getting its outputs resumably, and counting verdicts."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from abc import abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, ClassVar
 
 from tqdm import tqdm
 
-from numeracy import provenance
-from numeracy.journal import Journal
-from numeracy.models.catalogue import SUGGESTED
-from numeracy.models.checkpoint import Checkpoint, locate
+from numeracy import environment
+from numeracy.files import Journal
+from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.protocol import Protocol, joined_digits
-from numeracy.runs.store import Row
+from numeracy.runs.spec import Figure, RunSpec
+from numeracy.runs.store import Row, Run
+from numeracy.scoring import scorers
 
 BATCH_SIZE = 128
 
-# Each batch maps a prompt to its `output` and whether that was `truncated`.
-Batches = Iterator[dict[str, Row]]
+# How a model generates, for the run's provenance, and its batches as they end. A batch maps each
+# of its prompts to a row with the `output` and whether that was `truncated`.
+Answers = tuple[dict[str, Any], Iterator[dict[str, Row]]]
+# How often each distinct row occurs, where a row has only the fields that figures need.
+Tally = Mapping[Any, int]
 
 
-class Answerer(NamedTuple):
-    """`start` takes the prompts, and gives its own provenance and their batches.
+class ModelRun(RunSpec):
+    """A run in which a model answers prompts. A killed one resumes after its last batch."""
 
-    `inputs` is what else made the model, where that is not as in the first release.
-    """
+    columns: ClassVar[Mapping[str, type]] = {"index": int, "output": str, "truncated": bool}
+    versions: ClassVar[dict[str, int]] = {"scoring": scorers.VERSION}
 
-    name: str
-    revision: str
-    start: Callable[[list[str]], tuple[dict[str, Any], Batches]]
-    inputs: Mapping[str, Any] = MappingProxyType({})
+    @abstractmethod
+    def prompts(self) -> dict[str, str]:
+        """Each item's prompt, under a key of the run's own choice."""
+
+    @abstractmethod
+    def answer(self, prompts: list[str]) -> Answers:
+        """Loads or trains the model, and starts it on these prompts."""
+
+    @abstractmethod
+    def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
+        """What the store keeps, given the output under each key."""
+
+    def notes(self) -> dict[str, Any]:
+        """What else its manifest should say."""
+        return {}
+
+    def check_inputs(self) -> None:
+        _ = self._prompts
+
+    def compute(self, journal: Journal) -> tuple[list[Row], dict[str, Any]]:
+        done = {key for entry in journal.entries for key in entry.get("outputs", ())}
+        waiting = defaultdict(list)
+        for key, prompt in self._prompts.items():
+            if key not in done:
+                waiting[prompt].append(key)
+        if done:
+            environment.announce(
+                f"Resuming: {len(done):,} stored outputs of {self.model} are reused."
+            )
+        if waiting:
+            how, batches = self.answer(list(waiting))
+            journal.append({"sitting": environment.describe() | how})
+            total = len(self._prompts)
+            with tqdm(desc=self.model, total=total, initial=len(done), unit="q") as bar:
+                clock = time.monotonic()
+                for batch in batches:
+                    outputs = {key: row for prompt, row in batch.items() for key in waiting[prompt]}
+                    journal.append({"outputs": outputs, "seconds": time.monotonic() - clock})
+                    clock = time.monotonic()
+                    bar.update(len(outputs))
+        outputs, sittings = _read_journal(journal)
+        return self.rows(outputs), {"provenance": sittings} | self.notes()
+
+    @cached_property
+    def _prompts(self) -> dict[str, str]:
+        return self.prompts()
 
 
-def named_answerer(
-    model: str, settings: Mapping[str, Any], batch_size: int, as_talk: bool = False
-) -> Answerer:
-    return checkpoint_answerer(locate(model, SUGGESTED), settings, batch_size, as_talk)
+def _read_journal(journal: Journal) -> tuple[dict[str, Row], list[dict[str, Any]]]:
+    """The output under each key, and the provenance of each sitting that made some."""
+    outputs: dict[str, Row] = {}
+    sittings: list[dict[str, Any]] = []
+    for entry in journal.entries:
+        if "sitting" in entry:
+            sittings.append(entry["sitting"] | {"items": 0, "seconds": 0.0})
+        else:
+            outputs |= entry["outputs"]
+            sittings[-1]["items"] += len(entry["outputs"])
+            sittings[-1]["seconds"] = round(sittings[-1]["seconds"] + entry["seconds"], 2)
+    return outputs, [sitting for sitting in sittings if sitting["items"]]
 
 
-def checkpoint_answerer(
-    checkpoint: Checkpoint, settings: Mapping[str, Any], batch_size: int, as_talk: bool = False
-) -> Answerer:
+def generate(
+    checkpoint: Checkpoint,
+    prompts: list[str],
+    settings: Mapping[str, Any],
+    batch_size: int = BATCH_SIZE,
+    as_talk: bool = False,
+) -> Answers:
+    """A checkpoint's greedy answers, with the token limit and precision of a run's settings."""
+    from numeracy.models.generation import Generator
+
     def row(text: str, truncated: bool) -> Row:
         output = joined_digits(text) if "spaced_digits" in settings else text
         return {"output": output, "truncated": truncated}
 
-    def start(prompts: list[str]) -> tuple[dict[str, Any], Batches]:
-        from numeracy.models.generation import Generator
-
-        generator = Generator(checkpoint, settings["max_tokens"], settings["precision"], as_talk)
-        return generator.describe() | {"batch_size": batch_size}, (
-            {prompt: row(*output) for prompt, output in batch.items()}
-            for batch in generator.answer(prompts, batch_size)
-        )
-
-    return Answerer(checkpoint.name, checkpoint.revision, start)
+    generator = Generator(checkpoint, settings["max_tokens"], settings["precision"], as_talk)
+    return generator.describe() | {"batch_size": batch_size}, (
+        {prompt: row(*output) for prompt, output in batch.items()}
+        for batch in generator.answer(prompts, batch_size)
+    )
 
 
 def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, str]:
@@ -68,40 +125,27 @@ def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, str
     return {name: change for name, change in changes.items() if change}
 
 
-def answer_all(
-    answerer: Answerer, prompts: Mapping[str, str], journal: Journal
-) -> tuple[dict[str, Row], list[dict[str, Any]]]:
-    """The output under each key of `prompts`, and the provenance of each sitting that made some."""
-    done = {key for entry in journal.entries for key in entry.get("outputs", ())}
-    waiting = defaultdict(list)
-    for key, prompt in prompts.items():
-        if key not in done:
-            waiting[prompt].append(key)
-    if done:
-        provenance.announce(
-            f"Resuming: {len(done):,} stored outputs of {answerer.name} are reused."
-        )
-    if waiting:
-        how, batches = answerer.start(list(waiting))
-        journal.append({"sitting": provenance.environment() | how})
-        with tqdm(desc=answerer.name, total=len(prompts), initial=len(done), unit="q") as bar:
-            clock = time.monotonic()
-            for batch in batches:
-                outputs = {key: row for prompt, row in batch.items() for key in waiting[prompt]}
-                journal.append({"outputs": outputs, "seconds": time.monotonic() - clock})
-                clock = time.monotonic()
-                bar.update(len(outputs))
-    return _gather(journal)
+def key_of(test_set: str, item: int | str) -> str:
+    return f"{test_set}/{item}"
 
 
-def _gather(journal: Journal) -> tuple[dict[str, dict[str, Any]], list[dict[str, Any]]]:
-    outputs: dict[str, dict[str, Any]] = {}
-    sittings: list[dict[str, Any]] = []
-    for entry in journal.entries:
-        if "sitting" in entry:
-            sittings.append(entry["sitting"] | {"items": 0, "seconds": 0.0})
-        else:
-            outputs |= entry["outputs"]
-            sittings[-1]["items"] += len(entry["outputs"])
-            sittings[-1]["seconds"] = round(sittings[-1]["seconds"] + entry["seconds"], 2)
-    return outputs, [sitting for sitting in sittings if sitting["items"]]
+def tally(run: Run, *fields: str) -> Tally:
+    """A run's verdicts, counted for each combination of these fields."""
+    return Counter(run.records([*fields, *(f"correct_{scorer}" for scorer in scorers.SCORERS)]))
+
+
+def split(counts: Tally, field: str, order: Iterable[str] = ()) -> dict[Any, Tally]:
+    """A tally for each value of a field: first those in `order`, then the others as they come."""
+    parts: dict[str, dict[Any, int]] = {value: {} for value in order}
+    for row, count in counts.items():
+        parts.setdefault(getattr(row, field), {})[row] = count
+    return {value: part for value, part in parts.items() if part}
+
+
+def accuracies(test_sets: Mapping[tuple[str, str], Tally]) -> Iterator[Figure]:
+    """Each scorer's accuracy on each tally, whose key is its experiment and its test set."""
+    for scorer in scorers.SCORERS:
+        for (experiment, name), counts in test_sets.items():
+            right = sum(n for row, n in counts.items() if getattr(row, f"correct_{scorer}"))
+            total = sum(counts.values())
+            yield Figure(experiment, name, total, f"accuracy_{scorer}", 100 * (right / total))

@@ -5,9 +5,11 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from numeracy.data.fermat import operations
 from numeracy.data.records import Record, RecordFile, whole_characters
@@ -16,7 +18,6 @@ from numeracy.data.views import Item, parse_view
 from numeracy.errors import NumeracyError
 from numeracy.fermat.audit import shown
 from numeracy.fermat.generator import is_drawn
-from numeracy.fermat.sample import spread
 from numeracy.fermat.sets import (
     EVERYTHING,
     TITLES,
@@ -26,17 +27,51 @@ from numeracy.fermat.sets import (
     ProblemSet,
     file_name,
     open_set,
+    spread,
 )
+from numeracy.files import Journal
 from numeracy.numbers.reading import find_numbers, parse_number
-from numeracy.runs.execute import describe, made, reuse
-from numeracy.runs.external import External, check_output_length
-from numeracy.runs.sheet import Sheet, key_of
-from numeracy.runs.store import Row, Run, Store, finish, is_finished, working_on
+from numeracy.runs.answering import Answers, key_of
+from numeracy.runs.evaluation import TestSet, ViewsRun, check_name, check_output_length
+from numeracy.runs.store import Row, Run, Store
 from numeracy.scoring.scorers import is_correct
 
 _COLUMNS = ("output", "id", "view")
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": None}
 _FEWEST_SELECTED, _MOST_TRIED = 3, 2000
+
+
+@dataclass(frozen=True)
+class GivenOutputs(ViewsRun):
+    """An evaluation whose outputs were made elsewhere. Their checksum stands for the revision."""
+
+    model: str
+    test_set: TestSet
+    outputs: dict[str, Row]
+
+    method = "external"
+    seed = None
+
+    def __post_init__(self) -> None:
+        check_name(self.model)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.test_set.settings | {"prompt": None}
+
+    def revision(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.outputs, sort_keys=True).encode()).hexdigest()
+        return f"sha256:{digest}"
+
+    def prompts(self) -> dict[str, str]:
+        return {}
+
+    def answer(self, prompts: list[str]) -> Answers:
+        return {}, iter(())
+
+    def compute(self, journal: Journal) -> tuple[list[Row], dict[str, Any]]:
+        unanswered = len(self.test_set.items) - len(self.outputs)
+        return self.rows(self.outputs), self.notes() | {"provenance": [], "unanswered": unanswered}
 
 
 def score_file(
@@ -49,52 +84,43 @@ def score_file(
         raise NumeracyError(f"{path} needs id, view and output, and has no {lacking[0]}.")
     file.check_commas(_COLUMNS, "output")
     chosen = _set_of(file, seed or 0) if problems is None else open_set(problems, seed or 0)
-    sheet = Sheet(chosen, EVERYTHING)
-    request = External(path.stem if name is None else name, sheet, None)
-    outputs, unproven = _read_outputs(file, sheet)
+    test_set = TestSet(chosen, EVERYTHING)
+    outputs, unproven = _read_outputs(file, test_set)
     if unproven and problems is None and isinstance(chosen, Fermat):
-        _check_is_fermat(sheet, outputs)
+        _check_is_fermat(test_set, outputs)
     if unproven and seed is None and isinstance(chosen, Generated):
-        _check_seed(sheet, {key: outputs[key] for key in unproven})
-    digest = hashlib.sha256(json.dumps(outputs, sort_keys=True).encode()).hexdigest()
-    identity = describe(request) | {"revision": f"sha256:{digest}"}
-    folder = store.folder(identity)
-    with working_on(folder):
-        if is_finished(folder):
-            return reuse(folder)
-        notes = request.notes() | {"unanswered": len(sheet.items) - len(outputs)}
-        finish(folder, identity | made("custom", []) | notes, request.rows(outputs))
-    return Run.open(folder)
+        _check_seed(test_set, {key: outputs[key] for key in unproven})
+    return store.ensure(GivenOutputs(path.stem if name is None else name, test_set, outputs))
 
 
-def _check_is_fermat(sheet: Sheet, outputs: Mapping[str, Row]) -> None:
+def _check_is_fermat(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
     """Anyone's problems may have plain numbers for ids. They are taken for FERMAT's only if they
     are just those that `numeracy views fermat` selects, or if the outputs show it."""
     asked: dict[str, set[str]] = defaultdict(set)
     for key in outputs:
-        asked[sheet.items[key].view].add(key)
+        asked[test_set.items[key].view].add(key)
     view = max(asked, key=lambda view: (view != "Commuted", len(asked[view])))
     order = (key_of(view, problem) for problem in spread(operations()))
-    selected = list(islice((key for key in order if key in sheet.items), len(asked[view])))
+    selected = list(islice((key for key in order if key in test_set.items), len(asked[view])))
     is_selection = set(selected) == asked[view] and len(selected) >= _FEWEST_SELECTED
-    if not is_selection and not _fits(sheet, outputs):
+    if not is_selection and not _fits(test_set, outputs):
         raise NumeracyError(
             "The ids are plain numbers, which may be FERMAT's or your own. Say which with "
             "--problems: fermat, or the file that the outputs answer."
         )
 
 
-def _check_seed(sheet: Sheet, outputs: Mapping[str, Row]) -> None:
-    drawn = {key: row for key, row in outputs.items() if is_drawn(sheet.items[key].view)}
-    if drawn and not _fits(sheet, drawn):
+def _check_seed(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
+    drawn = {key: row for key, row in outputs.items() if is_drawn(test_set.items[key].view)}
+    if drawn and not _fits(test_set, drawn):
         raise NumeracyError(
-            f"The numbers of views such as {sheet.items[next(iter(drawn))].view} depend on a seed, "
-            "which these rows do not show. Give --seed (numeracy views uses 0 unless told "
+            f"The numbers of views such as {test_set.items[next(iter(drawn))].view} depend on a "
+            "seed, which these rows do not show. Give --seed (numeracy views uses 0 unless told "
             "otherwise), or give the views file as --problems."
         )
 
 
-def _fits(sheet: Sheet, outputs: Mapping[str, Row]) -> bool:
+def _fits(test_set: TestSet, outputs: Mapping[str, Row]) -> bool:
     """Whether the outputs hold these items' own numbers more often than chance can explain.
 
     Chance is how often they hold those of the next item of their view. A number that a drawn view
@@ -102,11 +128,11 @@ def _fits(sheet: Sheet, outputs: Mapping[str, Row]) -> bool:
     """
 
     def numbers_of(item: Item) -> set[Fraction]:
-        original = sheet.items.get(key_of("Original", item.id), item)
+        original = test_set.items.get(key_of("Original", item.id), item)
         kept = shown(original) if is_drawn(item.view) else ()
         return {parse_number(item.gold).value, *shown(item)}.difference(kept)
 
-    items = sorted(map(sheet.items.__getitem__, outputs), key=lambda it: it.view)[:_MOST_TRIED]
+    items = sorted(map(test_set.items.__getitem__, outputs), key=lambda it: it.view)[:_MOST_TRIED]
     texts = [outputs[key_of(item.view, item.id)]["output"] for item in items]
     if len(items) > 1 and all(map(is_correct, texts, (item.gold for item in items))):
         return True
@@ -146,11 +172,11 @@ def _is_from_fermat(listed: Listed) -> bool:
     return all((item.id, item.view, item.question.strip()) in released for item in listed.items)
 
 
-def _read_outputs(file: RecordFile, sheet: Sheet) -> tuple[dict[str, Row], list[str]]:
+def _read_outputs(file: RecordFile, test_set: TestSet) -> tuple[dict[str, Row], list[str]]:
     """The outputs, and the keys of those whose rows do not show which item they answer."""
     lines: dict[str, int] = {}
     unproven = []
-    items, title = sheet.items, TITLES.get(sheet.problems.name, sheet.problems.name)
+    items, title = test_set.items, TITLES.get(test_set.problems.name, test_set.problems.name)
 
     def convert(record: Record) -> tuple[str, Row]:
         problem, view = record.required("id"), parse_view(record.required("view"))

@@ -7,22 +7,28 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 from filelock import FileLock
 
+from numeracy import environment, first_release
 from numeracy.errors import NumeracyError, damaged
-from numeracy.files import replacing
-from numeracy.journal import Journal
+from numeracy.files import Journal, replacing
+
+if TYPE_CHECKING:
+    from numeracy.runs.spec import RunSpec
 
 FORMAT = 1
 MANIFEST = "run.json"
 PREDICTIONS = "predictions.jsonl.gz"
 JOURNAL = "journal.jsonl"
-
+# The profile of a run that a user asked for by a command, outside any experiment's plan.
+CUSTOM = "custom"
+_LOCK = "run.lock"
 _FIELDS = {"experiment", "model", "method", "seed", "settings", "profile", "finished", "items"}
 
 Row = dict[str, Any]
@@ -34,6 +40,8 @@ class Run:
 
     folder: Path
     manifest: dict[str, Any]
+    # If given, these are read in place of the rows on disk.
+    fresh_rows: list[Row] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -52,33 +60,69 @@ class Run:
             )
         return cls(folder, manifest)
 
+    @property
+    def experiment(self) -> str:
+        return str(self.manifest["experiment"])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.manifest["settings"])
+
     def matches(self, wanted: Mapping[str, Any]) -> bool:
         return wanted.items() <= self.manifest.items()
 
+    def is_outdated(self, versions: Mapping[str, int]) -> bool:
+        """Whether its rows were derived by other code than that of these versions."""
+        return any(self.manifest.get(k, first_release.VERSION) != v for k, v in versions.items())
+
     def rows(self) -> list[Row]:
         """One row for each item: its raw output, and what was derived from it."""
-        file = self.folder / PREDICTIONS
         try:
-            lines = gzip.decompress(file.read_bytes()).splitlines()
-            rows: list[Row] = json.loads(b"[" + b",".join(lines) + b"]")  # at once is faster
-        except (OSError, EOFError, ValueError, zlib.error) as error:
-            raise damaged(file, error) from error
-        if len(rows) != self.manifest["items"]:
-            raise damaged(file, f"{len(rows)} rows, not {self.manifest['items']}")
-        return rows
+            rows: list[Row] = json.loads(b"[" + b",".join(self._lines().splitlines()) + b"]")
+        except ValueError as error:
+            raise damaged(self.folder / PREDICTIONS, error) from error
+        return self._whole(rows)
+
+    def records(self, fields: Sequence[str] | None = None) -> list[Any]:
+        """The rows as hashable objects with only these fields, which is several times faster.
+
+        A field that a row lacks is None. The default is the fields of the first row.
+        """
+        lines = self._lines()
+        try:
+            record = _record_type(tuple(fields or json.loads(lines[: lines.find(b"\n")] or b"{}")))
+            return self._whole(msgspec.json.Decoder(record).decode_lines(lines))
+        except ValueError:  # msgspec is stricter than json, which writes NaN and lone surrogates
+            rows = self.rows()
+            record = _record_type(tuple(fields or rows[0]))
+            return [msgspec.convert(row, record) for row in rows]
 
     def update(self, rows: Sequence[Row], **fields: Any) -> bool:
-        """Store rows that were derived afresh, and these fields. Returns whether a row changed."""
-        file, lines = self.folder / PREDICTIONS, _lines(rows)
+        """Stores rows that were derived afresh, and these fields. Tells whether a row changed."""
+        lines = _as_lines(rows)
         try:
-            is_changed = gzip.decompress(file.read_bytes()) != lines
-        except (OSError, EOFError, zlib.error):
+            is_changed = Run(self.folder, self.manifest)._lines() != lines
+        except NumeracyError:
             is_changed = True
         if is_changed:
-            _write(file, gzip.compress(lines, mtime=0))
+            _write(self.folder / PREDICTIONS, gzip.compress(lines, mtime=0))
         if (manifest := self.manifest | fields | {"items": len(rows)}) != self.manifest:
             _write_manifest(self.folder, manifest)
         return is_changed
+
+    def _lines(self) -> bytes:
+        if self.fresh_rows is not None:
+            return _as_lines(self.fresh_rows)
+        try:
+            return gzip.decompress((self.folder / PREDICTIONS).read_bytes())
+        except (OSError, EOFError, zlib.error) as error:
+            raise damaged(self.folder / PREDICTIONS, error) from error
+
+    def _whole(self, rows: list[Any]) -> list[Any]:
+        if len(rows) != self.manifest["items"]:
+            cause = f"{len(rows)} rows, not {self.manifest['items']}"
+            raise damaged(self.folder / PREDICTIONS, cause)
+        return rows
 
 
 @dataclass(frozen=True)
@@ -98,45 +142,63 @@ class Store:
         if not self.root.is_dir():
             raise NumeracyError(f"{self.root} is not a folder of runs.")
         files = sorted(self.root.glob(f"{experiment}/*/{MANIFEST}"))
-        found = [_opened(file.parent, file.stat().st_mtime_ns) for file in files]
+        found = (Run.open(file.parent) for file in files)
         return sorted(found, key=lambda run: run.manifest["finished"])
 
     def find(self, **wanted: Any) -> Run | None:
         """The newest finished run whose manifest has these values."""
         runs = self.runs(wanted.get("experiment", "*")) if self.root.exists() else []
-        matches = [run for run in runs if run.matches(wanted)]
-        return matches[-1] if matches else None
+        return next((run for run in reversed(runs) if run.matches(wanted)), None)
 
-
-@lru_cache(maxsize=4096)
-def _opened(folder: Path, _changed: int) -> Run:
-    return Run.open(folder)
+    def ensure(self, spec: "RunSpec", profile: str = CUSTOM) -> Run:
+        """The run of a spec, computed unless it is already here. Nothing else makes a new run."""
+        identity = spec.identity()
+        folder = self.folder(identity)
+        environment.note_use(folder)
+        if not is_finished(folder):
+            spec.check_inputs()
+            with _sole_use(folder) as journal:
+                if not is_finished(folder):  # another process may have done it meanwhile
+                    rows, notes = spec.compute(journal)
+                    made = {"profile": profile, "finished": environment.now()} | spec.versions
+                    finish(folder, identity | made | notes, rows)
+                    return Run.open(folder)
+        run = Run.open(folder)
+        environment.announce(f"Reusing the run {folder.name} of {run.manifest['finished'][:10]}.")
+        if run.is_outdated(spec.versions):
+            run.update(spec.refreshed(run), **spec.versions)
+        return Run.open(folder)
 
 
 def is_finished(folder: Path) -> bool:
     return (folder / MANIFEST).exists()
 
 
+def finish(folder: Path, manifest: Mapping[str, Any], rows: Sequence[Row]) -> None:
+    """Writes a run. The manifest comes last, since it marks the run as finished."""
+    _write(folder / PREDICTIONS, gzip.compress(_as_lines(rows), mtime=0))
+    _write_manifest(folder, {"format": FORMAT, **manifest, "items": len(rows)})
+
+
 @contextmanager
-def working_on(folder: Path) -> Iterator[Journal]:
-    """Sole use of a run's folder. A second process waits here for the first."""
+def _sole_use(folder: Path) -> Iterator[Journal]:
+    """Locks a run's folder. A second process waits here for the first."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(folder / "run.lock"):
+        with FileLock(folder / _LOCK):
             yield Journal(folder / JOURNAL)
     finally:
         if is_finished(folder):
             (folder / JOURNAL).unlink(missing_ok=True)
-            (folder / "run.lock").unlink(missing_ok=True)
+            (folder / _LOCK).unlink(missing_ok=True)
 
 
-def finish(folder: Path, manifest: Mapping[str, Any], rows: Sequence[Row]) -> None:
-    """The manifest is written last, since it marks the run as finished."""
-    _write(folder / PREDICTIONS, gzip.compress(_lines(rows), mtime=0))
-    _write_manifest(folder, {"format": FORMAT, **manifest, "items": len(rows)})
+@cache
+def _record_type(fields: tuple[str, ...]) -> Any:
+    return msgspec.defstruct("Record", [(f, Any, None) for f in fields], frozen=True, gc=False)
 
 
-def _lines(rows: Sequence[Row]) -> bytes:
+def _as_lines(rows: Sequence[Row]) -> bytes:
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 

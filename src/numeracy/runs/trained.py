@@ -1,34 +1,52 @@
-"""The models that a profile trains. Their weights stay in the cache, not in the store."""
+"""Runs of models that an experiment trains. Their weights stay in the cache, not in the store."""
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
+import numpy as np
 from filelock import FileLock
 
-from numeracy.cache import cache_dir
-from numeracy.fermat.dependency import TrainingIndex
-from numeracy.fermat.svamp_templates import svamp_templates
+from numeracy.digits.tokenization import ANSWER_TOKENS
+from numeracy.errors import NumeracyError
+from numeracy.fermat.sets import Fermat, Limits, open_set
+from numeracy.first_release import changed_inputs
+from numeracy.locations import cache_dir
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import Checkpoint, locate
-from numeracy.runs.answering import Answerer, Batches
-from numeracy.runs.released import changed_inputs
-from numeracy.training.api import RECORD, read_record, train_on
-from numeracy.training.corpus import Corpus, Texts, checksum_of, usable_templates
-from numeracy.training.recipe import VERSION, Recipe
+from numeracy.numbers.writing import plain
+from numeracy.runs.answering import Answers, ModelRun, generate
+from numeracy.runs.evaluation import TestSet, ViewsRun
+from numeracy.runs.spec import Cost, Figure
+from numeracy.runs.store import Row, Run
+from numeracy.training.corpus import Corpus, Texts, checksum_of, svamp_templates, usable_templates
+from numeracy.training.recipe import FROM_SCRATCH, VERSION, Recipe
+from numeracy.training.train import RECORD, read_record, train_on
+
+# Scoring a gold holds the logits of all its places, so its batches are smaller.
+_LIKELIHOOD_BATCH = 32
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A recipe, carried out on a named set of templates."""
+    """The model that a recipe gives on a named set of templates."""
 
     recipe: Recipe
     templates: str
     keep_faulty: bool = False
+
+    @classmethod
+    def behind(cls, run: Run) -> "Trained":
+        """The model of a stored run, as far as that decides which examples were held out."""
+        training = run.settings["training"]
+        recipe = Recipe(**{key: training[key] for key in Recipe.__annotations__ if key in training})
+        return Trained(recipe, training["templates"], training.get("keep_faulty", False))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -41,14 +59,13 @@ class Trained:
 
     @cached_property
     def inputs(self) -> dict[str, str]:
-        """Checksums of its templates, which its settings only name. Those that are as in the first
-        release are left out, so that its runs keep their names."""
+        """Checksums of the templates that its settings only name."""
         found = {self.templates: self.corpus.checksum}
         if self.recipe.extra == "diverse":
             found["diverse"] = checksum_of(usable_templates("diverse", self.keep_faulty)[1])
         elif self.recipe.extra == "svamp":
             found["svamp"] = checksum_of(svamp_templates())
-        return changed_inputs(found)
+        return found
 
     @cached_property
     def corpus(self) -> Corpus | Texts:
@@ -56,39 +73,28 @@ class Trained:
 
     @cached_property
     def start(self) -> Checkpoint | None:
+        """The pretrained checkpoint that it starts from. A miniature has none."""
         return None if self.recipe.is_miniature else locate(self.recipe.model, SUGGESTED)
 
     @property
     def folder(self) -> Path:
         named = self.settings | ({"revision": self.start.revision} if self.start else {})
-        named |= {"inputs": self.inputs} if self.inputs else {}
+        named |= {"inputs": inputs} if (inputs := changed_inputs(self.inputs)) else {}
         key = hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()
         return cache_dir() / "trained" / key[:24]
 
     def but(self, **changes: Any) -> Self:
-        """With these changes to its recipe."""
+        """The same model with these changes to its recipe."""
         return replace(self, recipe=replace(self.recipe, **changes))
 
-    def answerer(self, of_checkpoint: Callable[[Checkpoint], Answerer]) -> Answerer:
-        """It trains only when there is a prompt to answer."""
-
-        def start(prompts: list[str]) -> tuple[dict[str, Any], Batches]:
-            self.finish()
-            return of_checkpoint(locate(str(self.folder))).start(prompts)
-
-        revision = self.start.revision if self.start else "from scratch"
-        return Answerer(self.recipe.model, revision, start, self.inputs)
-
-    def finish(self) -> dict[str, Any]:
-        """Train it unless the cache has it, and give the record of its training."""
+    def train(self) -> dict[str, Any]:
+        """Trains it unless the cache has it, and gives the record of its training."""
         train_on(self.corpus, self.folder)
         return read_record(self.folder / RECORD)
 
-    def index_at(self, step: int) -> TrainingIndex:
-        """Of the examples that it has seen by this step."""
-        from numeracy.training.job import examples_seen
-
-        return TrainingIndex(examples_seen(self.corpus, self.start, step))
+    def cost(self, length: float = 1) -> dict[Path, float]:
+        """Its training as `Cost` counts it, if an example is `length` usual problems long."""
+        return {self.folder: length * self.recipe.steps * self.recipe.batch_size}
 
 
 class Untrained(Trained):
@@ -98,7 +104,7 @@ class Untrained(Trained):
     def settings(self) -> dict[str, Any]:
         return {"training": super().settings["training"], "steps": 0}
 
-    def finish(self) -> dict[str, Any]:
+    def train(self) -> dict[str, Any]:
         from numeracy.training.job import save_untrained
 
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -107,3 +113,133 @@ class Untrained(Trained):
                 save_untrained(self.corpus, self.start, self.folder)
                 done.touch()
         return {}
+
+    def cost(self, length: float = 1) -> dict[Path, float]:
+        return {}
+
+
+@dataclass(frozen=True)
+class TrainedRun(ModelRun):
+    """A test of a model that is trained only once the test has a prompt to answer."""
+
+    trained: Trained
+    method: str
+
+    @property
+    def model(self) -> str:
+        return self.trained.recipe.model
+
+    @property
+    def seed(self) -> int:
+        return self.trained.recipe.seed
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        decoding = {"decoding": "greedy", "max_tokens": ANSWER_TOKENS, "precision": "float32"}
+        return decoding | self.trained.settings
+
+    def revision(self) -> str:
+        return self.trained.start.revision if self.trained.start else "from scratch"
+
+    def inputs(self) -> dict[str, str]:
+        return self.trained.inputs
+
+    def checkpoint(self) -> Checkpoint:
+        """Its model, trained now if need be."""
+        self.trained.train()
+        return locate(str(self.trained.folder))
+
+    def answer(self, prompts: list[str]) -> Answers:
+        return generate(self.checkpoint(), prompts, self.settings)
+
+    def notes(self) -> dict[str, Any]:
+        return {"training": self.trained.train()}
+
+    def cost(self) -> Cost:
+        return Cost(trained=self.trained.cost())
+
+    def scored_again(self, run: Run) -> list[Row]:
+        """A stored run's raw outputs, scored as answers to this spec's items."""
+        keys, rows, name = list(self.prompts()), run.rows(), self.trained.templates
+        now, then = changed_inputs(self.inputs()), run.manifest.get("inputs", {})
+        if len(keys) != len(rows) or now.get(name) != then.get(name):
+            raise NumeracyError("This release makes other test items than those that it answered.")
+        raw = ({field: row[field] for field in ("output", "truncated")} for row in rows)
+        return self.rows(dict(zip(keys, raw, strict=True)))
+
+
+@dataclass(frozen=True)
+class TrainedEvaluation(ViewsRun, TrainedRun):
+    """A trained model answers the views of some problems.
+
+    With `likelihood`, each item also gets the log-likelihood of its gold, which can tell models
+    apart where accuracy cannot.
+    """
+
+    limits: Limits
+    problems: str = Fermat.name
+    likelihood: bool = False
+    beams: int = 1
+
+    columns: ClassVar[Mapping[str, type]] = {
+        **ViewsRun.columns,
+        **dict.fromkeys(("log_likelihood", "gold_digits"), float),
+    }
+
+    @cached_property
+    def test_set(self) -> TestSet:
+        return TestSet(open_set(self.problems), self.limits)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings = self.test_set.settings | {"prompt": "{question}"} | super().settings
+        if self.likelihood:
+            decoding = f"{self.beams} beams" if self.beams > 1 else "greedy"
+            settings |= {"decoding": decoding, "log_likelihood": True}
+        return settings
+
+    def prompts(self) -> dict[str, str]:
+        """For a likelihood, the gold comes too, written as in training: FERMAT's 13.0 is 13."""
+        if not self.likelihood:
+            return super().prompts()
+        items = self.test_set.items.items()
+        return {key: json.dumps([it.question, plain(Fraction(it.gold))]) for key, it in items}
+
+    def answer(self, prompts: list[str]) -> Answers:
+        if not self.likelihood:
+            return super().answer(prompts)
+        from numeracy.models.likelihood import LikelihoodScorer
+
+        scorer = LikelihoodScorer(self.checkpoint(), ANSWER_TOKENS, self.beams)
+        items = [tuple(json.loads(prompt)) for prompt in prompts]
+        return scorer.describe() | {"batch_size": _LIKELIHOOD_BATCH}, (
+            {
+                json.dumps(item): row | {"gold_digits": sum(map(str.isdigit, item[1]))}
+                for item, row in batch.items()
+            }
+            for batch in scorer.answer(items, _LIKELIHOOD_BATCH)
+        )
+
+    def cost(self) -> Cost:
+        return super().cost()._replace(answered=self.beams * len(self.test_set.items))
+
+    @classmethod
+    def conditions(cls, run: Run) -> list[str]:
+        recipe, talk = Trained.behind(run).recipe, Recipe("")
+        if recipe.model in FROM_SCRATCH or recipe.steps >= talk.steps:
+            return super().conditions(run)
+        seen = recipe.steps * recipe.batch_size
+        share = f"{seen / (talk.examples * talk.epochs):.2%} of the talk's training"
+        return [f"{seen:,} examples, which is {share}", *super().conditions(run)]
+
+    @classmethod
+    def figures(cls, run: Run) -> Iterator[Figure]:
+        yield from super().figures(run)
+        if run.settings.get("log_likelihood") and "problems" not in run.settings:
+            by_view = defaultdict(list)
+            for row in run.records(["view", "log_likelihood"]):
+                by_view[row.view].append(row.log_likelihood)
+            for view, nats in by_view.items():
+                yield Figure(
+                    run.experiment, view, len(nats), "log_likelihood", np.float64(np.mean(nats))
+                )

@@ -91,8 +91,11 @@ _CONTEXT = 16
 
 
 class Answer(NamedTuple):
-    """`is_finished` if it is marked and the model wrote on past it, so that it is whole even in
-    an output that was cut off. A marked answer that is no number has None."""
+    """The number that an output gives as its answer.
+
+    `is_finished` if it is marked and the model wrote on past it, so that it is whole even in an
+    output that was cut off. A marked answer that is no number has None.
+    """
 
     number: Number | None
     is_finished: bool = False

@@ -9,18 +9,21 @@ from types import MappingProxyType
 from typing import NamedTuple
 from warnings import warn
 
+from numeracy.data.fermat import read_view
+from numeracy.data.problems import Problem
 from numeracy.data.sources import DataUnavailable
-from numeracy.data.templates import Template, read_templates
+from numeracy.data.templates import Template, faults, near_duplicates, read_templates
+from numeracy.data.views import operation_of
 from numeracy.errors import NumeracyError
-from numeracy.fermat.examples import Example, make_examples
-from numeracy.fermat.operations import operation_of
-from numeracy.fermat.svamp_templates import svamp_templates
-from numeracy.fermat.template_audit import faults
+from numeracy.fermat.binding import Unsound, bind
+from numeracy.fermat.sets import read_published
+from numeracy.numbers.equations import Leaf, substitute
+from numeracy.training.examples import Example, make_examples
 from numeracy.training.recipe import Recipe
 
 
 class Texts(NamedTuple):
-    """Examples that are ready made.
+    """Training data whose examples are ready made, and not generated from templates.
 
     A miniature takes its vocabulary from the `templates`, and its noise leaves the `spared` words
     alone. A pretrained model gains the `markers` as tokens, each starting as the text it maps to.
@@ -41,7 +44,7 @@ class Texts(NamedTuple):
         return hashlib.sha256(repr([e[:2] for e in self.examples + self.dev]).encode()).hexdigest()
 
     def training(self) -> tuple[list[Template], list[Example]]:
-        """As many as the recipe asks for. Too few are repeated."""
+        """The templates, and as many examples as the recipe asks for. Too few are repeated."""
         return list(self.templates), list(islice(cycle(self.examples), self.recipe.examples))
 
     def development(self) -> dict[str, list[Example]]:
@@ -49,7 +52,10 @@ class Texts(NamedTuple):
 
 
 class Corpus(NamedTuple):
-    """`templates` is the named set, before any are held out."""
+    """Training data that is generated from templates.
+
+    `templates` is the named set, before any are held out.
+    """
 
     recipe: Recipe
     name: str
@@ -65,7 +71,7 @@ class Corpus(NamedTuple):
         return checksum_of(self.templates)
 
     def development(self) -> dict[str, list[Example]]:
-        """The first set chooses the step that is kept."""
+        """The development sets, of which the first chooses the step that is kept."""
         return {str(k): v for k, v in self.recipe.held_out(self.templates, "dev").items()}
 
     def training(self) -> tuple[list[Template], list[Example]]:
@@ -120,3 +126,34 @@ def usable_templates(name: str | Path | None, keep_faulty: bool) -> tuple[str, l
     name = "expert" if name is None else name
     faulty = faults(name, templates) if isinstance(name, str) and not keep_faulty else {}
     return Path(name).name, [template for template in templates if template.line not in faulty]
+
+
+def svamp_templates() -> list[Template]:
+    """SVAMP's problems as templates, but for those that resemble a FERMAT problem or whose numbers
+    cannot safely be changed.
+    """
+    problems = [problem for problem in read_published("svamp") if isinstance(problem, Problem)]
+    templates = list(filter(None, map(template_of, problems)))
+    near = set(near_duplicates(templates, (item.question for item in read_view("Original"))))
+    return [template for template in templates if template.line not in near]
+
+
+def template_of(problem: Problem) -> Template | None:
+    """A problem as a template.
+
+    A distractor becomes a place too. Left as it is, its size would give it away.
+    """
+    try:
+        binding = bind(problem)
+    except Unsound:
+        return None
+    if binding.doubt or not binding.values:
+        return None
+    changed = [m for m in binding.mentions if m in binding.names or m.kind == "digits"]
+    values = dict.fromkeys(mention.values[0] for mention in changed)
+    places = {value: f"num{i}" for i, value in enumerate(values, 1)}
+    text = problem.question
+    for mention in reversed(changed):
+        text = text[: mention.start] + places[mention.values[0]] + text[mention.end :]
+    renamed: dict[Leaf, str] = {name: places[value] for name, value in binding.values.items()}
+    return Template(problem.line, text, substitute(binding.formula, lambda n: renamed.get(n, n)))

@@ -1,4 +1,4 @@
-"""One training run, from its templates to its saved model."""
+"""One training run, from its templates to its saved model and its learning curves."""
 
 from collections import Counter
 from pathlib import Path
@@ -11,20 +11,21 @@ from numeracy.data.templates import Template
 from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import Subwords, codec_for
 from numeracy.errors import NumeracyError
-from numeracy.fermat.examples import Example
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.devices import best_device, device_name
+from numeracy.models.hardware import best_device, device_name
 from numeracy.models.loading import quieten
 from numeracy.training import processes
 from numeracy.training.corpus import Corpus, Texts
-from numeracy.training.learner import Learner
+from numeracy.training.examples import Example
+from numeracy.training.learner import Learner, pretrained
 from numeracy.training.loop import fit, verdicts
 from numeracy.training.miniature import miniature
-from numeracy.training.pretrained import pretrained
 from numeracy.training.stream import Stream, encoded
 
 
 class Prepared(NamedTuple):
+    """A model and its examples, ready for the training loop."""
+
     learner: Learner
     codec: Subwords
     templates: list[Template]
@@ -42,7 +43,7 @@ def prepare(corpus: Corpus | Texts, start: Checkpoint | None) -> Prepared:
 
 
 def examples_seen(corpus: Corpus | Texts, start: Checkpoint | None, steps: int) -> list[Example]:
-    """Those of the run's first steps, found by running its stream again with no training."""
+    """The examples of a run's first steps, found by running its stream again with no training."""
     recipe = corpus.recipe
     if recipe.examples % recipe.batch_size == 0 and steps >= recipe.steps_per_epoch:
         return corpus.training()[1]
@@ -54,19 +55,19 @@ def examples_seen(corpus: Corpus | Texts, start: Checkpoint | None, steps: int) 
 
 
 def save_untrained(corpus: Corpus | Texts, start: Checkpoint | None, out: Path) -> None:
-    """The model as its training would find it."""
+    """Saves the model as its training would find it."""
     _save(prepare(corpus, start).learner, out)
 
 
 def carry_out(
     corpus: Corpus | Texts, start: Checkpoint | None, out: Path, work: Path
 ) -> dict[str, Any]:
-    """Saves the model in `out`, and returns its curves and its scores on development data."""
+    """Trains a model and saves it in `out`. Gives its curves and its scores on development data."""
     recipe, (learner, codec, templates, examples) = corpus.recipe, prepare(corpus, start)
     dev, pairs = corpus.development(), encoded(examples, codec)
-    room = getattr(learner.model.config, "max_position_embeddings", None)
-    if room and max(len(question) for question, _ in pairs) > room:
-        raise NumeracyError(f"An input is longer than the model's {room} tokens.")
+    positions = getattr(learner.model.config, "max_position_embeddings", None)
+    if positions and max(len(question) for question, _ in pairs) > positions:
+        raise NumeracyError(f"An input is longer than the model's {positions} tokens.")
 
     if recipe.contrastive:
         learner = learner._replace(contrast=Contrast(codec, recipe.contrastive))
@@ -100,3 +101,27 @@ def _by_size(examples: list[Example], right: list[bool]) -> dict[str, dict[str, 
         counts[example.size]["right"] += verdict
         counts[example.size]["n"] += 1
     return counts
+
+
+def learning_curves(curve: list[dict[str, float]], best_step: int, file: Path) -> None:
+    """Loss and development accuracy against steps, with the step that was kept."""
+    import seaborn as sns
+    from matplotlib.figure import Figure
+
+    with sns.axes_style("whitegrid"):
+        figure = Figure(figsize=(8, 3), layout="constrained")
+        loss, accuracy = figure.subplots(1, 2)
+    lines = (
+        (loss, "loss", "Training"),
+        (loss, "dev_loss", "Development"),
+        (accuracy, "dev_accuracy", None),
+    )
+    for (axes, key, label), colour in zip(lines, (0, 1, 1), strict=True):
+        points = [(row["step"], row[key]) for row in curve if key in row]
+        style = {"color": sns.color_palette("colorblind")[colour], "marker": ".", "label": label}
+        axes.plot([step for step, _ in points], [value for _, value in points], **style)
+    for axes, title in ((loss, "Loss per token"), (accuracy, "Development accuracy (%)")):
+        axes.axvline(best_step, color="grey", linestyle=":", label="Kept")
+        axes.set(xlabel="Step", ylabel=title, ylim=(0, None))
+    loss.legend()
+    figure.savefig(file, dpi=150)

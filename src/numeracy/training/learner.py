@@ -1,17 +1,55 @@
-"""What the loop needs of a model."""
+"""A model that is ready for the training loop, and how a pretrained T5 or BART becomes one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from random import Random
 from typing import Any, NamedTuple
 
+from numeracy.digits.attaching import add_tokens, attach_method
 from numeracy.digits.contrast import Contrast
+from numeracy.digits.methods import PLAIN
+from numeracy.digits.tokenization import notes_for
+from numeracy.errors import NumeracyError
+from numeracy.models import loading
+from numeracy.models.checkpoint import Checkpoint
+from numeracy.training.recipe import Recipe
 
 
 class Learner(NamedTuple):
-    """`noise` changes a question's tokens anew in each epoch. With no `optimizer`, it is AdamW."""
+    """A model with all else that the training loop needs of it.
+
+    `noise` changes a question's tokens anew in each epoch. With no `optimizer`, it is AdamW.
+    """
 
     model: Any
     tokenizer: Any
     noise: Callable[[list[int], Random], list[int]] | None = None
     optimizer: Any = None
     contrast: Contrast | None = None
+
+
+def pretrained(recipe: Recipe, checkpoint: Checkpoint, markers: Mapping[str, str]) -> Learner:
+    if loading.load_config(checkpoint).model_type not in ("t5", "bart"):
+        raise NumeracyError(
+            f"{checkpoint.name!r} is not a T5 or BART model, so it cannot be trained."
+        )
+    tokenizer = loading.load_tokenizer(checkpoint)
+    model = loading.load_weights(checkpoint, seq2seq=True)
+    skip_unknown = checkpoint.notes.get("skip_unknown", False)
+    if recipe.tokenization == "digits":
+        attach_method(model, tokenizer, recipe.method or PLAIN, recipe.ce_weight, skip_unknown)
+    else:
+        model.generation_config.no_repeat_ngram_size = 0  # BART's ban would forbid some numbers
+        model.config.numeracy = notes_for(recipe.tokenization, skip_unknown)
+    sources = {marker: _ids(tokenizer, like) for marker, like in markers.items()}
+    add_tokens(model, tokenizer, sources, special=False)
+    return Learner(model, tokenizer)
+
+
+def _ids(tokenizer: Any, text: str) -> list[int]:
+    """The tokens from which a new marker's embedding starts.
+
+    `<mask>` is the model's own: T5 has a sentinel for it.
+    """
+    if text == "<mask>":
+        text = tokenizer.mask_token or "<extra_id_0>"
+    return list(tokenizer(text, add_special_tokens=False)["input_ids"])

@@ -29,7 +29,7 @@ _SECONDS_BETWEEN_SAVES = 300
 
 
 class Outcome(NamedTuple):
-    """`curve` has a row for each logged step."""
+    """What a training run came to. `curve` has a row for each logged step."""
 
     curve: list[dict[str, float]]
     best_step: int
@@ -39,7 +39,10 @@ class Outcome(NamedTuple):
 
 
 def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work: Path) -> Outcome:
-    """Leaves the model at its best check. A rerun resumes from the checkpoints in `work`."""
+    """Trains a model.
+
+    Leaves the model at its best check. A rerun resumes from the checkpoints in `work`.
+    """
     trainer = _Trainer(
         recipe,
         learner.contrast,
@@ -69,7 +72,7 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
     }
     curve = [{names[k]: v for k, v in row.items() if k in names} for row in state.log_history]
     steps = (state.best_global_step, state.global_step)
-    how = (trainer.precision, trainer.room.size)
+    how = (trainer.precision, trainer.micro_batch.size)
     return Outcome([row for row in curve if len(row) > 1], *steps, *how)
 
 
@@ -91,7 +94,10 @@ def _choices_and_losses(logits: torch.Tensor, labels: torch.Tensor) -> tuple[tor
 
 
 def _metrics(found: Any) -> dict[str, float]:
-    """The Trainer's own loss is a mean of batches' means, which depends on how they are cut."""
+    """Development accuracy, and the loss per token.
+
+    The Trainer's own loss is a mean of batches' means, which depends on how they are cut.
+    """
     (chosen, losses), labels = found
     accuracy = 100 * float(_right(chosen, labels).mean())
     return {"accuracy": accuracy, "token_loss": float(losses[labels != IGNORED].mean())}
@@ -141,7 +147,10 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
 
 class _Trainer(Stepper):
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
-        """Near the floor many checks tie in accuracy, and then the loss decides."""
+        """Adds the merit by which the step to keep is chosen.
+
+        Near the floor many checks tie in accuracy, and then the loss decides.
+        """
         output: Any = super().evaluation_loop(*args, **kwargs)
         metrics = output.metrics
         metrics["eval_loss"] = metrics.pop("eval_token_loss")
@@ -200,7 +209,9 @@ def checks_without_gain(merits: list[float], gain: float) -> int:
 
 
 def _last_checkpoint(work: Path) -> tuple[Path | None, Any]:
-    """The last that is whole, with its best model. A kill or a full disk can cut any file short."""
+    """The last checkpoint that is whole, with its best model. A kill or a full disk can cut any
+    file short.
+    """
     for folder in sorted(work.glob("checkpoint-*"), key=lambda f: -int(f.name.split("-")[1])):
         with suppress(FileNotFoundError, json.JSONDecodeError, SafetensorError):
             state = transformers.TrainerState.load_from_json(str(folder / "trainer_state.json"))

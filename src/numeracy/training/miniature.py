@@ -46,7 +46,8 @@ def miniature(recipe: Recipe, templates: list[Template], spared: Sequence[str]) 
                 kept.append(token)
             elif chance < _WORDS_REPLACED and words:
                 other = first + int(random.random() * words)
-                kept += [other] * (other not in safe)
+                if other not in safe:
+                    kept.append(other)
             in_number = in_number and token != closing
         return [*kept, tokens[-1]]
 
@@ -55,7 +56,9 @@ def miniature(recipe: Recipe, templates: list[Template], spared: Sequence[str]) 
 
 
 def _tokenizer(templates: list[Template]) -> Any:
-    """Whole words. One that a single template has could only tell the model which that is."""
+    """A tokeniser of whole words. A word that a single template has is left out, since it could
+    only tell the model which template that is.
+    """
     splitter = pre_tokenizers.BertPreTokenizer()
     counts = Counter(
         word
@@ -73,7 +76,10 @@ def _tokenizer(templates: list[Template]) -> Any:
 
 
 def _optimizer(model: Any, recipe: Recipe) -> Muon:
-    """Each rate follows the scale at which T5 starts those weights."""
+    """Muon, with a learning rate for each kind of weight.
+
+    Each rate follows the scale at which T5 starts those weights.
+    """
     groups: dict[tuple[bool, float], list[Any]] = {}
     for name, weight in model.named_parameters():
         if "shared" in name or "relative_attention_bias" in name:

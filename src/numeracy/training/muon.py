@@ -13,7 +13,7 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 class Muon(torch.optim.AdamW):
-    """A group with `orthogonal` set gets Muon's update."""
+    """AdamW, in which a parameter group with `orthogonal` set gets Muon's update instead."""
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:

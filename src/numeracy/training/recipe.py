@@ -8,13 +8,15 @@ from numeracy.data.templates import Template
 from numeracy.digits.methods import PLAIN, check_ce_weight, get_method
 from numeracy.digits.tokenization import TOKENIZATIONS
 from numeracy.errors import NumeracyError, check_count, unknown
-from numeracy.fermat.examples import MIXES, Example, Part, Unseen, make_examples, split_templates
+from numeracy.training.examples import MIXES, Example, Part, Unseen, make_examples, split_templates
 
 # Part of a recorded run's name. Raise it with any change to what a recipe and a seed give.
 VERSION = 1
 MINIATURE = "miniature"
 LARGE_MINIATURE = "miniature-large"
 MOST_EXAMPLES = 2_000_000
+# The digit tokens of a usual word problem, without and with its answer. Costs are counted in these.
+USUAL_QUESTION_TOKENS, USUAL_TOKENS = 48, 56
 
 Extra = Literal["same", "diverse", "svamp"]
 _OPTIONAL = ("extra", "extra_examples", "method", "ce_weight", "keep", "contrastive")
@@ -22,7 +24,9 @@ _OPTIONAL = ("extra", "extra_examples", "method", "ce_weight", "keep", "contrast
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the talk's. `patience` counts checks on development data.
+    """All that determines a training run but its data.
+
+    The defaults are the talk's. `patience` counts checks on development data.
 
     Of the examples, `extra_examples` come from `extra`: the same templates, FERMAT's diverse ones,
     or SVAMP's in the mix of operations that the other examples have.
@@ -77,7 +81,10 @@ class Recipe:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """An option that is not used is left out, so that adding one renames no stored run."""
+        """Its fields, as a run's name and record have them.
+
+        An option that is not used is left out, so that adding one renames no stored run.
+        """
         return {key: value for key, value in asdict(self).items() if value or key not in _OPTIONAL}
 
     @property
@@ -94,7 +101,9 @@ class Recipe:
 
     @property
     def check_every(self) -> int:
-        """Each epoch, or more often if that gives fewer than ten checks."""
+        """The steps between checks on development data: an epoch, or fewer so as to give ten
+        checks.
+        """
         return min(self.steps_per_epoch, math.ceil(self.steps / 10))
 
     @property
@@ -107,7 +116,10 @@ class Recipe:
         return 1.0 if may_stop and self.keep is None and not self.is_miniature else 0.0
 
     def split(self, templates: list[Template]) -> dict[Part, list[Template]]:
-        """The talk trains on every template. Only a miniature has some held out."""
+        """The templates for training, development and testing.
+
+        The talk trains on every template. Only a miniature has some held out.
+        """
         if self.is_miniature:
             return split_templates(templates, self.seed)
         return {"train": templates, "dev": [], "test": []}

@@ -11,8 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError, check_count, unknown
-from numeracy.models.devices import gains_from_bfloat16
-from numeracy.models.memory import Room
+from numeracy.models.hardware import BatchSize, gains_from_bfloat16
 from numeracy.training.recipe import MINIATURE, Recipe
 
 Batch = dict[str, torch.Tensor]
@@ -20,7 +19,10 @@ _PRECISIONS = ("float32", "bfloat16")
 
 
 def precision_for(recipe: Recipe) -> str:
-    """The miniature's matrices are too small to gain from bfloat16."""
+    """The precision in which to train.
+
+    The miniature's matrices are too small to gain from bfloat16.
+    """
     if given := os.environ.get("NUMERACY_PRECISION"):
         if given not in _PRECISIONS:
             raise unknown("NUMERACY_PRECISION", given, _PRECISIONS)
@@ -44,7 +46,9 @@ def _micro_batch(whole: int) -> int:
 
 
 class Stepper(transformers.Trainer):
-    """The cross-entropy is the mean over the whole batch's tokens, however the batch is shared.
+    """A Trainer whose step gives the same result on any hardware and in any number of pieces.
+
+    The cross-entropy is the mean over the whole batch's tokens, however the batch is shared.
 
     The Trainer's own accumulation cannot change in the middle of a run, and for T5 and BART it
     would average the pieces' means.
@@ -53,10 +57,13 @@ class Stepper(transformers.Trainer):
     def __init__(self, recipe: Recipe, contrast: Contrast | None, **given: Any) -> None:
         super().__init__(**given)
         self.recipe, self.contrast, self.precision = recipe, contrast, precision_for(recipe)
-        self.room = Room(_micro_batch(self.args.per_device_train_batch_size))
+        self.micro_batch = BatchSize(_micro_batch(self.args.per_device_train_batch_size))
 
     def training_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> torch.Tensor:
-        """Gradients are summed across processes afterwards, so that one can start again alone."""
+        """Computes a batch's gradients, in pieces that fit in memory.
+
+        Gradients are summed across processes afterwards, so that one can start again alone.
+        """
         batch: Any = self._prepare_inputs(inputs)
         alone, together = self.accelerator.unwrap_model(model).train(), self.accelerator
         tokens = together.reduce(_tokens(batch), "sum")
@@ -71,7 +78,7 @@ class Stepper(transformers.Trainer):
                 total += loss.detach()
             return total
 
-        loss = self.room.attempt(accumulate)
+        loss = self.micro_batch.attempt(accumulate)
         if together.num_processes > 1:
             for weight in (weight for weight in alone.parameters() if weight.grad is not None):
                 weight.grad = together.reduce(weight.grad, "sum")
@@ -81,7 +88,7 @@ class Stepper(transformers.Trainer):
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, *_: Any, **__: Any
     ) -> Any:
-        """In evaluation the loss stays the cross-entropy."""
+        """The loss of one piece of a batch. In evaluation the loss stays the cross-entropy."""
         with arithmetic(self.precision, self.args.device.type):
             if self.contrast and model.training:
                 loss, output = self.contrast.loss(model, inputs), None
@@ -100,7 +107,7 @@ def _tokens(batch: Batch) -> torch.Tensor:
 
 
 def _trimmed(piece: Batch) -> Batch:
-    """Without the padding that only other pieces need."""
+    """A piece of a batch, without the padding that only other pieces need."""
     question = int(piece["attention_mask"].sum(1).max())
     answer = int((piece["labels"] != IGNORED).sum(1).max())
     return {

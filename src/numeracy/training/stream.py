@@ -6,7 +6,7 @@ from random import Random
 import torch
 
 from numeracy.digits.tokenization import IGNORED, Subwords
-from numeracy.fermat.examples import Example
+from numeracy.training.examples import Example
 from numeracy.training.recipe import Recipe
 
 # Batches are cut from pools of this many, sorted by length. Larger pools would pad less, but
@@ -21,7 +21,10 @@ def encoded(examples: Sequence[Example], codec: Subwords) -> list[Pair]:
 
 
 class Stream(torch.utils.data.Dataset[Pair]):
-    """Each place depends on the seed alone, so a resumed run sees what an unbroken one would."""
+    """The examples of a whole run, in the order in which it sees them.
+
+    Each place depends on the seed alone, so a resumed run sees what an unbroken one would.
+    """
 
     def __init__(
         self,
@@ -55,7 +58,7 @@ class Stream(torch.utils.data.Dataset[Pair]):
         return [pair for batch in batches for pair in batch]
 
     def _length(self, pair: Pair) -> int:
-        """Without its slots, so that every method sees the examples in the same order."""
+        """An example's length without its [AGG] tokens, so that every method has the same order."""
         return len(pair[0]) - (0 if self.slot is None else pair[0].count(self.slot))
 
 

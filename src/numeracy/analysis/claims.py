@@ -1,0 +1,121 @@
+"""The talk's claims, the comparisons that test them, and the rule that makes a verdict."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+from numeracy.analysis.intervals import Estimate
+from numeracy.runs.plan import Plan
+from numeracy.runs.spec import RunSpec
+from numeracy.training.recipe import FROM_SCRATCH
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Scale(StrEnum):
+    """How near an experiment came to the talk's. The one that says most comes first."""
+
+    TALK = "the talk's scale"
+    MINIATURE = "a miniature"
+    SHORT = "a short run"
+    SMOKE = "a plumbing test"
+
+    @classmethod
+    def of_training(cls, model: str, profile: str) -> "Scale":
+        if model in FROM_SCRATCH:
+            return cls.MINIATURE
+        return cls.TALK if profile == "paper" else cls.SHORT
+
+
+class Effect(NamedTuple):
+    """What one experiment measured of a claim, in points."""
+
+    estimate: Estimate
+    scale: Scale
+    tested_on: str
+    seeds: int | None = None  # None if nothing was trained
+
+    def verdict(self, claimed_sign: int) -> str:
+        """The verdict on a claim that the effect has this sign. Zero claims a change either way."""
+        if self.estimate.covers(0) or self.seeds == 1 or self.scale is Scale.SMOKE:
+            return "inconclusive"
+        return "contradicted" if self.estimate.value * claimed_sign < 0 else "supported"
+
+
+class Claim(NamedTuple):
+    """A claim of the talk, with the one contrast that judges it."""
+
+    name: str
+    statement: str
+    contrast: str
+    sign: int  # of the contrast, if the claim holds
+    effects: Callable[[Plan], Iterator[Effect]]
+    page: str  # and section, of the evidence in the book
+    lacking: str = "The runs that it compares are missing."
+
+    def deciding_effects(self, plan: Plan) -> list[Effect]:
+        """Its effects at the first scale that has any, whatever they show."""
+        found = list(self.effects(plan))
+        if plan.selection.profile == "smoke":
+            found = [effect._replace(scale=Scale.SMOKE) for effect in found]
+        first = min((effect.scale for effect in found), key=list(Scale).index, default=None)
+        return [effect for effect in found if effect.scale is first]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Ways of training one model, called arms, each set against a baseline with the same seeds."""
+
+    baseline: str
+    # The baseline's and each other arm's test, with one spec for each seed.
+    arms: Mapping[str, Sequence[RunSpec]]
+    # How many arms the profile tries. An interval is widened for them all, even if a reader
+    # selects fewer, since selecting would otherwise buy significance.
+    corrected_for: int = 1
+
+    @property
+    def specs(self) -> Iterator[RunSpec]:
+        """Seed by seed, so that a recording that stops early has whole seeds."""
+        return chain.from_iterable(zip(*self.arms.values(), strict=True))
+
+    @property
+    def model(self) -> str:
+        return str(self.arms[self.baseline][0].model)
+
+    @property
+    def seeds(self) -> int:
+        return len(self.arms[self.baseline])
+
+    def change(self, plan: Plan, arm: str, measure: str, **where: object) -> Estimate | None:
+        """An arm minus the baseline, on the rows with these values. None if either is not run."""
+        from numeracy.analysis.estimates import ITEM, changes, estimate_of
+
+        specs = [*self.arms[self.baseline], *self.arms.get(arm, ())]
+        if arm not in self.arms or not all(map(plan.run, specs)):
+            return None
+        rows = rows_of(plan, specs, *dict.fromkeys([*ITEM, measure, *where]))
+        for column, value in where.items():
+            rows = rows[rows[column] == value]
+        found = changes(rows, self.baseline, measure=measure, corrected_for=self.corrected_for)
+        return estimate_of(found.iloc[0]) if len(found) else None
+
+    def effect(
+        self, plan: Plan, arm: str, measure: str, tested_on: str, **where: object
+    ) -> Iterator[Effect]:
+        """The same as evidence for a claim: one effect, or none if it is not run."""
+        if found := self.change(plan, arm, measure, **where):
+            scale = Scale.of_training(self.model, plan.selection.profile)
+            yield Effect(found, scale, tested_on, self.seeds)
+
+
+def rows_of(plan: Plan, specs: Sequence[RunSpec], *fields: str) -> "pd.DataFrame":
+    """The predictions of one or more specs of a kind, with all their fields or with these.
+
+    A spec that is not run has none.
+    """
+    from numeracy.analysis.frames import predictions_of
+
+    return predictions_of(filter(None, map(plan.run, specs)), type(specs[0]), fields or None)

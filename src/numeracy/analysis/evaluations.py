@@ -1,0 +1,264 @@
+"""One evaluation's figures, and two evaluations compared: what the commands print and report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from numeracy.analysis.frames import predictions_of
+from numeracy.analysis.intervals import (
+    Estimate,
+    paired_change,
+    pooled_change,
+    proportion,
+    resampled_mean,
+)
+from numeracy.data.views import VIEWS, in_order_of_operations
+from numeracy.errors import NumeracyError
+from numeracy.fermat.generator import skipped_line
+from numeracy.fermat.sets import TITLES, Fermat
+from numeracy.fermat.verdicts import KINDS
+from numeracy.models.protocol import TALK_TOKENS
+from numeracy.runs.evaluation import ViewsRun, ZeroShot, problems_of
+from numeracy.runs.store import MANIFEST, Run, Store, is_finished
+from numeracy.scoring.scorers import check_scorer
+
+# What tells weak models apart when accuracy does not, and what each means.
+MEASURES = {
+    "Accuracy": "by the strict scorer",
+    "Digit match": "the share of places, lined up at the point, that hold the gold's digit",
+    "Median relative error": "the distance from the gold over the gold, where there is a number",
+    "Right in every same-number view": "of the problems, in each view that keeps their numbers",
+}
+# The talk's three skills, and the kinds of output that point at each.
+SKILLS = {
+    "Right": ("correct",),
+    "No answer": ("cut off", "no number"),
+    "Inferring the equation": ("copied", "wrong operation"),
+    "Understanding numbers": ("wrong scale",),
+    "Doing the operation": ("near miss",),
+    "Unexplained": ("other",),
+}
+_SAME_NUMBERS = [view.name for view in VIEWS.values() if view.group == "Same numbers"]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The figures of one stored evaluation, in percent."""
+
+    run: Run
+    fields: tuple[str, ...] | None = None  # those to read, if not all
+
+    @classmethod
+    def open(cls, path: Path) -> "Scores":
+        """From a run's folder, a file in it, or a folder of runs that holds one evaluation."""
+        folder = path.parent if path.is_file() else path
+        if not folder.is_dir() or (path.is_file() and not is_finished(folder)):
+            raise NumeracyError(f"{path} is not a run. Give a folder that holds a {MANIFEST}.")
+        runs = [Run.open(folder)] if is_finished(folder) else Store(folder).runs()
+        found = [run for run in runs if "limits" in run.settings]
+        if len(found) != 1:
+            listing = "".join(f"\n  {run.folder}" for run in found)
+            raise NumeracyError(
+                f"{path} holds {len(found)} finished evaluations, not one.{listing}"
+            )
+        return cls(found[0])
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        return predictions_of([self.run], ZeroShot, self.fields)
+
+    @cached_property
+    def common_items(self) -> pd.DataFrame:
+        """The items of the problems that were asked in every view, so that no view counts more."""
+        return self.items[self.items["in_every_view"]]
+
+    @cached_property
+    def keyed(self) -> pd.DataFrame:
+        """The items, under keys that are equal in two runs only for the very same question."""
+        items = self.items
+        digest = (
+            items["item"]
+            if self.problems != Fermat.name
+            else self.run.settings["data_checksum"][:16]
+        )
+        keys = items["index"].astype(str) + "/" + items["view"] + "/" + digest
+        return items.set_index(keys.rename(None))
+
+    @property
+    def model(self) -> str:
+        return str(self.run.manifest["model"])
+
+    @property
+    def problems(self) -> str:
+        return problems_of(self.run.manifest)
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} on {TITLES.get(self.problems, self.problems)}"
+
+    @property
+    def protocol(self) -> str:
+        """How the model was asked, in words."""
+        settings = self.run.settings
+        prompt = f"prompt {settings['prompt']!r}" if settings["prompt"] else "outputs from a file"
+        if "max_tokens" in settings:
+            prompt += ", {max_tokens} tokens, {decoding}, {precision}".format(**settings)
+        seed = f", views of seed {settings['views_seed']}" if "views_seed" in settings else ""
+        return f"method {self.run.manifest['method']}: {prompt}{seed}"
+
+    @property
+    def cut_off(self) -> float:
+        """The share of outputs that are known to have reached the token limit."""
+        return float(self.items["truncated"].eq(True).mean())
+
+    def view(self, name: str) -> pd.DataFrame:
+        """One view's items, indexed by problem."""
+        return self._views[name] if name in self._views else self.items[:0].set_index("index")
+
+    @cached_property
+    def _views(self) -> dict[str, pd.DataFrame]:
+        found = dict(list(self.items.set_index("index").groupby("view")))
+        return {view: found[view] for view in VIEWS if view in found}
+
+    def overall(self, scorer: str) -> Estimate:
+        return proportion(self.common_items[f"correct_{scorer}"], self.common_items["index"])
+
+    def by_view(self, scorer: str, clean: bool = False) -> dict[str, Estimate]:
+        """Accuracy on each view. `clean` leaves out the items that the audit flags."""
+        views = {v: it[it["flags"].map(len) == 0] if clean else it for v, it in self._views.items()}
+        return {v: proportion(it[f"correct_{scorer}"]) for v, it in views.items() if len(it)}
+
+    def by_operation(self, scorer: str) -> dict[str, Estimate]:
+        """Accuracy on each operation, over the run's views."""
+        items = self.common_items[["index", "operation", f"correct_{scorer}"]]
+        found = dict(list(items.groupby("operation")))
+        return {
+            name: proportion(found[name][f"correct_{scorer}"], found[name]["index"])
+            for name in in_order_of_operations(map(str, found))
+        }
+
+    def against_original(self, scorer: str) -> dict[str, Estimate]:
+        """Each other view's change from Original, on the problems that both have."""
+        correct = f"correct_{scorer}"
+        original, changes = self.view("Original")[correct], {}
+        for view, items in self._views.items():
+            before, after = original.align(items[correct], join="inner")
+            if view != "Original" and len(after):
+                changes[view] = paired_change(before, after)
+        return changes
+
+    @cached_property
+    def measures(self) -> dict[str, Estimate | float | None]:
+        """Each of `MEASURES`, or None where the run cannot give it."""
+        items, digits = self.common_items, None
+        errors, right = items["relative_error"].dropna(), _right_in_every_view(items)
+        if items["digit_match"].notna().all():
+            digits = resampled_mean(items["digit_match"], items["index"])
+            digits = digits._replace(low=max(digits.low, 0))
+        error = 100 * float(errors.median()) if len(errors) else None
+        figures = (self.overall("strict"), digits, error, proportion(right) if len(right) else None)
+        return dict(zip(MEASURES, figures, strict=True))
+
+    def kind_shares(self) -> dict[str, float]:
+        shares = self.common_items["kind"].value_counts(normalize=True)
+        return {kind: 100 * float(shares.get(kind, 0)) for kind in KINDS}
+
+    def unfair_limit(self) -> str:
+        """Why the run says more about its token limit than about its model, if it does.
+
+        The talk's 16 tokens are a fair limit for its kind of model, but not for a chat model.
+        """
+        is_chat = any(sitting.get("chat_template") for sitting in self.run.manifest["provenance"])
+        is_talks = self.run.settings.get("max_tokens") == TALK_TOKENS and not is_chat
+        if is_talks or self.cut_off <= 0.5:
+            return ""
+        share = f"{self.cut_off:.0%} of the outputs were cut off"
+        return f"{share}, so the figures mostly measure the token limit."
+
+    def cautions(self) -> list[str]:
+        """What a reader must know before trusting the figures."""
+        manifest, settings, lines = self.run.manifest, self.run.settings, []
+        if (precision := settings.get("precision", "float32")) != "float32":
+            lines.append(f"{precision} changes many outputs: this is not the talk's protocol.")
+        if self.cut_off > 0.25:
+            remedy = "; --max-tokens raises it" if "max_tokens" in settings else ""
+            lines.append(f"{self.cut_off:.0%} of the outputs reached the token limit{remedy}.")
+        if self.items["truncated"].isna().all():
+            lines.append("It is not known which outputs were cut off, so none counts as such.")
+        if unanswered := manifest.get("unanswered"):
+            lines.append(f"{unanswered:,} items of the set have no output, and are left out.")
+        for reason, views in manifest.get("skipped", {}).items():
+            lines.append(f"{skipped_line(reason, views)}.")
+        return lines
+
+
+def _right_in_every_view(items: pd.DataFrame) -> pd.Series:
+    """Whether each problem is right in all the same-number views, if it was asked in them all.
+    Commuted counts only for the problems that have it."""
+    same = items[items["view"].isin(_SAME_NUMBERS)]
+    asked = (same["view"] != "Commuted").groupby(same["index"]).sum()
+    return same.groupby("index")["correct_strict"].all()[asked == len(_SAME_NUMBERS) - 1]
+
+
+class Change(NamedTuple):
+    """Two runs' figures on the same items, and the second minus the first."""
+
+    a: float
+    b: float
+    difference: Estimate
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Two evaluations, each with its rows for the items that they share, in the same order."""
+
+    a: Scores
+    b: Scores
+    rows_a: pd.DataFrame
+    rows_b: pd.DataFrame
+
+    @classmethod
+    def of(cls, a: Scores, b: Scores) -> "Pairs":
+        old = [each.run for each in (a, b) if ViewsRun.keeps_old_verdicts(each.run)]
+        if len(old) == 1:
+            raise NumeracyError(
+                f"{old[0].folder} was scored by an earlier release, and the other run was not. "
+                f"Run numeracy rescore --store {old[0].folder.parents[1]} first."
+            )
+        rows_a, rows_b = a.keyed.align(b.keyed, join="inner", axis=0)
+        if rows_a.empty:
+            raise NumeracyError(
+                f"The runs share no question: one is {a.title}, and the other {b.title}. Run both "
+                "models on the same problems and views."
+            )
+        return cls(a, b, rows_a, rows_b)
+
+    def change(self, column: str, where: pd.Series | None = None) -> Change:
+        chosen = self.rows_a.index if where is None else self.rows_a.index[where]
+        a, b = self.rows_a[column][chosen], self.rows_b[column][chosen]
+        difference = pooled_change(a, b, self.rows_a["index"][chosen])
+        return Change(100 * a.mean(), 100 * b.mean(), difference)
+
+    def changes(self, scorer: str) -> list[dict[str, Change]]:
+        """Three tables of changes: over all items, by view, and by operation."""
+        check_scorer(scorer)
+        correct, rows = f"correct_{scorer}", self.rows_a
+        overall = {"All views": self.change(correct)}
+        if rows["digit_match"].notna().all() and self.rows_b["digit_match"].notna().all():
+            overall["Digit match"] = self.change("digit_match")
+        a, b = _right_in_every_view(rows), _right_in_every_view(self.rows_b)
+        if len(a):
+            whole = Change(100 * a.mean(), 100 * b.mean(), paired_change(a, b))
+            overall["Right in every same-number view (strict)"] = whole
+        groups = (("view", self.a.by_view(scorer)), ("operation", self.a.by_operation(scorer)))
+        return [overall] + [
+            {
+                name: self.change(correct, rows[by] == name)
+                for name in names
+                if name in set(rows[by])
+            }
+            for by, names in groups
+        ]

@@ -1,0 +1,1 @@
+"""The book: what its notebooks start with, its build, and reruns of it in batches."""

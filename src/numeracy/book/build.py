@@ -1,0 +1,97 @@
+"""Executing the notebooks with papermill, and compiling them with Jupyter Book."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbformat
+import papermill
+from nbclient.exceptions import DeadKernelError
+
+from numeracy.book.site import replace_site
+from numeracy.errors import NumeracyError
+
+_FRONT_PAGE = "index"
+
+
+def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
+    """Write `out`/html and return its front page. Nothing is cached, so no page can be stale."""
+    notebooks = [check_pair(script) for script in sorted((root / "notebooks").glob("*.py"))]
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        source = Path(scratch).resolve() / "source"
+        _copy(root / "book", source)
+        _copy(root / "docs", source / "docs")
+        shutil.copyfile(root / "_config.yml", source / "_config.yml")
+        (source / "notebooks").mkdir()
+        for notebook in notebooks:
+            print(f"Executing {notebook.name}", file=sys.stderr)
+            folder = source if notebook.stem == _FRONT_PAGE else source / "notebooks"
+            _execute(notebook, folder / notebook.name, parameters)
+        _compile(source)
+        replace_site(out / "html", source / "_build" / "html")
+    return out / "html" / "index.html"
+
+
+def check_pair(script: Path) -> Path:
+    """The .ipynb twin of a percent script, refused if their cells differ."""
+    twin = script.with_suffix(".ipynb")
+
+    def cells(file: Path) -> list[tuple[str, str, list[str]]]:
+        return [
+            (c.cell_type, c.source, c.metadata.get("tags", [])) for c in jupytext.read(file).cells
+        ]
+
+    if not twin.exists() or cells(script) != cells(twin):
+        raise NumeracyError(
+            f"{script.name} and {twin.name} are out of step. Run `make notebooks`, which updates "
+            "the older of the two."
+        )
+    return twin
+
+
+def _copy(folder: Path, target: Path) -> None:
+    """Copies a folder without its permissions, since an installed package may be read-only."""
+    for file in filter(Path.is_file, folder.rglob("*")):
+        copy = target / file.relative_to(folder)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+
+
+def _execute(notebook: Path, target: Path, parameters: dict[str, Any]) -> None:
+    try:
+        executed = papermill.execute_notebook(
+            notebook, None, parameters, progress_bar=False, extra_arguments=["--log-level=CRITICAL"]
+        )
+    except papermill.PapermillExecutionError as error:
+        raise NumeracyError(
+            f"{notebook.name} failed with {error.ename}: {error.evalue}\nThe cell:\n{error.source}"
+        ) from error
+    except DeadKernelError as error:
+        raise NumeracyError(f"The kernel of {notebook.name} died, perhaps for memory.") from error
+    # The injected cell names folders of this machine, and the page's banner says what matters.
+    executed.cells = [c for c in executed.cells if "injected-parameters" not in c.metadata["tags"]]
+    del executed.metadata["papermill"]
+    for cell in executed.cells:
+        if cell.cell_type == "code" and "remove-cell" not in cell.metadata["tags"]:
+            cell.metadata["tags"].append("hide-input")
+    nbformat.write(executed, target)
+
+
+def _compile(source: Path) -> None:
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    options = ["--warningiserror", "--keep-going", "--nitpick", "--quiet"]
+    done = subprocess.run(
+        [*command, str(source), *options],
+        env=os.environ | {"NO_COLOR": "1"},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        log = done.stderr.replace(f"{source}/", "").partition("Traceback (most recent")[0].strip()
+        raise NumeracyError(f"Jupyter Book failed:\n{log or done.stderr}")

@@ -1,0 +1,76 @@
+"""Workers that share a machine, each with one GPU or some of the cores, and a rerun by them."""
+
+import json
+import multiprocessing
+import os
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from numeracy.errors import NumeracyError, check_count
+from numeracy.runs.plan import Plan
+from numeracy.runs.spec import RunSpec
+from numeracy.runs.trained import TrainedRun
+
+_MOST_WORKERS = 1000
+
+# The environment variables that give a worker its part of the machine.
+Place = dict[str, str]
+
+
+def check_workers(workers: int | None) -> None:
+    if workers is not None:
+        check_count("The number of workers", workers, _MOST_WORKERS)
+
+
+def places(workers: int | None, gpus: list[str]) -> list[Place]:
+    """Each worker's environment: one GPU, and its share of the processor."""
+    check_workers(workers)
+    count = workers or len(gpus) or 1
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max((os.cpu_count() or 1) // count, 1))
+    return [
+        {"OMP_NUM_THREADS": threads}
+        | ({"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {})
+        for i in range(count)
+    ]
+
+
+def places_here(workers: int | None) -> list[Place]:
+    from numeracy.models.hardware import visible_gpus
+
+    return places(workers, visible_gpus())
+
+
+def compute_in_parallel(plan: Plan, places: list[Place]) -> None:
+    """Computes a plan's specs with a process in each place.
+
+    What a worker could not do is left to `Plan.compute`, which then names the cause.
+    """
+    if len(places) == 1:
+        return
+    with TemporaryDirectory() as taken:
+        spawn = multiprocessing.get_context("spawn").Process
+        running = [spawn(target=_work, args=(plan, place, Path(taken))) for place in places]
+        for process in running:
+            process.start()
+        for process in running:
+            process.join()
+
+
+def shares(plan: Plan) -> list[list[RunSpec]]:
+    """A plan's specs, in the groups that one worker takes. Those of one trained model go together,
+    so that no worker waits for another's training."""
+    together = defaultdict(list)
+    for number, spec in enumerate(plan.specs):
+        key = spec.trained.settings if isinstance(spec, TrainedRun) else number
+        together[json.dumps(key, sort_keys=True)].append(spec)
+    return list(together.values())
+
+
+def _work(plan: Plan, place: Place, taken: Path) -> None:
+    os.environ.update(place)  # before torch is imported
+    for number, share in enumerate(shares(plan)):
+        with suppress(FileExistsError, NumeracyError):
+            (taken / str(number)).touch(exist_ok=False)
+            plan.compute(share)

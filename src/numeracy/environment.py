@@ -1,0 +1,48 @@
+"""The machine, libraries and time of a piece of work, and notices of the work that is reused."""
+
+import os
+import platform
+import sys
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cpuinfo
+
+USED_RUNS = "NUMERACY_USED_RUNS"
+_LIBRARIES = ("numeracy", "torch", "transformers", "tokenizers", "ctranslate2")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def announce(reuse: str) -> None:
+    """Tells the user that something stored stands in for new work."""
+    print(reuse, file=sys.stderr)
+
+
+def note_use(run: Path) -> None:
+    """Tells the sweep that started this process, if one did, which run its result rests on."""
+    if listing := os.environ.get(USED_RUNS):
+        with Path(listing).open("a", encoding="utf-8") as stream:
+            print(run.resolve(), file=stream)
+
+
+def describe() -> dict[str, Any]:
+    return {
+        "started": now(),
+        "libraries": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        "hardware": {
+            "cpu": _processor(),
+            "cores": os.cpu_count(),
+            "system": f"{platform.system()} {platform.machine()}",
+        },
+    }
+
+
+@cache
+def _processor() -> str:
+    return str(cpuinfo.get_cpu_info().get("brand_raw", platform.processor()))

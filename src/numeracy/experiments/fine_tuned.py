@@ -1,0 +1,251 @@
+"""Fine-tuning on the teachers' templates, and how much of its success is overlap with training."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
+from numeracy.analysis.intervals import error_over_problems, student
+from numeracy.data.views import VIEWS
+from numeracy.experiments import zero_shot
+from numeracy.experiments.experiment import Experiment
+from numeracy.fermat.sets import EVERYTHING, Limits
+from numeracy.models.catalogue import (
+    BART_BASE,
+    FLAN_BASE,
+    FLAN_LARGE,
+    FLAN_SMALL,
+    T5_BASE,
+    TALK_MODELS,
+    model_title,
+)
+from numeracy.numbers.equations import operands
+from numeracy.runs.answering import Tally, accuracies, key_of, split, tally
+from numeracy.runs.evaluation import TALK
+from numeracy.runs.plan import Plan, Selection
+from numeracy.runs.spec import Figure, RunSpec
+from numeracy.runs.store import Row, Run
+from numeracy.runs.trained import Trained, TrainedEvaluation, TrainedRun
+from numeracy.scoring.scorers import by_each_scorer
+from numeracy.training.examples import Example, Part, TrainingIndex
+from numeracy.training.recipe import LARGE_RECIPE, MINIATURE_RECIPE, Recipe
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BASE = "base"
+SEEDS = (1, 2, 3, 4, 5)
+_DEPENDENCY = "training_dependency"
+_TALK_BEAMS = 3
+
+
+class FineTuned(TrainedEvaluation):
+    """A fine-tuned model on FERMAT. Each item is also classed by what it shares with training."""
+
+    experiment = "fine_tuned"
+    also_under = (_DEPENDENCY,)
+    columns: ClassVar[Mapping[str, type]] = {**TrainedEvaluation.columns, "dependency": str}
+    grouped_by = (*TrainedEvaluation.grouped_by, "dependency")
+
+    def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
+        rows, seen = super().rows(outputs), self.seen_by(self.trained.train()["best_step"])
+        for row in rows:
+            item = self.test_set.items[key_of(row["view"], row["index"])]
+            row["dependency"] = seen.classify(item.operation, operands(item.equation))
+        return rows
+
+    def seen_by(self, step: int) -> TrainingIndex:
+        """An index of the examples that the model had seen by this step."""
+        from numeracy.training.job import examples_seen
+
+        return TrainingIndex(examples_seen(self.trained.corpus, self.trained.start, step))
+
+    @classmethod
+    def test_sets(cls, run: Run, counts: Tally) -> dict[tuple[str, str], Tally]:
+        classes = sorted(split(counts, "dependency").items())
+        return super().test_sets(run, counts) | {(_DEPENDENCY, n): part for n, part in classes}
+
+
+class HeldOut(TrainedRun):
+    """A miniature on the examples that its training held out: unseen combinations of operands,
+    unseen numbers and unseen templates."""
+
+    experiment = "held_out"
+    part: ClassVar[Part] = "test"
+    columns: ClassVar[Mapping[str, type]] = {
+        **TrainedRun.columns,
+        **{"unseen": str, "size": str, "template": int, "operation": str},
+        **dict.fromkeys(("correct_fermat", "correct_strict"), bool),
+    }
+
+    @cached_property
+    def examples(self) -> dict[str, Example]:
+        sets = self.trained.recipe.held_out(list(self.trained.corpus.templates), self.part)
+        return {key_of(name, i): e for name, found in sets.items() for i, e in enumerate(found)}
+
+    def prompts(self) -> dict[str, str]:
+        return {key: example.question for key, example in self.examples.items()}
+
+    def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
+        rows = []
+        for key, example in self.examples.items():
+            unseen, index = key.split("/")
+            text, truncated = outputs[key]["output"], outputs[key]["truncated"]
+            right = by_each_scorer(text, example.answer, example.question, truncated)
+            about = {"size": example.size, "template": example.line, "operation": example.operation}
+            rows.append({"index": int(index), "unseen": unseen} | about | outputs[key] | right)
+        return rows
+
+    @classmethod
+    def rescored(cls, run: Run) -> list[Row]:
+        return cls(Trained.behind(run), run.manifest["method"]).scored_again(run)
+
+    @classmethod
+    def figures(cls, run: Run) -> Iterator[Figure]:
+        """Listed under the experiment that trained the model. An arm also has them by size."""
+        is_arm, test_sets = run.manifest["method"] != BASE, {}
+        experiment = "aggregation" if is_arm else FineTuned.experiment
+        for unseen, counts in sorted(split(tally(run, "unseen", "size"), "unseen").items()):
+            test_sets[experiment, f"unseen {unseen}"] = counts
+            for size, part in sorted(split(counts, "size").items()) if is_arm else ():
+                test_sets[experiment, f"unseen {unseen}, {size}"] = part
+        return accuracies(test_sets)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How one model is trained and tested, for any seed."""
+
+    recipe: Recipe
+    limits: Limits
+    seeds: Sequence[int] | None = None  # None is the recipe's own
+    templates: str = "expert"
+    keep_faulty: bool = False
+    likelihood: bool = True
+    beams: int = 1
+
+    def runs(self, selection: Selection) -> list[FineTuned]:
+        """One for each seed, or none if another model was chosen."""
+        return [
+            FineTuned(
+                Trained(recipe, self.templates, self.keep_faulty),
+                BASE,
+                self.limits,
+                likelihood=self.likelihood,
+                beams=self.beams,
+            )
+            for recipe in selection.recipes(self.recipe, self.seeds)
+        ]
+
+
+def briefly(recipe: Recipe) -> Setup:
+    """One pass over few examples, which takes about an hour of one core, and a sample of FERMAT.
+    Only half of the problems can be commuted, so that view's sample is twice as large."""
+    limits = dict.fromkeys(VIEWS, zero_shot.SAMPLE) | {"Commuted": 2 * zero_shot.SAMPLE}
+    return Setup(replace(recipe, epochs=1), limits)
+
+
+def in_full(model: str) -> Setup:
+    """The talk's recipe, with its templates as they were released."""
+    return Setup(Recipe(model), EVERYTHING, keep_faulty=True, beams=_TALK_BEAMS)
+
+
+class Size(NamedTuple):
+    miniature: Setup
+    others: Sequence[Setup]
+
+
+_MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
+SIZES = {
+    "smoke": Size(
+        Setup(
+            replace(MINIATURE_RECIPE, examples=128, epochs=1),
+            dict.fromkeys(VIEWS, 9),
+            templates="builtin",
+            likelihood=False,
+        ),
+        [
+            Setup(
+                Recipe(FLAN_SMALL, examples=8, epochs=1, batch_size=8),
+                dict.fromkeys(VIEWS, 2),
+                templates="builtin",
+                beams=_TALK_BEAMS,
+            )
+        ],
+    ),
+    "cpu": Size(
+        _MINIATURE,
+        [
+            briefly(Recipe(*each))
+            for each in ((FLAN_BASE, 3072), (T5_BASE, 3072), (BART_BASE, 6144))
+        ],
+    ),
+    "paper": Size(
+        _MINIATURE,
+        [
+            *map(in_full, (FLAN_LARGE, FLAN_BASE, T5_BASE, BART_BASE, TALK_MODELS["NT5"])),
+            Setup(LARGE_RECIPE, EVERYTHING, SEEDS),
+        ],
+    ),
+}
+
+
+def plan(selection: Selection) -> Iterator[RunSpec]:
+    size = SIZES[selection.profile]
+    for run in size.miniature.runs(selection):
+        yield from (run, HeldOut(run.trained, BASE))
+    for setup in size.others:
+        for run in setup.runs(selection):
+            yield run
+            if not setup.recipe.is_miniature:  # to show what fine-tuning changed
+                yield zero_shot.headline(selection, run.model)
+
+
+def overlap_gain(items: "pd.DataFrame") -> "tuple[float, pd.Series] | None":
+    """Accuracy in the class Exact minus that in the others, and what each item adds to its error.
+
+    Items are compared only within one view and operation. It is a regression with a constant for
+    each such stratum, which gives the strata Mantel and Haenszel's weights.
+    """
+    both = items.assign(exact=items["dependency"] == "Exact").set_index("index")
+    columns = ["exact", "correct_fermat"]
+    centred = both[columns] - both.groupby(["view", "operation"])[columns].transform("mean")
+    exact, right = centred["exact"], 100 * centred["correct_fermat"]
+    if not (weight := (exact**2).sum()):
+        return None
+    gain = float((exact * right).sum() / weight)
+    return gain, exact * (right - gain * exact) / weight
+
+
+def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
+    """The interval counts the spread of seeds, so only a model with several has an effect."""
+    size = SIZES[plan.selection.profile]
+    for setup in (size.miniature, *size.others):
+        if len(specs := setup.runs(plan.selection)) < 2:
+            continue
+        rows = rows_of(plan, specs, "operation", "dependency", "correct_fermat")
+        seeds = [items for _, items in rows.groupby("seed")]
+        if len(found := list(filter(None, map(overlap_gain, seeds)))) > 1:
+            gains, residuals = zip(*found, strict=True)
+            mean = student(gains, len(seeds[0]), error=error_over_problems(residuals))
+            scale = Scale.of_training(setup.recipe.model, plan.selection.profile)
+            yield Effect(mean, scale, f"{model_title(setup.recipe.model)} on FERMAT", len(gains))
+
+
+EXPERIMENT = Experiment(
+    plan,
+    stores={FineTuned.experiment: FineTuned, HeldOut.experiment: HeldOut},
+    titles={TALK: "Zero-shot", BASE: "Fine-tuned"},
+    claims=[
+        Claim(
+            "overlap",
+            "Overlap with training helps",
+            "accuracy on operands seen together in training minus the rest, within a view and "
+            "operation",
+            1,
+            _effects_of_overlap,
+            "fine_tuning.html#does-overlap-with-training-help",
+        )
+    ],
+)

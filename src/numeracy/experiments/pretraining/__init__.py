@@ -1,0 +1,208 @@
+"""Does Arithmetic-Based Pretraining help: on masked numbers, downstream, and out of domain?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import NamedTuple
+
+from numeracy.analysis.claims import Claim, Comparison, Effect, Scale
+from numeracy.analysis.intervals import student
+from numeracy.experiments.experiment import Experiment
+from numeracy.experiments.pretraining.checks import ChanceCheck, SplitsCheck
+from numeracy.experiments.pretraining.specs import MASKED, OnTask, Retrieval, TaskRun, Unextended
+from numeracy.models.catalogue import BART_LARGE, FLAN_BASE, FLAN_SMALL, T5_BASE, model_title
+from numeracy.pretraining.command import LOSSES
+from numeracy.pretraining.inputs import TaskData
+from numeracy.pretraining.tasks import TASKS
+from numeracy.runs.plan import Plan, Selection
+from numeracy.runs.spec import RunSpec
+from numeracy.runs.trained import Trained
+from numeracy.training.recipe import Recipe
+
+NONE, BOTH = "none", "both"
+ARMS = (NONE, *LOSSES)
+# The measure by which each task is judged.
+_DECIDING = {"drop": "f1", "infotabs": "accuracy", "scigen": "rouge_l", "wikibio": "rouge_l"}
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """One model on one task: pretraining on `masks` masked numbers, then fine-tuning."""
+
+    recipe: Recipe  # of the fine-tuning
+    data: TaskData
+    masks: int
+    seeds: Sequence[int] | None = None  # None is the recipe's own
+    is_demonstration: bool = False  # too small for any verdict
+
+    def by_seed(self, selection: Selection) -> list["Pipeline"]:
+        return [replace(self, recipe=r) for r in selection.recipes(self.recipe, self.seeds)]
+
+    def pretrained(self, arm: str) -> Trained:
+        recipe, task = self.recipe, self.data.task
+        if arm == NONE:
+            return Unextended(Recipe(recipe.model, seed=recipe.seed), task)
+        recipe = replace(recipe, examples=self.masks, keep="last", contrastive=LOSSES[arm])
+        return OnTask(recipe, task, data=self.data, masked=True)
+
+    def on_masks(self, arm: str, of: "Pipeline | None" = None) -> TaskRun:
+        """A test straight after pretraining: on its own task's masks, or on another's."""
+        return TaskRun(self.pretrained(arm), arm, (of or self).data, masked=True)
+
+    def retrieval(self, arm: str) -> Retrieval:
+        return Retrieval(self.pretrained(arm), arm, self.data, masked=True)
+
+    def on_task(self, arm: str) -> TaskRun:
+        """A test on the task itself, after fine-tuning."""
+        after = None if arm == NONE else self.pretrained(arm)
+        tuned = OnTask(self.recipe, self.data.task, data=self.data, masked=False, after=after)
+        return TaskRun(tuned, arm, self.data, masked=False)
+
+
+def _tuning(model: str, examples: int, task: str) -> Recipe:
+    """Settings that are usual for a short run of FLAN, and were not tuned. Only a label can be
+    checked by exact match, so the other tasks keep the step with the lowest loss."""
+    recipe = Recipe(model, examples, epochs=1, learning_rate=3e-4, batch_size=16, seed=1)
+    return recipe if task == "infotabs" else replace(recipe, keep="loss")
+
+
+def _in_full(model: str, task: str, examples: int, masks: int, epochs: int) -> Pipeline:
+    recipe = replace(
+        _tuning(model, examples, task), epochs=epochs, learning_rate=3e-5, batch_size=32
+    )
+    return Pipeline(recipe, TaskData(task, None, 512, None, full=True), masks)
+
+
+def _demonstration(task: str) -> Pipeline:
+    data = TaskData(task, 3, 192, 64)
+    return Pipeline(_tuning(FLAN_SMALL, 192, task), data, 192, is_demonstration=True)
+
+
+class Size(NamedTuple):
+    pipelines: Sequence[Pipeline]
+    arms: Sequence[str] = ARMS
+    checks_data: bool = True
+
+
+# About as many as each training set has of examples and of masked numbers, and the most epochs.
+_FULL_TASKS = {
+    "drop": (73_000, 17_000, 10),
+    "infotabs": (16_000, 1_400, 10),
+    "scigen": (200, 160, 30),
+    "wikibio": (580_000, 580_000, 2),
+}
+_ONE_STEP = Pipeline(
+    Recipe(FLAN_SMALL, 4, epochs=1, batch_size=4), TaskData("infotabs", 2, 48, 4), 4
+)
+_SHORT = Pipeline(
+    _tuning(FLAN_SMALL, 3200, "infotabs"), TaskData("infotabs", 3, 128, 600), 1200, seeds=(1, 2, 3)
+)
+SIZES = {
+    "smoke": Size([_ONE_STEP], arms=(NONE, BOTH), checks_data=False),
+    "cpu": Size([_SHORT, *map(_demonstration, ("drop", "scigen", "wikibio"))]),
+    "paper": Size(
+        [
+            _in_full(model, task, *sizes)
+            for model in (BART_LARGE, T5_BASE, FLAN_BASE)
+            for task, sizes in _FULL_TASKS.items()
+        ]
+    ),
+}
+
+
+def _arms(selection: Selection) -> Sequence[str]:
+    return selection.arms(ARMS, SIZES[selection.profile].arms)
+
+
+def _tasks_by_model(selection: Selection) -> dict[str, list[Pipeline]]:
+    """Each model's pipeline on each task, with its first seed: the grid of the transfer test."""
+    found: dict[str, list[Pipeline]] = {}
+    for pipeline in SIZES[selection.profile].pipelines:
+        for first in pipeline.by_seed(selection)[:1]:
+            found.setdefault(first.recipe.model, []).append(first)
+    return found
+
+
+def _downstream(selection: Selection) -> Iterator[tuple[str, Comparison]]:
+    for pipeline in SIZES[selection.profile].pipelines:
+        if not pipeline.is_demonstration and (seeds := pipeline.by_seed(selection)):
+            arms = {arm: [each.on_task(arm) for each in seeds] for arm in _arms(selection)}
+            yield pipeline.data.task, Comparison(NONE, arms, corrected_for=len(ARMS) - 1)
+
+
+def comparisons(selection: Selection) -> list[Comparison]:
+    return [comparison for _, comparison in _downstream(selection)]
+
+
+def plan(selection: Selection) -> Iterator[RunSpec]:
+    size = SIZES[selection.profile]
+    if size.checks_data:
+        yield from (SplitsCheck(), ChanceCheck())
+    for pipeline in (each for found in size.pipelines for each in found.by_seed(selection)):
+        for arm in _arms(selection):
+            yield from (pipeline.on_masks(arm), pipeline.on_task(arm))
+            if not pipeline.is_demonstration:
+                yield pipeline.retrieval(arm)
+    if BOTH in _arms(selection):
+        for tasks in _tasks_by_model(selection).values():
+            yield from (one.on_masks(BOTH, other) for one, other in permutations(tasks, 2))
+
+
+def _effects_downstream(plan: Plan) -> Iterator[Effect]:
+    for task, comparison in _downstream(plan.selection):
+        tested_on = f"{model_title(comparison.model)} on {TASKS[task].title}"
+        yield from comparison.effect(plan, BOTH, _DECIDING[task], tested_on)
+
+
+def _effects_out_of_domain(plan: Plan) -> Iterator[Effect]:
+    """The mean gain over the pairs of a source and a target, which are its interval's units."""
+    for model, tasks in _tasks_by_model(plan.selection).items():
+        gains = [
+            Comparison(NONE, {NONE: [to.on_masks(NONE)], BOTH: [source.on_masks(BOTH, to)]}).change(
+                plan, BOTH, "em"
+            )
+            for source, to in permutations((t for t in tasks if not t.is_demonstration), 2)
+        ]
+        if gains and all(gains):
+            found = student([gain.value for gain in gains if gain], len(gains))
+            scale = Scale.of_training(model, plan.selection.profile)
+            yield Effect(found, scale, f"{model_title(model)} on pairs of sets", seeds=1)
+
+
+EXPERIMENT = Experiment(
+    plan,
+    stores={kind.experiment: kind for kind in (TaskRun, Retrieval, SplitsCheck, ChanceCheck)},
+    comparisons=comparisons,
+    arms=ARMS,
+    titles={
+        **{
+            NONE: "No extension",
+            "contrastive": "Contrastive only",
+            "inp": "INP only",
+            BOTH: "Both",
+        },
+        **{name: task.title for name, task in TASKS.items()},
+        **{name + MASKED: f"{task.title}, masked" for name, task in TASKS.items()},
+        **{"f1": "F1", "em": "Exact match", "rouge_l": "ROUGE-L"},
+        **{"f1_signed": "F1, signed", "em_signed": "Exact match, signed"},
+    },
+    claims=[
+        Claim(
+            "pretraining",
+            "Arithmetic-based pretraining helps",
+            "the task's score after pretraining with both losses, minus that with no extension",
+            1,
+            _effects_downstream,
+            "pretraining.html#after-fine-tuning",
+        ),
+        Claim(
+            "transfer",
+            "That pretraining also helps out of domain",
+            "exact match on another set's masked numbers with both losses, minus that with neither",
+            1,
+            _effects_out_of_domain,
+            "pretraining.html#out-of-domain",
+            "It needs the paper profile. The cpu profile has only a demonstration.",
+        ),
+    ],
+)

@@ -1,1 +1,0 @@
-"""Views written out for other tools."""

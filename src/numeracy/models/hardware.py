@@ -1,0 +1,106 @@
+"""The machine's GPUs, its fastest precision, and the batch size that fits in its memory."""
+
+import gc
+import os
+import timeit
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+from numeracy.errors import NumeracyError
+
+# Casting to and fro costs some of what the products gain.
+_LEAST_GAIN = 1.25
+
+
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def device_name(device: str) -> str:
+    return torch.cuda.get_device_name() if device == "cuda" else device
+
+
+def visible_gpus() -> list[str]:
+    """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES would name them."""
+    named = os.environ.get("CUDA_VISIBLE_DEVICES")
+    count = torch.cuda.device_count()
+    return (
+        [name.strip() for name in named.split(",")][:count]
+        if named
+        else list(map(str, range(count)))
+    )
+
+
+def has_bfloat16() -> bool:
+    """Whether the device computes in bfloat16 natively, and not by emulation."""
+    if torch.cuda.is_available():
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+@cache
+def gains_from_bfloat16() -> bool:
+    """Whether to train in bfloat16: where it is native, and on a processor only if it proves
+    faster.
+    """
+    return has_bfloat16() and (
+        torch.cuda.is_available()
+        or product_rate(torch.bfloat16) > _LEAST_GAIN * product_rate(torch.float32)
+    )
+
+
+def product_rate(dtype: torch.dtype) -> float:
+    """The processor's floating-point operations a second, on a layer of a base model."""
+    rows, width, wider = 512, 768, 2048
+    inputs, weights = torch.ones(rows, width, dtype=dtype), torch.ones(wider, width, dtype=dtype)
+    best = min(timeit.repeat(lambda: inputs @ weights.T, number=1, repeat=12))
+    return 2 * rows * width * wider / best
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+# The words of CUDA, of torch on a processor, and of C++.
+_SIGNS = ("out of memory", "can't allocate memory", "bad_alloc")
+
+
+@dataclass
+class BatchSize:
+    """How many examples fit at a time. It halves whenever that proves wrong, and stays so."""
+
+    size: int
+
+    def attempt(self, work: Callable[[int], R]) -> R:
+        """Does some work at the largest size that fits in memory.
+
+        `work` is given the size, and must bear being started again.
+        """
+        while True:
+            try:
+                return work(self.size)
+            except (RuntimeError, MemoryError) as error:
+                if isinstance(error, RuntimeError) and not any(s in str(error) for s in _SIGNS):
+                    raise
+                if self.size == 1:
+                    raise NumeracyError("Memory ran out, even for one example.") from error
+            self.size //= 2
+            gc.collect()  # outside the handler, whose traceback holds the tensors
+            torch.cuda.empty_cache()
+
+    def batches(
+        self, items: Sequence[T], work: Callable[[Sequence[T]], list[R]]
+    ) -> Iterator[dict[T, R]]:
+        """Each item's result, batch by batch."""
+        first = 0
+
+        def next_batch(size: int) -> dict[T, R]:
+            batch = items[first : first + size]
+            return dict(zip(batch, work(batch), strict=True))
+
+        while first < len(items):
+            done = self.attempt(next_batch)
+            first += self.size
+            yield done

@@ -1,0 +1,1 @@
+"""Showing what was computed: tables, plots, the terminal, and a report on one model."""

@@ -1,0 +1,136 @@
+"""The parts that every chapter has: its banner, its verdicts and its provenance."""
+
+import json
+from collections import defaultdict
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from numeracy.analysis.claims import Scale
+from numeracy.analysis.intervals import Estimate
+from numeracy.models.catalogue import model_title
+from numeracy.render import markup
+from numeracy.render.display import show
+from numeracy.render.markup import Cell, Html, TableRow
+from numeracy.render.titles import title_of
+from numeracy.runs.plan import PROFILES, Plan
+from numeracy.wording import counted, listed
+
+_MOST_ARMS_NAMED = 6
+
+
+def banner(plan: Plan) -> Html:
+    """Which profile the page shows, and what of it is not run."""
+    profile, by_cause = plan.selection.profile, defaultdict[str, dict[str, list[str]]](dict)
+    for spec, cause in plan.not_run():
+        what = model_title(spec.model) if spec.model else spec.experiment
+        by_cause[cause].setdefault(what, []).append(f"{spec.experiment} {spec.method}")
+    has_runs, lines = {run.manifest["model"] for run in plan.runs()} - {None}, []
+    for cause, arms in by_cause.items():
+        is_partial = {model_title(model) for model in has_runs}
+        names = (
+            f"{what} ({_some(own)})" if what in is_partial else what for what, own in arms.items()
+        )
+        lines.append(f"Not run: {listed(names)}. {cause[0].upper()}{cause[1:]}.")
+    kind = "banner warning" if profile == "smoke" else "banner"
+    shown = markup.paragraph(f"This page shows the {profile} profile: {PROFILES[profile]}.", kind)
+    return sum(map(markup.paragraph, lines), shown)
+
+
+def _some(names: list[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - _MOST_ARMS_NAMED
+    return ", ".join(distinct[:_MOST_ARMS_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def verdicts(claims: pd.DataFrame, folder: str) -> Html:
+    """The table of `numeracy.claims`. Each claim links to its page, which is in this `folder`."""
+    rows: list[TableRow] = []
+    for claim in claims.to_dict("records"):
+        label = Cell(claim["statement"], claim["contrast"], link=folder + claim["page"])
+        if claim["verdict"] == "not run":
+            rows.append((label, ["not run", "", claim["tested_on"]]))
+            continue
+        found = Estimate(claim["effect"], claim["low"], claim["high"], claim["n"])
+        where = f"at {Scale.TALK}" if claim["scale"] == Scale.TALK else f"in {claim['scale']} only"
+        seeds = "" if pd.isna(claim["seeds"]) else f", {counted(claim['seeds'], 'seed')}"
+        cells = [
+            Cell(claim["verdict"], where, kind=claim["verdict"]),
+            Cell(markup.signed(found.value), markup.interval(found)),
+            Cell(claim["tested_on"] + seeds, f"n = {found.n:,}"),
+        ]
+        rows.append((label, cells))
+    return markup.table(
+        "Each claim links to its evidence, and has its contrast beneath. An effect is measured, in "
+        "points, with its 95% interval.",
+        "Claim",
+        ["Verdict", "Effect", "Tested on"],
+        rows,
+        kind="prose claims",
+    )
+
+
+def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
+    """The table of `numeracy.provenance`, as one of trainings and one of the other runs."""
+    if runs.empty:
+        return markup.not_run("The runs behind this page.")
+    models = (runs["model"] + " at " + runs["revision"].str[:15]).fillna("No model")
+    runs = runs.assign(model=models, name=[_name(run, plan) for run in runs.to_dict("records")])
+    trained, others = runs[runs["steps"].notna()], runs[runs["steps"].isna()]
+    machines = [
+        ", ".join(dict.fromkeys(filter(None, runs[c].str.split(", ").explode())))
+        for c in ("hardware", "software")
+    ]
+    shown = (
+        markup.paragraph("Hardware: {}. Software: {}.".format(*machines))
+        if all(machines)
+        else Html()
+    )
+    if len(trained):
+        # A model that is tested in several runs has the same record in each.
+        records = trained["manifest"].map(lambda m: json.dumps(m["training"]["settings"]))
+        trained = trained[~records.duplicated()].set_index(["model", "name"])
+        scores = pd.DataFrame(list(trained["development"]), index=trained.index).add_prefix(
+            "unseen "
+        )
+        sizes = trained[["examples", "steps", "step_kept", "training_minutes"]].round().astype(int)
+        shown += show(
+            pd.concat([scores, sizes, trained[["trained_in", "date"]]], axis=1).rename_axis(
+                [None, "run"]
+            ),
+            "The trainings, with their measured development accuracy in percent. Minutes are by "
+            "the clock, for the sitting that finished the training.",
+            decimals=1,
+        )
+    if len(others):
+        table = others.set_index(["model", "name"])[["items", "engine", "minutes", "date"]]
+        shown += show(
+            table.astype({"items": int}).rename_axis([None, "run"]),
+            "The runs that trained nothing. Their decoding is greedy, so it has no seed.",
+            decimals=1,
+        )
+    return shown
+
+
+def _name(run: dict[Any, Any], plan: Plan) -> str:
+    """What a run is, within its model."""
+    is_trained = pd.notna(run["steps"])
+    method = (
+        title_of(run["method"], "method", plan)
+        if is_trained
+        else f"{run['experiment']}, {run['method']}"
+    )
+    on = title_of(run.get("problems"), "problems", plan) if run.get("problems") != "fermat" else ""
+    weight = f"lambda {run['ce_weight']}" if pd.notna(run.get("ce_weight")) else ""
+    seed = "" if pd.isna(run["seed"]) else f"seed {run['seed']}"
+    return ", ".join(filter(None, (method, on, weight, seed)))
+
+
+def widget(name: str, data: dict[str, Any] | None) -> Html:
+    """An interactive page with its data, in which no "<" is left that could end the element."""
+    if data is None:
+        return markup.not_run(f"The {name}.")
+    stored = json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")
+    page = files(__package__).joinpath("widgets", f"{name}.html").read_text("utf-8")
+    return Html(f'<script type="application/json" id="{name}-data">{stored}</script>{page}')

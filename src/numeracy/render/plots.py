@@ -1,0 +1,132 @@
+"""A DataFrame as a plot in a notebook, in one colour-blind-safe style and with alt text."""
+
+import base64
+import io
+from html import escape
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from numeracy.errors import unknown
+from numeracy.render import markup
+from numeracy.render.markup import Html
+from numeracy.render.titles import in_order, title_of
+from numeracy.runs.plan import Plan
+
+_COLOURS = sns.color_palette("colorblind")
+_MOST_POINTS_IN_ALT_TEXT = 40
+
+
+def plot(
+    table: pd.DataFrame,
+    x: str,
+    y: str = "value",
+    caption: str = "",
+    *,
+    colour: str | None = None,
+    panels: str | None = None,
+    lines: bool = False,
+    diagonal: bool = False,
+    store: Plan | None = None,
+) -> Html:
+    """A plot of one column against another, for a notebook's output. An empty table says "Not run".
+
+    A `value` is drawn with its interval, if the table has one.
+
+    colour: a column whose values get a colour each, or a colour scale if they are many numbers.
+    panels: a column whose values get a panel each.
+    lines: join the points of each colour.
+    diagonal: draw the line on which x equals y.
+    store: what `numeracy.prepare` gave, for the arms' titles.
+    """
+    if table.empty:
+        return markup.not_run(caption)
+    for name in {x, y, colour, panels}.difference(table.columns, [None]):
+        raise unknown("column", name, map(str, table.columns))
+    parts = _parts(table, panels, store)
+    with sns.axes_style("whitegrid"):
+        figure = Figure(figsize=(max(2.6 * len(parts), 8), 3.3), layout="constrained")
+        axes = list(figure.subplots(1, len(parts), squeeze=False)[0])
+    is_scale = bool(colour and table[colour].dtype.kind in "if" and table[colour].nunique() > 10)
+    series = _parts(table, None if is_scale else colour, store)
+    for panel, (title, part) in zip(axes, parts.items(), strict=True):
+        for name, shade, marker in zip(series, cycle(_COLOURS), cycle("os^vDx")):
+            own = _parts(part, None if is_scale else colour, store).get(name)
+            if own is not None and is_scale:
+                panel.plot(
+                    own[x], own[y], color="lightgrey", linewidth=0.6 if lines else 0, zorder=1
+                )
+                dots = panel.scatter(own[x], own[y], c=own[colour], cmap="viridis", s=6, zorder=2)
+            elif own is not None:
+                _draw(panel, own, x, y, lines, color=shade, marker=marker, label=name)
+        panel.set(title=title, xlabel=title_of(x))
+        _guides(panel, part, y, diagonal)
+    axes[0].set_ylabel("" if panels == "measure" else _axis_title(table, y))
+    if is_scale:
+        figure.colorbar(dots, ax=axes, label=title_of(colour))
+    elif colour:
+        keys = {n: h for a in axes for h, n in zip(*a.get_legend_handles_labels(), strict=True)}
+        figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(len(keys), 3))
+    return _embedded(figure, caption, _alt_text(table, x, y, [panels, colour], store))
+
+
+def _parts(table: pd.DataFrame, by: str | None, plan: Plan | None) -> dict[str, pd.DataFrame]:
+    if by is None:
+        return {"": table}
+    return {
+        title_of(value, by, plan): table[table[by] == value]
+        for value in in_order(table[by].dropna())
+    }
+
+
+def _draw(axes: Axes, points: pd.DataFrame, x: str, y: str, lines: bool, **style: Any) -> None:
+    is_curve = lines and len(points) > 12
+    shape: dict[str, Any] = {"linestyle": "-" if lines else "", "markersize": 0 if is_curve else 4}
+    axes.plot(points[x], points[y], linewidth=1.2, **shape, **style)
+    if y == "value" and "low" in points:
+        axes.vlines(points[x], points["low"], points["high"], color=style["color"], linewidth=1)
+
+
+def _guides(axes: Axes, points: pd.DataFrame, y: str, diagonal: bool) -> None:
+    """The lines that a reader compares the points with."""
+    if diagonal:
+        top = max(axes.get_xlim()[1], axes.get_ylim()[1])
+        axes.axline((0, 0), slope=1, color="grey", linewidth=1)
+        axes.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top), aspect="equal")
+    elif y == "value":
+        axes.axhline(0, color="grey", linewidth=1, zorder=1)
+
+
+def _axis_title(table: pd.DataFrame, y: str) -> str:
+    if y != "value" or "is_change" not in table:
+        return title_of(y)
+    return "Measured change (points)" if table["is_change"].all() else "Measured (%)"
+
+
+def _alt_text(table: pd.DataFrame, x: str, y: str, by: list[str | None], plan: Plan | None) -> str:
+    said = f"A plot of {_axis_title(table, y)} against {title_of(x)}, with {len(table):,} points."
+    if len(table) > _MOST_POINTS_IN_ALT_TEXT:
+        return said
+    names = [*filter(None, by), x, y]
+    points = (
+        ", ".join(
+            f"{row[n]:.3g}" if isinstance(row[n], float) else title_of(row[n], n, plan)
+            for n in names
+        )
+        for row in table.to_dict("records")
+    )
+    return f"{said} {'; '.join(points)}."
+
+
+def _embedded(figure: Figure, caption: str, alt: str) -> Html:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150, bbox_inches="tight")
+    data = base64.b64encode(image.getvalue()).decode()
+    return Html(
+        f'<figure class="figures"><figcaption>{escape(caption)}</figcaption>'
+        f'<img alt="{escape(alt)}" src="data:image/png;base64,{data}"></figure>'
+    )

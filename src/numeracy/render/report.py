@@ -1,0 +1,286 @@
+"""The report on one evaluation: an HTML page that needs no other file and runs no script."""
+
+from collections.abc import Iterator, Mapping
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from typing import BinaryIO
+
+from numeracy.analysis.evaluations import MEASURES, SKILLS, Pairs, Scores
+from numeracy.analysis.intervals import Estimate, proportion
+from numeracy.data.sources import DataUnavailable
+from numeracy.data.views import VIEWS, Item
+from numeracy.fermat.sets import Fermat
+from numeracy.fermat.verdicts import KINDS
+from numeracy.files import LONGEST_LINE, check_output, replacing
+from numeracy.models.protocol import KNOWN, Protocol
+from numeracy.render import markup
+from numeracy.render.markup import Cell, Html, TableRow
+from numeracy.runs.evaluation import ON_OTHERS, TALK, items_behind
+from numeracy.runs.store import Run, Store
+
+REPORT = "report.html"
+_WEAKEST = 3
+_WEAKEST_COLUMNS = ("Accuracy", "Digit match", "Commonest error", "n")
+_FAILURES_PER_KIND = 2
+_OUTPUT_SHOWN = 400
+
+
+def check_report(file: Path | None, *inputs: str | Path | None) -> None:
+    """Refuses a file that is not an earlier report."""
+    if file:
+        check_output(file, _is_report, *inputs)
+
+
+def _is_report(stream: BinaryIO) -> bool:
+    page = stream.read(LONGEST_LINE)
+    return page.startswith(b"<!doctype html>") and b'<body><main class="numeracy">' in page
+
+
+def write_report(scores: Scores, recorded: Store, file: Path) -> None:
+    parts = (
+        Html(f"<h1>{escape(scores.title)}</h1>"),
+        markup.paragraph(
+            f"Measured by numeracy on {scores.run.manifest['finished'][:10]}: "
+            f"{len(scores.items):,} items of {scores.items['index'].nunique():,} problems, "
+            f"{scores.protocol}.",
+            "banner",
+        ),
+        markup.bullets(scores.cautions()),
+        _measures(scores),
+        markup.heading("Heat map"),
+        _heat_map(scores),
+        markup.heading("Weakest views and operations"),
+        _weakest(scores),
+        markup.heading("Kinds of error"),
+        _kinds(scores),
+        markup.heading("Sample failures"),
+        _failures(scores),
+        markup.heading("Among the recorded models"),
+        _ranking(scores, recorded),
+    )
+    css = files(__package__).joinpath("page.css").read_text("utf-8")
+    page = (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(scores.title)}</title><style>{css}</style>{markup.styles()}"
+        f'</head><body><main class="numeracy">{sum(parts, Html()).source}</main></body></html>\n'
+    )
+    with replacing(file) as stream:
+        stream.write(page.encode(errors="replace"))
+
+
+def _measures(scores: Scores) -> Html:
+    def cell(found: Estimate | float | None) -> Cell:
+        if isinstance(found, float):
+            return Cell(f"{found:,.0f}" if found < 1e6 else f"{found:.1e}")
+        return markup.estimate(found, top=100)
+
+    cells = [*map(cell, scores.measures.values()), Cell(f"{len(scores.common_items):,}")]
+    caption = f"Measured over all views, in percent, with 95% intervals. {_key(MEASURES)}"
+    return markup.table(caption, "Model", [*MEASURES, "n"], [(scores.model, cells)])
+
+
+def _heat_map(scores: Scores) -> Html:
+    by_view = scores.by_view("strict")
+    counts = scores.items.groupby(["operation", "view"])["correct_strict"].agg(["sum", "size"])
+    cells = {key: (right, size) for key, right, size in counts.itertuples()}
+    top = max(30, *(100 * right / size for right, size in cells.values()))
+
+    def cell(operation: str, view: str) -> Cell:
+        if (operation, view) not in cells:
+            return Cell("")
+        right, size = cells[operation, view]
+        return markup.percent(100 * right / size, f"{right}/{size}", top, places=0)
+
+    rows: list[TableRow] = [
+        (operation, [cell(operation, view) for view in by_view])
+        for operation in scores.by_operation("strict")
+    ]
+    theirs = scores.by_view("fermat")
+    rows += [
+        ("All", [markup.estimate(found, 0, top) for found in by_view.values()]),
+        ("Authors' scorer", [markup.estimate(found, 0, top) for found in theirs.values()]),
+        ("n", [f"{found.n:,}" for found in by_view.values()]),
+    ]
+    return markup.table(
+        "Measured accuracy in percent by the strict scorer, with the counts below. The rows over "
+        "all operations have their 95% intervals instead. An empty cell has no items.",
+        "Operation",
+        list(by_view),
+        rows,
+        [VIEWS[view].group for view in by_view],
+    )
+
+
+def _kinds(scores: Scores) -> Html:
+    skill_of = {kind: skill for skill, members in SKILLS.items() for kind in members}
+    shares = scores.kind_shares()
+    cells = [markup.percent(shares[kind], top=100, places=1) for kind in skill_of]
+    return markup.table(
+        f"Measured outputs of all views by the first kind that fits, in percent. {_key(KINDS)}",
+        "Model",
+        [*map(str.capitalize, skill_of), "n"],
+        [(scores.model, [*cells, f"{len(scores.common_items):,}"])],
+        groups=[*skill_of.values(), ""],
+    )
+
+
+def _key(meanings: Mapping[str, str]) -> str:
+    return " ".join(f"{name.capitalize()}: {meaning}." for name, meaning in meanings.items())
+
+
+def _weakest(scores: Scores) -> Html:
+    if unfair := scores.unfair_limit():
+        return markup.paragraph(f"Not shown: {unfair}")
+    return _weakest_views(scores) + _lowest(scores, "operation", scores.by_operation("strict"))
+
+
+def _weakest_views(scores: Scores) -> Html:
+    """Views may lack different problems, so each is set beside Original on those that both have."""
+    changes, found = scores.against_original("strict"), scores.by_view("strict")
+    if not changes:
+        return _lowest(scores, "view", found)
+    rows = _weakest_rows(scores, "view", {view: found[view] for view in changes}, changes)
+    return markup.table(
+        "The views with the lowest accuracy against Original, on the problems that both have, in "
+        "percent, with 95% intervals. Digit match breaks ties.",
+        "View",
+        ["Against Original", *_WEAKEST_COLUMNS],
+        [(view, [markup.change(changes[view]), *cells]) for view, cells in rows],
+    )
+
+
+def _lowest(scores: Scores, by: str, found: dict[str, Estimate]) -> Html:
+    return markup.table(
+        f"The lowest accuracy by {by}, in percent, with its 95% interval. Digit match breaks ties.",
+        by.capitalize(),
+        _WEAKEST_COLUMNS,
+        list(_weakest_rows(scores, by, found, found)),
+    )
+
+
+def _weakest_rows(
+    scores: Scores, by: str, found: dict[str, Estimate], ranked_by: dict[str, Estimate]
+) -> Iterator[tuple[str, list[Cell | str]]]:
+    items = scores.items
+    digits = dict(100 * items.groupby(by)["digit_match"].mean().dropna())
+    for name in sorted(found, key=lambda n: (ranked_by[n].value, digits.get(n, 0)))[:_WEAKEST]:
+        errors = items["kind"][(items[by] == name) & ~items["correct_strict"]]
+        yield (
+            name,
+            [
+                markup.estimate(found[name], top=100),
+                f"{digits[name]:.1f}" if name in digits else "none",
+                errors.mode().iloc[0] if len(errors) else "none",
+                f"{found[name].n:,}",
+            ],
+        )
+
+
+def _failures(scores: Scores) -> Html:
+    wrong = scores.items[~scores.items["correct_strict"]]
+    if wrong.empty:
+        return markup.paragraph("There are none: every answer was right.")
+    shuffled = wrong.sample(frac=1, random_state=0)
+    chosen = shuffled.groupby("kind").head(_FAILURES_PER_KIND).sort_values("kind", kind="stable")
+    stored = scores.run.rows()
+    rows = [stored[place] for place in chosen.index]
+    try:
+        items = items_behind(scores.run, rows)
+    except DataUnavailable:
+        return markup.paragraph("Not shown: the questions are not at hand on this machine.")
+    sections: dict[str, list[TableRow]] = {}
+    for kind, row, item in zip(chosen["kind"], rows, items, strict=True):
+        sections.setdefault(kind.capitalize(), []).append(_failure(item, row["output"]))
+    caption = f"Up to {_FAILURES_PER_KIND} wrong outputs of each kind, drawn at random."
+    if scores.problems == Fermat.name:
+        caption += (
+            " FERMAT's authors keep its questions apart from its answers: do not publish these."
+        )
+    return markup.table(caption, "Item", ["Question", "Answer", "Output"], sections, kind="prose")
+
+
+def _failure(item: Item, output: str) -> TableRow:
+    if len(output) > _OUTPUT_SHOWN:  # the answer is at the end
+        output = "\N{HORIZONTAL ELLIPSIS}" + output[-_OUTPUT_SHOWN:]
+    cells = [Cell(item.question), Cell(item.gold, item.equation), Cell(output, kind="quoted")]
+    return (f"{item.id}, {item.view}", cells)
+
+
+def _ranking(scores: Scores, recorded: Store) -> Html:
+    """The model's place among the recorded ones, on the questions that all of them were asked."""
+    if unfair := scores.unfair_limit():
+        return markup.paragraph(f"Not ranked: {unfair}")
+    shared, entries = scores.keyed.index, [scores]
+    for rival in _at_their_defaults(recorded, scores.run.experiment):
+        if len(both := shared.intersection(rival.keyed.index)):
+            shared = both
+            entries.append(rival)
+    if len(entries) == 1:
+        others = _at_their_defaults(recorded, ON_OTHERS)
+        return _unranked(scores, [other for other in others if other.problems == "builtin"])
+    ours, rows = scores.keyed.loc[shared], []
+    for entry in entries:
+        theirs = entry.keyed.loc[shared]
+        found = proportion(theirs["correct_strict"], theirs["index"])
+        lead = Cell("")
+        if entry is not scores:
+            lead = markup.change(
+                Pairs(entry, scores, theirs, ours).change("correct_strict").difference
+            )
+        label = f"{entry.model} ({'this run' if entry is scores else 'recorded'})"
+        rows.append((found.value, label, [_tokens(entry), markup.estimate(found, top=100), lead]))
+    ahead = sum(row[0] > rows[0][0] for row in rows)
+    place = "joint place" if any(row[0] == rows[0][0] for row in rows[1:]) else "place"
+    rows.sort(key=lambda row: -row[0])
+    return markup.paragraph(
+        f"It is in {place} {ahead + 1} of {len(rows)}, on the {len(shared):,} items that all of "
+        "these models answered."
+    ) + markup.table(
+        "Measured accuracy in percent, by the strict scorer, with 95% intervals. A lead is starred "
+        "if its interval leaves out zero; without a star, the order may be chance.",
+        "Model",
+        ["Token limit", "Accuracy", "This run's lead"],
+        [(label, cells) for _, label, cells in rows],
+    )
+
+
+def _at_their_defaults(recorded: Store, experiment: str) -> list[Scores]:
+    def is_default(run: Run) -> bool:
+        is_chat, method = (
+            KNOWN.get(run.manifest["model"], Protocol()).is_chat,
+            run.manifest["method"],
+        )
+        return bool(method.startswith("tokens-") if is_chat else method == TALK)
+
+    runs = filter(is_default, recorded.runs(experiment) if recorded.root.is_dir() else [])
+    found = (Scores(run, ("item", "truncated", "correct_strict")) for run in runs)
+    return [scores for scores in found if not scores.unfair_limit()]
+
+
+def _unranked(scores: Scores, builtin: list[Scores]) -> Html:
+    rows: list[TableRow] = [
+        (
+            f"{entry.title} ({'this run' if entry is scores else 'recorded'})",
+            [_tokens(entry), markup.estimate(entry.overall("strict"), top=100)],
+        )
+        for entry in (scores, *builtin)
+    ]
+    return markup.paragraph(
+        "No recorded model answered these questions, so there is no ranking. The figures below "
+        "are for scale alone. For a ranking, run this model with --problems builtin, or run "
+        "another model on these problems and use numeracy compare."
+    ) + markup.table(
+        "Measured accuracy over each run's views, in percent, by the strict scorer, with its 95% "
+        "interval.",
+        "Model and problems",
+        ["Token limit", "Accuracy"],
+        rows,
+    )
+
+
+def _tokens(scores: Scores) -> Cell:
+    if "max_tokens" not in scores.run.settings:
+        return Cell("unknown")
+    return Cell(f"{scores.run.settings['max_tokens']} ({scores.cut_off:.0%} cut off)")

@@ -1,1 +1,0 @@
-"""Statistics, tables, plots and the book."""

@@ -1,1 +1,0 @@
-"""The tables and sentences of each chapter. A notebook only calls them."""

@@ -1,0 +1,418 @@
+"""Evaluations, which are runs on the views of some word problems."""
+
+import hashlib
+import math
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+from warnings import warn
+
+from numeracy.data.fermat import read_view
+from numeracy.data.records import whole_characters
+from numeracy.data.sources import DataUnavailable
+from numeracy.data.views import VIEWS, Item, in_order_of_operations
+from numeracy.errors import NumeracyError, check_count, unknown
+from numeracy.fermat.audit import flags
+from numeracy.fermat.generator import Skip, make_views
+from numeracy.fermat.sets import (
+    EVERYTHING,
+    TITLES,
+    Fermat,
+    Generated,
+    Limits,
+    ProblemSet,
+    check_limits,
+    open_set,
+)
+from numeracy.fermat.verdicts import verdicts
+from numeracy.first_release import VERSION, with_cut_off_kind
+from numeracy.models.catalogue import SUGGESTED
+from numeracy.models.checkpoint import Checkpoint, locate
+from numeracy.models.protocol import (
+    MOST_TOKENS,
+    PROMPTS,
+    TALK_TOKENS,
+    Protocol,
+    check_prompt,
+    protocol_of,
+)
+from numeracy.numbers.reading import MOST_CHARACTERS
+from numeracy.runs.answering import (
+    BATCH_SIZE,
+    Answers,
+    ModelRun,
+    Tally,
+    accuracies,
+    decoding_changes,
+    generate,
+    key_of,
+    split,
+    tally,
+)
+from numeracy.runs.spec import Cost, Figure
+from numeracy.runs.store import CUSTOM, Row, Run
+
+# Where a model that was not trained here is stored: by whether it answered FERMAT or another set.
+ON_FERMAT, ON_OTHERS = "zero_shot", "problems"
+# The method of a run that follows the talk's protocol.
+TALK = "talk"
+PRECISIONS = ("float32", "int8")
+
+
+@dataclass(frozen=True)
+class TestSet:
+    """The items that a run asks: some views of a set of problems, each with a limit."""
+
+    problems: ProblemSet
+    limits: Limits
+
+    def __post_init__(self) -> None:
+        check_limits(self.limits)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.problems.settings(self.limits) | {"limits": dict(self.limits)}
+
+    @cached_property
+    def items(self) -> dict[str, Item]:
+        items = {key_of(it.view, it.id): it for it in self._made if isinstance(it, Item)}
+        if not items:
+            reasons = {skip.reason for skip in self._made if isinstance(skip, Skip)}
+            why = f"They were skipped: {'; '.join(sorted(reasons))}." if reasons else ""
+            raise NumeracyError(
+                f"These views hold none of the problems asked for. {why or 'Raise the limit.'}"
+            )
+        return items
+
+    @property
+    def skipped(self) -> dict[str, Counter[str]]:
+        """For each reason, how many items of each view the generator did not make."""
+        skipped: dict[str, Counter[str]] = defaultdict(Counter)
+        for skip in self._made:
+            if isinstance(skip, Skip):
+                skipped[skip.reason][skip.view] += 1
+        return skipped
+
+    @cached_property
+    def _made(self) -> list[Item | Skip]:
+        return list(self.problems.select(self.limits))
+
+
+class ViewsRun(ModelRun):
+    """An evaluation: some model answers a test set, and each output is scored."""
+
+    columns: ClassVar[Mapping[str, type]] = {
+        **ModelRun.columns,
+        **dict.fromkeys(("problems", "view", "operation", "kind"), str),
+        **dict.fromkeys(("correct_fermat", "correct_strict", "copied", "in_every_view"), bool),
+        **dict.fromkeys(("relative_error", "digit_match"), float),
+        "flags": object,
+    }
+    # The fields of a row by which its figures are grouped.
+    grouped_by: ClassVar[tuple[str, ...]] = ("view", "operation")
+    # An operation's figure pools these views, so a run that lacks one of them has no such figure.
+    pooled_views: ClassVar[Iterable[str]] = VIEWS
+
+    if TYPE_CHECKING:
+
+        @property
+        def test_set(self) -> TestSet: ...
+
+    @property
+    def experiment(self) -> str:
+        return ON_FERMAT if self.test_set.problems.name == Fermat.name else ON_OTHERS
+
+    def prompts(self) -> dict[str, str]:
+        template, items = self.settings["prompt"], self.test_set.items
+        return {key: template.format(question=item.question) for key, item in items.items()}
+
+    def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
+        name = self.test_set.problems.name
+        asked = [(it, outputs[key]) for key, it in self.test_set.items.items() if key in outputs]
+        rows = [{"index": item.id, "view": item.view, **output} for item, output in asked]
+        if name not in TITLES:  # a run on a user's file must stay whole without that file
+            for row, (item, _) in zip(rows, asked, strict=True):
+                row.update(question=item.question, equation=item.equation, answer=item.gold)
+        return scored(name, rows, [item for item, _ in asked])
+
+    def notes(self) -> dict[str, Any]:
+        skipped = self.test_set.skipped
+        return super().notes() | ({"skipped": skipped} if skipped else {})
+
+    def cost(self) -> Cost:
+        return super().cost()._replace(answered=len(self.test_set.items))
+
+    @classmethod
+    def rescored(cls, run: Run) -> list[Row]:
+        rows = run.rows()
+        return scored(problems_of(run.manifest), rows, items_behind(run, rows))
+
+    @classmethod
+    def labels(cls, manifest: Mapping[str, Any]) -> dict[str, Any]:
+        return {"problems": problems_of(manifest)}
+
+    @classmethod
+    def conditions(cls, run: Run) -> list[str]:
+        limits, said = run.settings["limits"], []
+        if cut := [limit for limit in limits.values() if limit]:
+            where = "" if len(cut) == len(limits) else f" in {len(cut)} of the views"
+            said.append(f"a sample of {min(cut)} problems{where}")
+        tokens = run.settings.get("max_tokens", TALK_TOKENS)
+        if tokens != TALK_TOKENS and "training" not in run.settings:
+            said.append(f"a limit of {tokens} tokens")
+        return [*said, *super().conditions(run)]
+
+    @classmethod
+    def table(cls, run: Run, fields: Sequence[str] | None = None) -> dict[str, list[Any]]:
+        fields = fields and list(dict.fromkeys(["index", "view", *fields]))
+        table, smallest = super().table(run, fields), _smallest_views(run)
+        if run.manifest.get("scoring", VERSION) == VERSION and "kind" in table:
+            table = with_cut_off_kind(table)
+        pairs = zip(table["index"], table["view"], strict=True)
+        common = {problem for problem, view in pairs if view in smallest} if smallest else None
+        return table | {"in_every_view": [not common or i in common for i in table["index"]]}
+
+    @classmethod
+    def figures(cls, run: Run) -> Iterator[Figure]:
+        is_uneven = bool(_smallest_views(run))
+        counts = tally(run, *cls.grouped_by, *(["index"] if is_uneven else []))
+        yield from accuracies(cls.test_sets(run, counts))
+        yield from super().figures(run)
+
+    @classmethod
+    def test_sets(cls, run: Run, counts: Tally) -> dict[tuple[str, str], Tally]:
+        """The verdicts behind each accuracy, by the experiment and test set that list it."""
+        parts = split(counts, "view", VIEWS)
+        if run.settings["limits"].keys() >= set(cls.pooled_views):
+            if smallest := _smallest_views(run):
+                common = {row.index for row in counts if row.view in smallest}
+                counts = {row: n for row, n in counts.items() if row.index in common}
+            parts |= split(counts, "operation", in_order_of_operations(r.operation for r in counts))
+        # A bare view or operation is always FERMAT's.
+        prefix = f"{problems_of(run.manifest)}: " if run.experiment == ON_OTHERS else ""
+        return {(run.experiment, prefix + name): part for name, part in parts.items()}
+
+
+def _smallest_views(run: Run) -> set[str]:
+    """The views with the lowest limit, whose problems are in every view. Empty if none differs."""
+    limits = run.settings["limits"]
+    least = min(limits.values(), key=lambda limit: limit or math.inf)
+    smallest = {view for view, limit in limits.items() if limit == least}
+    return set() if smallest == limits.keys() else smallest
+
+
+@dataclass(frozen=True)
+class ZeroShot(ViewsRun):
+    """A checkpoint answers with no examples and no training.
+
+    Without a `prompt` or `max_tokens`, the model gets those of its protocol.
+    """
+
+    model: str
+    limits: Limits = field(default_factory=lambda: EVERYTHING)
+    prompt: str | None = None
+    max_tokens: int | None = None
+    precision: str = "float32"
+    problems: ProblemSet = field(default_factory=Fermat)
+    batch_size: int = BATCH_SIZE
+
+    seed = None
+    columns: ClassVar[Mapping[str, type]] = {**ViewsRun.columns, "prompt": str, "max_tokens": int}
+
+    def __post_init__(self) -> None:
+        check_prompt(self.prompt)
+        if self.precision not in PRECISIONS:
+            raise unknown("precision", self.precision, PRECISIONS)
+        if self.max_tokens is not None:
+            check_count("The token limit", self.max_tokens, MOST_TOKENS)
+        check_limits(self.limits)
+
+    @cached_property
+    def test_set(self) -> TestSet:
+        return TestSet(self.problems, self.limits)
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        return protocol_of(self.model)
+
+    @property
+    def prompt_name(self) -> str:
+        return self.prompt or self.protocol.prompt
+
+    @property
+    def token_limit(self) -> int:
+        return self.max_tokens or self.protocol.max_tokens
+
+    @property
+    def method(self) -> str:
+        """`talk` for the talk's protocol, else the ways in which this differs from it."""
+        changes = {
+            f"prompt-{self.prompt_name}": self.prompt_name != self.protocol.prompt,
+            f"tokens-{self.token_limit}": self.token_limit != TALK_TOKENS,
+            self.precision: self.precision != "float32",
+        }
+        return "+".join(name for name, changed in changes.items() if changed) or TALK
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        own = {
+            "prompt": PROMPTS[self.prompt_name],
+            "decoding": "greedy",
+            "max_tokens": self.token_limit,
+            "precision": self.precision,
+        }
+        return self.test_set.settings | own | decoding_changes(self.protocol, self.method == TALK)
+
+    def revision(self) -> str:
+        return self._checkpoint.revision
+
+    def answer(self, prompts: list[str]) -> Answers:
+        as_talk = self.method == TALK
+        return generate(self._checkpoint, prompts, self.settings, self.batch_size, as_talk)
+
+    @classmethod
+    def labels(cls, manifest: Mapping[str, Any]) -> dict[str, Any]:
+        settings, names = manifest["settings"], {text: name for name, text in PROMPTS.items()}
+        asked = {"prompt": names.get(settings["prompt"]), "max_tokens": settings.get("max_tokens")}
+        return super().labels(manifest) | asked
+
+    @cached_property
+    def _checkpoint(self) -> Checkpoint:
+        return locate(self.model, SUGGESTED)
+
+
+@dataclass(frozen=True)
+class FunctionRun(ViewsRun):
+    """A Python function answers, from a list of prompts to a list of outputs.
+
+    Nothing can tell whether a function has changed, so its run is reused only if it has a `name`.
+    """
+
+    function: Callable[[list[str]], Iterable[str]]
+    name: str | None
+    test_set: TestSet
+    prompt: str = "none"
+    batch_size: int = BATCH_SIZE
+
+    seed = None
+
+    def __post_init__(self) -> None:
+        check_name(self.model)
+        check_prompt(self.prompt)
+
+    @property
+    def model(self) -> str:
+        own = getattr(self.function, "__name__", type(self.function).__name__)
+        return own if self.name is None else self.name
+
+    @property
+    def method(self) -> str:
+        return "external" if self.prompt == "none" else f"external+prompt-{self.prompt}"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.test_set.settings | {"prompt": PROMPTS[self.prompt]}
+
+    def revision(self) -> str:
+        return f"call:{uuid.uuid4().hex}" if self.name is None else "named"
+
+    def answer(self, prompts: list[str]) -> Answers:
+        batches = (
+            prompts[i : i + self.batch_size] for i in range(0, len(prompts), self.batch_size)
+        )
+        return {"engine": "function", "batch_size": self.batch_size}, map(self._call, batches)
+
+    def _call(self, prompts: list[str]) -> dict[str, Row]:
+        returned: object = self.function(list(prompts))
+        rule = "A model must take a list of prompts and return one string for each"
+        if isinstance(returned, str | Mapping) or not isinstance(returned, Iterable):
+            raise NumeracyError(f"{rule}, but it returned a {type(returned).__name__}.")
+        outputs = list(returned)
+        if len(outputs) != len(prompts):
+            raise NumeracyError(f"{rule}, but it returned {len(outputs)} for {len(prompts)}.")
+        for output in outputs:
+            if not isinstance(output, str):
+                raise NumeracyError(f"{rule}, but one was a {type(output).__name__}.")
+            check_output_length(output)
+        return {p: {"output": o, "truncated": None} for p, o in zip(prompts, outputs, strict=True)}
+
+
+def check_name(model: object) -> None:
+    if not isinstance(model, str) or not model.strip():
+        raise NumeracyError(f"The model's name must be some text, not {model!r}.")
+
+
+def check_output_length(output: str) -> None:
+    if len(output) > MOST_CHARACTERS:
+        raise NumeracyError(f"An output may have at most {MOST_CHARACTERS:,} characters.")
+
+
+def as_scored_now(run: Run) -> Run:
+    """A user's own run of an earlier scorer, scored again for reading. Its files are left alone.
+
+    A profile's runs are too many for that, so they wait for `numeracy rescore`.
+    """
+    if run.manifest["profile"] == CUSTOM and run.is_outdated(ViewsRun.versions):
+        try:
+            return replace(run, fresh_rows=ViewsRun.rescored(run))
+        except DataUnavailable:
+            warn(
+                f"{run.folder} keeps an earlier scorer's verdicts: it lacks its data.", stacklevel=1
+            )
+    return run
+
+
+def problems_of(manifest: Mapping[str, Any]) -> str:
+    """The name of the set that an evaluation asked."""
+    return str(manifest["settings"].get("problems", Fermat.name))
+
+
+def scored(problems: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Row]:
+    """The rows, with all that follows from each item and its output derived afresh."""
+    originals = cache(lambda: {item.id: item for item in read_view("Original")})
+    return [
+        row
+        | {"output": whole_characters(row["output"])}
+        | verdicts(item, row["output"], bool(row["truncated"]))
+        | (
+            {"flags": flags(item, originals()[item.id])}
+            if problems == Fermat.name
+            else {"item": _digest(item)}
+        )
+        for row, item in zip(rows, items, strict=True)
+    ]
+
+
+def items_behind(run: Run, rows: list[Row]) -> list[Item]:
+    """The item that each row answers: from the row itself, or from its named set."""
+    if (name := problems_of(run.manifest)) not in TITLES:
+        fields = ("index", "view", "operation", "question", "equation", "answer")
+        return [Item(*(row[field] for field in fields)) for row in rows]
+    problems = open_set(name, run.settings.get("views_seed", 0))
+    views: dict[int | str, list[str]] = defaultdict(list)
+    for row in rows:
+        views[row["index"]].append(row["view"])
+    made: Iterable[Item | Skip]
+    if isinstance(problems, Generated):  # an earlier release may have had fewer doubts
+        asked = (problem for problem in problems.problems if problem.id in views)
+        made = (
+            it for p in asked for it in make_views(p, problems.seed, views[p.id], cautious=False)
+        )
+    else:
+        made = problems.select(dict.fromkeys(row["view"] for row in rows))
+    by_key = {(item.id, item.view): item for item in made if isinstance(item, Item)}
+    items = []
+    for row in rows:
+        item = by_key.get((row["index"], row["view"]))
+        if item is None or row.get("item", _digest(item)) != _digest(item):
+            raise NumeracyError(f"This release makes other items than those of {run.folder}.")
+        items.append(item)
+    return items
+
+
+def _digest(item: Item) -> str:
+    """A short hash, by which two runs can prove that they asked the same question."""
+    return hashlib.sha256(f"{item.question}\n{item.gold}".encode()).hexdigest()[:8]

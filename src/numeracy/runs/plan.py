@@ -1,0 +1,195 @@
+"""The runs that a notebook or a book asks for, and the one rule for those that are missing."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+from numeracy import environment
+from numeracy.first_release import forerunners
+from numeracy.models.catalogue import OPTIONAL
+from numeracy.models.checkpoint import ModelUnavailable
+from numeracy.runs.spec import Computation, RunSpec
+from numeracy.runs.store import Row, Run, Store
+from numeracy.training.recipe import FROM_SCRATCH, Recipe
+
+# A profile is a size of the book. Each experiment says what it does in each of them.
+PROFILES = {
+    "smoke": "a few problems, to test the plumbing. The measured figures mean nothing",
+    "cpu": "what two processor cores can do. Each reduction is stated beside its figures",
+    "paper": "the talk's models on all of its data",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A profile, and the part of it that a reader chose. None stands for the profile's own."""
+
+    profile: str = "cpu"
+    model: str | None = None
+    seeds: Sequence[int] | None = None
+    methods: Sequence[str] | None = None
+    writer: str | None = None
+    base_url: str | None = None
+
+    @property
+    def checkpoint(self) -> str | None:
+        """The chosen model, unless that is a miniature, which exists only once it is trained."""
+        return None if self.model in FROM_SCRATCH else self.model
+
+    def models(self, own: Sequence[str]) -> Sequence[str]:
+        """The checkpoints to test as they are: the chosen one, or else an experiment's `own`."""
+        return (self.checkpoint,) if self.checkpoint else own
+
+    def recipes(self, recipe: Recipe, seeds: Iterable[int] | None = None) -> list[Recipe]:
+        """A recipe for each seed to train, or none if another model was chosen."""
+        if self.model not in (None, recipe.model):
+            return []
+        chosen = self.seeds or seeds or [recipe.seed]
+        return [replace(recipe, seed=seed) for seed in dict.fromkeys(chosen)]
+
+    def arms(self, known: Iterable[str], own: Sequence[str]) -> Sequence[str]:
+        """The arms to train: the chosen ones among those `known`, with the baseline, which is the
+        first of those. If none were chosen, they are an experiment's `own`."""
+        baseline, *others = known
+        return [baseline, *(arm for arm in others if arm in self.methods)] if self.methods else own
+
+
+@dataclass(frozen=True)
+class NotServed(Computation):
+    """The record that the hub did not serve a model, so that the book can say why it is absent."""
+
+    model: str
+    cause: str = ""
+
+    experiment = "not_run"
+    method = "load"
+    columns: ClassVar[Mapping[str, type]] = {"cause": str}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def revision(self) -> None:
+        return None
+
+    def rows(self) -> list[Row]:
+        return [{"cause": self.cause}]
+
+
+class Plan:
+    """The specs that a selection asks for, each with its run in a store or the cause of its lack.
+
+    A run that is missing is "not run", and so are the other seeds of its arm, since a mean over
+    fewer seeds could not be compared with the other arms. What is not run has no rows.
+    """
+
+    def __init__(
+        self,
+        selection: Selection,
+        store: Store,
+        specs: Iterable[RunSpec],
+        experiments: Sequence[str] = (),
+        titles: Mapping[str, str] | None = None,
+    ) -> None:
+        self.selection, self.store = selection, store
+        self.experiments = experiments  # the names of those whose specs these are
+        self.titles = titles or {}  # of their arms and tests
+        self._specs = {_key(spec.description): spec for spec in specs}
+        self._computed: dict[str, Run] = {}
+
+    @property
+    def specs(self) -> list[RunSpec]:
+        return list(self._specs.values())
+
+    def names(self) -> frozenset[object]:
+        """Every model, method and other label that its runs would have, were all of them run."""
+        labels = ((s.model, s.method, *s.labels(s.description).values()) for s in self.specs)
+        return frozenset(name for each in labels for name in each)
+
+    def compute(self, specs: Iterable[RunSpec] | None = None) -> None:
+        """Computes what the store lacks: of the whole plan, or of some of its specs."""
+        unserved = set()
+        for spec in self.specs if specs is None else specs:
+            if spec.model in unserved:
+                continue
+            try:
+                run = self.store.ensure(spec, self.selection.profile)
+                self._computed[_key(spec.description)] = run
+            except ModelUnavailable as error:
+                if spec.model not in OPTIONAL or self.selection.model:
+                    raise
+                unserved.add(spec.model)
+                record = NotServed(spec.model, error.cause)
+                run = self.store.ensure(record, self.selection.profile)
+                if run.rows() != record.rows():
+                    run.update(record.rows(), finished=environment.now())
+        for stale in ("_stored", "_sorted"):
+            self.__dict__.pop(stale, None)
+
+    def run(self, spec: RunSpec) -> Run | None:
+        """A spec's run, or None if it is not run."""
+        return self._sorted[0].get(_key(spec.description))
+
+    def runs(self) -> list[Run]:
+        """All of the plan's runs that count, in its order."""
+        return list(self._sorted[0].values())
+
+    def not_run(self) -> list[tuple[RunSpec, str]]:
+        """One spec of each arm that is not run, with the cause."""
+        return self._sorted[1]
+
+    def why_not(self, model: str) -> str:
+        """Why a table has no measured row for a model."""
+        causes = (cause for spec, cause in self.not_run() if spec.model == model)
+        absent = (
+            "another model was chosen" if self.selection.model else "this profile leaves it out"
+        )
+        return next(causes, absent)
+
+    def find(self, spec: RunSpec) -> Run | None:
+        """The stored run of a spec, whether or not the other seeds of its arm are there too."""
+        asked = spec.description
+        if run := self._computed.get(_key(asked)):
+            return run
+        earlier = (each | {"profile": self.selection.profile} for each in forerunners(asked))
+        stored = self._stored[spec.experiment]
+        return next((r for each in (asked, *earlier) for r in stored if r.matches(each)), None)
+
+    @cached_property
+    def _stored(self) -> dict[str, list[Run]]:
+        """The store's runs by experiment, newest first."""
+        found = defaultdict(list)
+        for run in reversed(self.store.runs() if self.store.root.exists() else []):
+            found[run.experiment].append(run)
+        return found
+
+    @cached_property
+    def _sorted(self) -> tuple[dict[str, Run], list[tuple[RunSpec, str]]]:
+        """The runs that count, and the arms that are not run."""
+        arms: dict[str, dict[str, Run | None]] = defaultdict(dict)
+        for key, spec in self._specs.items():
+            arm = [spec.experiment, spec.model, spec.method, spec.labels(spec.description)]
+            arms[_key(arm)][key] = self.find(spec)
+        counted, missing = dict[str, Run](), []
+        for seeds in arms.values():
+            found = {key: run for key, run in seeds.items() if run}
+            if len(found) == len(seeds):
+                counted |= found
+            else:
+                spec = self._specs[next(iter(seeds))]
+                missing.append((spec, self._cause(spec, len(found), len(seeds))))
+        return counted, missing
+
+    def _cause(self, spec: RunSpec, finished: int, planned: int) -> str:
+        if finished:
+            return f"only {finished} of its {planned} seeds are finished"
+        if spec.model and (record := self.find(NotServed(spec.model))):
+            return f"{record.rows()[0]['cause']} on {record.manifest['finished'][:10]}"
+        return "this folder of runs lacks it"
+
+
+def _key(described: object) -> str:
+    return json.dumps(described, sort_keys=True)

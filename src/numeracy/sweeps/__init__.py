@@ -1,1 +1,0 @@
-"""Batches of notebook runs, over a grid of parameters."""

@@ -1,0 +1,246 @@
+"""Training and development examples, made by filling templates. docs/training.md has the mixes."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import cycle, islice
+from random import Random
+from typing import Literal, NamedTuple
+
+from numeracy.data.templates import PLACE, Template
+from numeracy.data.views import operation_of
+from numeracy.errors import NumeracyError
+from numeracy.fermat.drawing import Range, Rules, decimals, draw, is_possible, open_rules
+from numeracy.fermat.sets import spread
+from numeracy.numbers.equations import evaluate, leaves, show, steps
+from numeracy.numbers.writing import plain
+
+Part = Literal["train", "dev", "test"]
+# What sets a held-out example apart from every training example.
+Unseen = Literal["combinations", "numbers", "templates"]
+
+_TALK = {
+    "1 to 999": Range(1, (999,)),
+    "1,000 to 999,999": Range(1000, (999_999,)),
+    "1dp": decimals(1),
+    "2dp": decimals(2),
+}
+_LONGEST_ANSWER = 15
+_SUMS = (
+    ("1 or 2 digits", Range(1, (9, 99, 99))),
+    ("1 or 2 digits", Range(1, (9, 99, 99))),
+    ("3 digits", Range(100, (999,))),
+    ("4 digits", Range(1000, (9999,))),
+    ("1dp", Range(1, (999,), 1)),
+    ("2dp", Range(1, (999,), 2)),
+)
+_TABLE = 12
+_PRODUCTS = ("products and quotients", Range(2, (_TABLE, 99)))
+SMALL_SIZES = list(dict([*_SUMS, _PRODUCTS]))
+_LARGEST_PRODUCT = 200
+_TRIES = 20_000
+_FOLDS = 8
+
+
+class Example(NamedTuple):
+    """A question and its answer, to train or test on.
+
+    From a template, it has its operands' range as `size`, and each place's `written` text.
+    """
+
+    question: str
+    answer: str
+    size: str = "all"
+    line: int = 0
+    operation: str = ""
+    operands: tuple[Fraction, ...] = ()
+    written: tuple[tuple[str, str], ...] = ()
+
+
+class _Slot(NamedTuple):
+    template: Template
+    size: str
+    numbers: Range
+    rules: Rules
+    accepts: Callable[[Sequence[Fraction], Fraction], bool]
+
+
+def _rules(template: Template, quotient_places: int) -> Rules:
+    """The rules for drawing a template's numbers.
+
+    A place that the formula does not use is drawn too, as a distractor.
+    """
+    rules = open_rules(template.formula, quotient_places)
+    names = dict.fromkeys([*rules.names, *PLACE.findall(template.text)])
+    return rules._replace(names=tuple(names))
+
+
+def _talk_slots(template: Template) -> list[_Slot]:
+    """The ranges that a template is filled from, in the talk's mix of numbers.
+
+    The talk asks only for a positive answer of at most 15 characters.
+    """
+    rules = _rules(template, _LONGEST_ANSWER - 2)._replace(positive=())
+    return [
+        _Slot(template, size, numbers, rules, lambda _, a: len(plain(a)) <= _LONGEST_ANSWER)
+        for size, numbers in _TALK.items()
+    ]
+
+
+def _small_slots(template: Template) -> list[_Slot]:
+    """The ranges that a template is filled from, in the small mix of numbers.
+
+    What the miniature can learn: long sums, and short products with whole answers.
+    """
+    rules = _rules(template, 0)
+    if all(step[0] in "+-" for step in steps(template.formula)):
+        return [_Slot(template, *kind, rules, lambda *_: True) for kind in _SUMS * 2]
+
+    def is_small(operands: Sequence[Fraction], answer: Fraction) -> bool:
+        return min(operands) <= _TABLE and answer.denominator == 1 and answer <= _LARGEST_PRODUCT
+
+    return [_Slot(template, *_PRODUCTS, rules, is_small)] * len(_SUMS)
+
+
+MIXES = {"talk": _talk_slots, "small": _small_slots}
+
+
+def split_templates(templates: list[Template], seed: int) -> dict[Part, list[Template]]:
+    """Splits templates into training, development and test parts.
+
+    An eighth for development, always the same, and an eighth for testing, which the seed picks.
+
+    Nothing is held out of fewer than 16.
+    """
+    if len(templates) < 2 * _FOLDS:
+        return {"train": templates, "dev": [], "test": []}
+    by_line = {template.line: template for template in templates}
+    order = [by_line[n] for n in spread({t.line: operation_of(t.formula) for t in templates})]
+    dev, test = order[::_FOLDS], order[1 + seed % (_FOLDS - 1) :: _FOLDS]
+    return {"train": [t for t in templates if t not in dev + test], "dev": dev, "test": test}
+
+
+def make_examples(
+    templates: list[Template],
+    mix: str,
+    count: int,
+    seed: int | str,
+    part: Part = "train",
+    unseen: Unseen = "combinations",
+) -> list[Example]:
+    """Makes examples by filling templates with numbers.
+
+    The templates are cycled evenly, each through its ranges.
+
+    A hash gives a tenth of all operand combinations to `dev` or `test`. The small mix does the same
+    with a twentieth of the numbers, 1 to 12 aside: training has them as neither operand nor answer.
+    """
+    random = Random(f"{seed} {part} {unseen}")
+
+    def fits(operands: list[Fraction], answer: Fraction) -> bool:
+        held = {_number_part(n) for n in operands} - {"train"} if mix == "small" else set()
+        if unseen == "numbers":
+            return held == {part}
+        if held or (mix == "small" and _number_part(answer) != "train"):
+            return False
+        return _part(" ".join(sorted(map(plain, operands))), 20) == part
+
+    slots = _interleaved([_possible(MIXES[mix](template)) for template in templates])
+    return [_fill(slot, fits, random) for slot in islice(cycle(slots), count)]
+
+
+def _possible(slots: list[_Slot]) -> list[_Slot]:
+    """The ranges in which a template can keep its rules.
+
+    a-b*c is never positive in large numbers, so its other ranges take their turns.
+    """
+    if possible := [slot for slot in slots if is_possible(slot.rules, slot.numbers)]:
+        return list(islice(cycle(possible), len(slots)))
+    line, _, formula = slots[0].template
+    raise NumeracyError(f"The template on line {line}, {show(formula)}, is never positive.")
+
+
+def _interleaved(slots: list[list[_Slot]]) -> Iterator[_Slot]:
+    """The order in which templates and their ranges take turns.
+
+    Each template starts at another of its ranges, so that a short run has them all.
+    """
+    for turn in range(max(map(len, slots))):
+        yield from (own[(turn + i) % len(own)] for i, own in enumerate(slots) if turn < len(own))
+
+
+def _fill(slot: _Slot, fits: Callable[[list[Fraction], Fraction], bool], random: Random) -> Example:
+    template, numbers = slot.template, slot.numbers
+    for _ in range(_TRIES):
+        if (values := draw(slot.rules, numbers, random)) is not None:
+            operands, answer = list(values.values()), evaluate(template.formula, values)
+            if slot.accepts(operands, answer) and fits(operands, answer):
+                break
+    else:
+        raise NumeracyError(
+            f"The template on line {template.line}, {show(template.formula)}, has no fitting "
+            f"answer among the numbers {slot.size!r}. Remove it."
+        )
+    written = {name: plain(value, numbers.places) for name, value in values.items()}
+    return Example(
+        PLACE.sub(lambda place: written[place[0]], template.text),
+        plain(answer),
+        slot.size,
+        template.line,
+        _operation(template.formula),
+        tuple(values[n] if isinstance(n, str) else n for n in leaves(template.formula)),
+        tuple(written.items()),
+    )
+
+
+_operation = lru_cache(maxsize=4096)(operation_of)
+
+
+@lru_cache(maxsize=65536)
+def _number_part(number: Fraction) -> Part:
+    in_table = number.denominator == 1 and number <= _TABLE
+    return "train" if in_table else _part(plain(number), 40)
+
+
+def _part(key: str, buckets: int) -> Part:
+    parts: dict[int, Part] = {0: "dev", 1: "test"}
+    return parts.get(zlib.crc32(key.encode()) % buckets, "train")
+
+
+# An item is in the first class that fits. Unseen is our addition to the talk's four.
+DEPENDENCIES = {
+    "Exact": "one training example has all its numbers and its operation",
+    "All Numbers": "each of its numbers occurs in training",
+    "Number & Operation": "a training example shares a number and the operation",
+    "One Number": "one of its numbers occurs in training",
+    "Unseen": "none does",
+}
+
+
+class TrainingIndex:
+    """Tells how much of a test item was seen in training. Operands are compared by value."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        self._whole: set[tuple[str, tuple[str, ...]]] = set()
+        self._pairs: set[tuple[str, str]] = set()
+        for example in examples:
+            keys = _keys(example.operands)
+            self._whole.add((example.operation, keys))
+            self._pairs.update((example.operation, key) for key in keys)
+        self._numbers = {key for _, key in self._pairs}
+
+    def classify(self, operation: str, operands: Sequence[Fraction]) -> str:
+        keys = _keys(operands)
+        fits = (
+            (operation, keys) in self._whole,
+            self._numbers.issuperset(keys),
+            any((operation, key) in self._pairs for key in keys),
+            not self._numbers.isdisjoint(keys),
+            True,
+        )
+        return list(DEPENDENCIES)[fits.index(True)]
+
+
+def _keys(operands: Sequence[Fraction]) -> tuple[str, ...]:
+    return tuple(sorted(map(str, operands)))  # a Fraction is slow to hash and to compare

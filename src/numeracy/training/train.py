@@ -1,0 +1,217 @@
+"""Training a model into a folder, which a killed run resumes. torch is imported only to train."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numeracy.digits.methods import CE_WEIGHT, PLAIN, get_method
+from numeracy.errors import NumeracyError, damaged, unknown
+from numeracy.files import replacing
+from numeracy.models.checkpoint import has_weights
+from numeracy.training import processes
+
+if TYPE_CHECKING:
+    from numeracy.models.checkpoint import Checkpoint
+    from numeracy.training.corpus import Corpus, Texts
+
+RECORD = "training.json"
+FORMAT = 1
+_WORK = "unfinished"
+_FAILED_WRITE = re.compile(
+    "No space left|quota exceeded|File too large|file write failed|unexpected pos|iostream error"
+)
+
+
+@dataclass(frozen=True)
+class Training:
+    """A finished training run. Its `folder` is a model for `numeracy.evaluate`."""
+
+    folder: Path
+
+    def accuracy(self, unseen: str = "combinations") -> float:
+        """The accuracy in percent on development examples with unseen combinations, numbers or
+        templates.
+        """
+        return development_accuracy(read_record(self.folder / RECORD), unseen)
+
+    def __str__(self) -> str:
+        record = read_record(self.folder / RECORD)
+        settings = record["settings"]
+        source, count = record["templates"], record["templates_trained"]
+        chose = "" if settings.get("keep") == "last" else ", which chose that step"
+        lines = [
+            f"{settings['model']}, seed {settings['seed']}: {settings['examples']:,} examples of "
+            f"{f'{count} templates ({source})' if count else source}, "
+            f"{record['last_step']:,} steps. Step {record['best_step']:,} was kept.",
+            f"Measured on development data{chose}. Exact answers:",
+        ]
+        for unseen, sizes in record["development"].items():
+            lines.append(f"  unseen {unseen}: {development_accuracy(record, unseen):.1f}%")
+            lines += [f"    {size}: {n['right']} of {n['n']}" for size, n in sizes.items()]
+        return "\n".join([*lines, f"The model and its curves.png are in {self.folder}"])
+
+
+def train(
+    model: str | Path,
+    out: str | Path,
+    templates: str | Path | None = None,
+    *,
+    keep_faulty: bool = False,
+    examples: int = 200_000,
+    mix: str | None = None,
+    tokenization: str = "digits",
+    epochs: float | None = None,
+    learning_rate: float | None = None,
+    batch_size: int = 64,
+    seed: int = 42,
+    method: str = PLAIN,
+    ce_weight: float | None = None,
+) -> Training:
+    """Train `"miniature"` from scratch, or fine-tune a T5 or BART, and save it in the folder `out`.
+
+    The same call resumes a killed run, and returns at once for a finished one. The arguments are
+    those of `numeracy train`. Raises NumeracyError, a ValueError, on wrong input.
+    """
+    from numeracy.models.checkpoint import tidy_name
+    from numeracy.training.corpus import Corpus
+    from numeracy.training.recipe import FROM_SCRATCH, Recipe
+
+    if get_method(method).takes_ce_weight and ce_weight is None:
+        ce_weight = CE_WEIGHT  # so that the record has it
+    given: dict[str, Any] = {
+        "examples": examples,
+        "mix": mix,
+        "tokenization": tokenization,
+        "epochs": epochs,
+        "learning_rate": learning_rate,
+        "batch_size": batch_size,
+        "seed": seed,
+        "method": None if method == PLAIN else method,
+        "ce_weight": ce_weight,
+    }
+    base = FROM_SCRATCH[str(model)] if model in FROM_SCRATCH else Recipe(tidy_name(str(model)))
+    recipe = replace(base, **{name: value for name, value in given.items() if value is not None})
+    return train_on(Corpus.open(recipe, templates, keep_faulty), Path(out).expanduser())
+
+
+def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) -> Training:
+    """Trains a model into a folder, or resumes or reuses the run that is there.
+
+    It starts from the model in `after`, if given, and else from the recipe's.
+    """
+    from numeracy.models.catalogue import SUGGESTED
+    from numeracy.models.checkpoint import locate
+
+    recipe, name = corpus.recipe, str(after or corpus.recipe.model)
+    start = None if recipe.is_miniature else locate(name, ("miniature", *SUGGESTED))
+    if processes.is_first():
+        _lead(corpus, start, folder)
+    else:
+        processes.meet()
+        if not (folder / RECORD).exists():
+            from numeracy.training.job import carry_out
+
+            carry_out(corpus, start, folder, folder / _WORK)
+        processes.meet()
+    processes.meet()
+    return Training(folder)
+
+
+def _lead(corpus: "Corpus | Texts", start: "Checkpoint | None", folder: Path) -> None:
+    """The first process's part of a run: only it holds the folder and writes the results."""
+    from filelock import FileLock
+
+    from numeracy import environment
+    from numeracy.locations import cache_dir
+
+    sources = {"revision": start and start.revision, "templates": corpus.checksum}
+    settings = corpus.recipe.settings | sources
+    work = folder / _WORK
+    folder.mkdir(parents=True, exist_ok=True)
+    is_ours = (folder / RECORD).exists() or (work / RECORD).exists()
+    if not is_ours and any(file.name != "run.lock" for file in folder.iterdir()):
+        raise NumeracyError(f"{folder} already holds other files. Give a new folder.")
+    with FileLock(folder / "run.lock"):
+        is_finished = _claim(folder, work, settings)
+        if is_finished and not folder.is_relative_to(cache_dir()):  # a profile announces its runs
+            environment.announce(f"Reusing the finished model in {folder}.")
+        processes.meet()
+        if not is_finished:
+            from numeracy.training.job import carry_out, learning_curves
+
+            made = {"format": FORMAT, "settings": settings, "templates": corpus.name}
+            made |= {"provenance": environment.describe()}  # of the sitting that finishes it
+            with _saving(folder):
+                outcome = carry_out(corpus, start, folder, work)
+            learning_curves(outcome["curve"], outcome["best_step"], folder / "curves.png")
+            _write(folder / RECORD, made | {"finished": environment.now()} | outcome)
+        processes.meet()
+        shutil.rmtree(work, ignore_errors=True)
+    (folder / "run.lock").unlink(missing_ok=True)
+
+
+@contextmanager
+def _saving(folder: Path) -> Iterator[None]:
+    """Turns a failed write into a clear error.
+
+    torch and safetensors each have their own exception for a write that fails.
+    """
+    try:
+        yield
+    except Exception as error:
+        if not _FAILED_WRITE.search(str(error)):
+            raise
+        raise NumeracyError(
+            f"Cannot save in {folder}, whose disk has {shutil.disk_usage(folder).free / 1e6:,.0f} "
+            "MB free: it is full, or a limit on size was reached. Make room, and the same command "
+            "resumes."
+        ) from error
+
+
+def _claim(folder: Path, work: Path, settings: dict[str, Any]) -> bool:
+    """Whether this run is finished. Refuses a folder that holds another, or checkpoints of one."""
+    finished = (folder / RECORD).exists()
+    file = folder / RECORD if finished else work / RECORD
+    if finished or any(work.glob("checkpoint-*")):
+        theirs = read_record(file)["settings"]
+        if differing := [key for key in settings | theirs if theirs.get(key) != settings.get(key)]:
+            raise NumeracyError(
+                f"{folder} holds a run with another {' and '.join(differing)}. Give a new folder."
+            )
+        if finished and not has_weights(folder):
+            raise NumeracyError(
+                f"{folder} holds the record of this run, but not its weights. Restore them, or "
+                f"delete {RECORD} and the other files to train again."
+            )
+    else:
+        _write(file, {"format": FORMAT, "settings": settings})
+    return finished
+
+
+def development_accuracy(record: dict[str, Any], unseen: str) -> float:
+    scores = record["development"]
+    if unseen not in scores:
+        raise unknown("development set", unseen, scores)
+    right, n = (sum(size[key] for size in scores[unseen].values()) for key in ("right", "n"))
+    return float(100 * right / n)
+
+
+def read_record(file: Path) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = json.loads(file.read_bytes())
+        version = record["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(file, error) from error
+    if version != FORMAT:
+        raise NumeracyError(f"{file} was written by a later release. Upgrade numeracy.")
+    return record
+
+
+def _write(file: Path, record: dict[str, Any]) -> None:
+    with replacing(file) as stream:
+        stream.write(json.dumps(record, indent=1).encode() + b"\n")

@@ -1,0 +1,102 @@
+import shutil
+
+import jupytext
+import nbformat
+import pytest
+import transformers
+
+from numeracy import NumeracyError
+from numeracy.book.build import build, check_pair
+from numeracy.runs.store import Store
+
+
+def test_each_notebook_is_in_step_with_its_script_and_has_no_outputs(root):
+    scripts = sorted(root.glob("notebooks/*.py"))
+    assert [check_pair(script) for script in scripts] == sorted(root.glob("notebooks/*.ipynb"))
+    for script in scripts:
+        notebook = nbformat.read(script.with_suffix(".ipynb"), 4)
+        assert notebook.metadata.kernelspec.name == "python3"
+        assert sum("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells) == 1
+        assert not any(cell.get("outputs") for cell in notebook.cells)
+
+
+@pytest.fixture
+def small_book(root, tmp_path):
+    """A book of one notebook, whose only cell the test writes."""
+    shutil.copy(root / "_config.yml", tmp_path)
+    for folder in ("book", "docs", "notebooks"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "book/_toc.yml").write_text("format: jb-book\nroot: notebooks/only\n")
+
+    def write(cell):
+        notebook = jupytext.reads(f"# %% [markdown]\n# # Title\n\n{cell}\n", "py:percent")
+        notebook.metadata.kernelspec = {
+            "name": "python3",
+            "display_name": "3",
+            "language": "python",
+        }
+        for suffix in ("py", "ipynb"):
+            jupytext.write(notebook, tmp_path / f"notebooks/only.{suffix}")
+        return tmp_path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("# %%\n1 / 0", "only.ipynb failed with ZeroDivisionError"),
+        ("# %% [markdown]\n# [a link](nowhere.md)", "(?s)Jupyter Book failed.*nowhere"),
+    ],
+    ids=["a failing cell", "a Sphinx warning"],
+)
+def test_a_fault_fails_the_build(small_book, tmp_path, cell, message):
+    with pytest.raises(NumeracyError, match=message):
+        build(small_book(cell), {}, tmp_path / "out")
+    assert not (tmp_path / "out/html").exists()
+
+
+def test_an_edit_to_one_twin_fails_the_build(small_book, tmp_path):
+    script = small_book("# %%\n1 + 1") / "notebooks/only.py"
+    script.write_text(script.read_text().replace("1 + 1", "2 + 2"))
+    with pytest.raises(NumeracyError, match="out of step"):
+        build(tmp_path, {}, tmp_path / "out")
+
+
+@pytest.fixture
+def fresh(root, tmp_path):
+    for name in ("book", "docs", "notebooks", "results"):
+        shutil.copytree(root / name, tmp_path / name)
+    shutil.copy(root / "_config.yml", tmp_path)
+    return tmp_path
+
+
+def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(fresh, run, flan, data):
+    shutil.rmtree(fresh / "results")
+    done = run("numeracy", "book", "--profile", "smoke", "--rerun", cwd=fresh)
+    assert done.returncode == 0, done.stderr
+    assert not (fresh / "results").exists()
+    assert Store(fresh / "runs/smoke").find(model=flan, method="talk", profile="smoke")
+    for page in [fresh / "_build/html/index.html", *fresh.glob("_build/html/notebooks/*.html")]:
+        assert "figures mean nothing" in page.read_text(encoding="utf-8")
+    assert 'td class="supported"' not in (fresh / "_build/html/index.html").read_text("utf-8")
+
+
+def test_papermill_runs_a_notebook_on_a_model_of_ones_own(fresh, run, checkpoint, data):
+    """A real tokeniser on small random weights, which test plumbing alone."""
+    name, model = checkpoint("distilbert/distilgpt2").name, fresh / "mine"
+    config = transformers.AutoConfig.from_pretrained(name, n_layer=1, n_head=2, n_embd=16)
+    transformers.set_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(model)
+    transformers.AutoTokenizer.from_pretrained(name).save_pretrained(model)
+    arguments = ["notebooks/fermat_zero_shot.ipynb", "out.ipynb", "-p", "profile", "smoke"]
+    done = run("papermill", *arguments, "-p", "model", model, cwd=fresh)
+    assert done.returncode == 0, done.stderr
+    assert f">{model}<" in (fresh / "out.ipynb").read_text(encoding="utf-8")
+
+
+def test_papermill_fails_on_a_misspelt_parameter(fresh, run):
+    arguments = ["notebooks/fermat_zero_shot.ipynb", "out.ipynb", "-p", "modle", "x"]
+    done = run("papermill", *arguments, cwd=fresh)
+    assert done.returncode == 1
+    assert "Unknown parameter 'modle'. Did you mean 'model'?" in done.stderr

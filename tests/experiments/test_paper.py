@@ -1,0 +1,67 @@
+"""The runs that the paper profile adds, each for one step of a small model."""
+
+import math
+from dataclasses import fields, is_dataclass, replace
+
+import pytest
+
+from numeracy.bootstrap.curricula import Curriculum
+from numeracy.experiments import EXPERIMENTS
+from numeracy.models.catalogue import BART_BASE, FLAN_SMALL
+from numeracy.pretraining.inputs import TaskData
+from numeracy.runs.plan import Selection
+from numeracy.runs.store import Store
+from numeracy.runs.trained import TrainedEvaluation, TrainedRun
+from numeracy.tables import plan_of
+from numeracy.training.recipe import MINIATURE, Recipe
+
+OWN = [
+    spec
+    for spec in plan_of(list(EXPERIMENTS), Selection("paper"), None).specs
+    if isinstance(spec, TrainedRun) and spec.model != MINIATURE
+]
+
+
+def smaller(part, model):
+    """Only models, sizes and seeds change. The samples of DROP and WikiBio stand for the sets."""
+    if not is_dataclass(part):
+        return part
+    changes = {field.name: smaller(getattr(part, field.name), model) for field in fields(part)}
+    if isinstance(part, Recipe):
+        changes |= {"examples": 4, "batch_size": 4, "epochs": 1, "seed": 1}
+        changes["extra_examples"] = min(part.extra_examples, 2)
+        if not part.is_miniature:
+            changes["model"] = model
+    elif isinstance(part, TaskData):
+        changes |= {"tested": 1, "full": False}
+    elif isinstance(part, Curriculum):
+        changes |= {"writer": model, "samples": 1, "reply_tokens": 4, "limit": 3}
+    elif isinstance(part, TrainedEvaluation):
+        changes["limits"] = dict.fromkeys(part.limits, 1)
+    return replace(part, **changes)
+
+
+FAMILIES = {
+    ("fine_tuned", "aggregation"): BART_BASE,
+    ("augmentation", "bootstrap"): FLAN_SMALL,
+    ("pretraining", "retrieval"): FLAN_SMALL,
+}
+
+
+def test_no_experiment_is_left_out():
+    assert {spec.experiment for spec in OWN} == {name for key in FAMILIES for name in key}
+
+
+@pytest.mark.parametrize("experiments", FAMILIES, ids="-".join)
+def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("numeracy.training.job.learning_curves", lambda *_: None)  # for speed
+    model = shrunk(FAMILIES[experiments])
+    specs = (smaller(spec, model) for spec in OWN if spec.experiment in experiments)
+    for spec in {repr(spec.description): spec for spec in specs}.values():
+        run = Store(tmp_path / "runs").ensure(spec, "paper")
+        assert len(run.rows()) == len(spec.prompts()) > 0
+        if training := spec.trained.train():
+            losses = [row["loss"] for row in training["curve"] if "loss" in row]
+            assert len(losses) == 1
+            assert 0 < losses[0] < math.inf

@@ -1,0 +1,184 @@
+"""The committed results are complete, and follow from the data and the raw outputs."""
+
+import json
+import shutil
+from collections import Counter
+from random import Random
+
+import pytest
+
+import numeracy
+from numeracy.analysis.evaluations import Scores
+from numeracy.bootstrap import curricula
+from numeracy.bootstrap.writers import LocalWriter
+from numeracy.digits.methods import CE_WEIGHT, METHODS
+from numeracy.experiments import EXPERIMENTS, bootstrap, knn, zero_shot
+from numeracy.experiments.pretraining.checks import SplitsCheck
+from numeracy.models.catalogue import model_title
+from numeracy.numbers.equations import operands
+from numeracy.runs.evaluation import items_behind, problems_of, scored
+from numeracy.runs.plan import Selection
+from numeracy.runs.spec import DataCheck
+from numeracy.runs.store import Store
+from numeracy.tables import plan_of
+from numeracy.training.examples import DEPENDENCIES
+
+
+@pytest.fixture(scope="module")
+def plan(root):
+    return plan_of(list(EXPERIMENTS), Selection(), Store(root / "results"))
+
+
+def specs_of(plan, experiment):
+    return [spec for spec in plan.specs if spec.experiment == experiment]
+
+
+def pretrained(plan):
+    return [spec for spec in specs_of(plan, "fine_tuned") if spec.model != "miniature"]
+
+
+def headlines(plan):
+    runs = {spec.model: plan.run(spec) for spec in zero_shot.headlines(plan.selection)}
+    return {model: Scores(run) for model, run in runs.items() if run}
+
+
+def test_results_hold_the_cpu_profile_and_nothing_else(plan):
+    assert all("model hub did not serve" in cause for _, cause in plan.not_run())
+    stored = [run for run in plan.store.runs() if run.experiment != "not_run"]
+    assert {run.folder for run in plan.runs()} == {run.folder for run in stored}
+
+
+def test_the_headline_runs_are_full_size(plan):
+    sizes = {
+        model_title(model): {view: found.n for view, found in scores.by_view("fermat").items()}
+        for model, scores in headlines(plan).items()
+    }
+    for name in ("FLAN small", "FLAN base", "FLAN large", "T5 base", "BART base"):
+        assert sum(sizes[name].values()) == 18 * 1111 + 611
+
+
+def test_all_that_is_derived_follows_from_the_data(plan, data, checkpoint):
+    """Of a long run, a seeded sample of its rows."""
+    checkpoint("facebook/bart-base")  # the echo needs its tokeniser
+    for run in plan.runs():
+        if "limits" in run.settings:
+            rows = Random(run.folder.name).sample(run.rows(), min(run.manifest["items"], 200))
+            kept = (
+                "index",
+                "view",
+                "output",
+                "truncated",
+                "dependency",
+                "log_likelihood",
+                "gold_digits",
+                "in_fermat",
+            )
+            raw = ({key: row[key] for key in kept if key in row} for row in rows)
+            assert scored(problems_of(run.manifest), raw, items_behind(run, rows)) == rows, (
+                run.folder
+            )
+    for spec in plan.specs:
+        if isinstance(spec, DataCheck) and type(spec) is not SplitsCheck:  # which takes minutes
+            assert spec.rows() == plan.run(spec).rows()
+
+
+def test_every_recorded_run_is_of_this_releases_scorer_and_code(plan):
+    assert not [s for s in plan.specs if (run := plan.run(s)) and run.is_outdated(s.versions)]
+
+
+def test_no_recorded_run_holds_a_question_or_its_answer(plan):
+    for run in plan.store.runs():
+        if run.experiment != "bootstrap_example":  # its question is our own
+            assert not {"question", "equation", "answer"} & run.rows()[0].keys()
+
+
+def test_the_readmes_figures_are_the_recorded_ones(root, plan):
+    readme = (root / "README.md").read_text(encoding="utf-8")
+    for model, scores in headlines(plan).items():
+        talk = numeracy.reported("zero_shot").set_index(["model", "test_set"])["value"]
+        reported = f"{talk[model, 'Original']:.2f}" if model in talk else "none"
+        cells = [reported, str(scores.by_view("fermat")["Original"])]
+        assert f"| {model_title(model)} | {' | '.join(cells)} |" in readme
+
+
+def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(plan, data):
+    spec, held_out = specs_of(plan, "fine_tuned")[0], specs_of(plan, "held_out")[0]
+    run = plan.run(spec)
+    index, rows = spec.seen_by(run.manifest["training"]["best_step"]), run.rows()
+    classes = [index.classify(i.operation, operands(i.equation)) for i in items_behind(run, rows)]
+    assert classes == [row["dependency"] for row in rows]
+    assert set(classes) == set(DEPENDENCIES)
+    assert held_out.rescored(plan.run(held_out)) == plan.run(held_out).rows()
+
+
+def test_the_downstream_scores_follow_from_the_data(plan, data, flan):
+    specs = [s for s in specs_of(plan, "pretraining") if (s.method, s.seed) == ("both", 1)]
+    own = [spec for spec in specs if spec.trained.templates == spec.data.task]
+    assert len(own) == 8
+    for spec in own:
+        assert spec.rescored(plan.run(spec)) == plan.run(spec).rows(), spec.data.task
+
+
+def test_the_pretrained_runs_have_200_problems_in_every_view(plan):
+    for spec in pretrained(plan):
+        found = Scores(plan.run(spec)).by_view("fermat")
+        assert len(found) == 19
+        assert min(each.n for each in found.values()) >= 200
+
+
+def test_the_recorded_f1_follows_from_the_recorded_geometry(plan):
+    for model in knn.models(plan.selection):
+        digits = [row["point"] for row in plan.run(knn.Geometry(model)).rows()]
+        for name in ("talk", "odometer"):
+            rows = plan.run(knn.KnnF1(name, tuple(knn.NUMBER_SETS), model)).rows()
+            (f1,) = (row["f1"] for row in rows if (row["set"], row["k"]) == ("3 digit", 10))
+            assert numeracy.knn_f1(digits, range(100, 1000), name) == pytest.approx(f1, abs=1e-3)
+
+
+def test_a_gold_is_scored_as_training_writes_it(plan, data):
+    for spec in pretrained(plan):
+        golds = [json.loads(prompt)[1] for prompt in spec.prompts().values()]
+        assert "13" in golds
+        assert not [gold for gold in golds if "." in gold and gold.endswith("0")]
+        digits = [row["gold_digits"] for row in plan.run(spec).rows()]
+        assert digits == [len(gold.replace(".", "").lstrip("-")) for gold in golds]
+
+
+def test_an_arm_is_recorded_only_with_the_lambda_that_its_trials_chose(plan):
+    trials = numeracy.predictions("ce_weight", store=plan).query("unseen == 'combinations'")
+    right = trials.groupby(["ce_weight", "method"])["correct_strict"].sum().unstack()
+    weighted = [name for name, method in METHODS.items() if method.takes_ce_weight]
+    assert dict(right.idxmax()) == dict.fromkeys(weighted, CE_WEIGHT)
+    assert not set(trials["seed"]) & {spec.seed for spec in specs_of(plan, "aggregation")}
+
+
+def test_the_number_methods_share_their_baselines_arithmetic(plan):
+    runs = numeracy.provenance("aggregation", store=plan)
+    assert set(runs.groupby(["model", "seed"])["trained_in"].nunique()) == {1}
+
+
+def test_the_bootstrapped_arms_follow_from_the_recorded_replies(
+    root, plan, checkpoint, tmp_path, monkeypatch
+):
+    """A writer draws other text on other hardware, and all arms must share one draw."""
+    checkpoint(bootstrap.writer(plan.selection))  # its revision is part of each reply's key
+    shutil.copytree(root / "results/replies", tmp_path / "replies")
+    monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path))
+    monkeypatch.setattr(LocalWriter, "write", lambda *_: pytest.fail("a reply is not recorded"))
+    curricula._forms.cache_clear()
+    arms = specs_of(plan, "bootstrap")
+    curriculum = arms[0].trained.curriculum
+    for row in plan.run(*specs_of(plan, "bootstrap_kinds")).rows():
+        assert Counter(curriculum.rejections(row["kind"])) == row["outcomes"]
+    for arm in arms:
+        if not arm.trained.recipe.is_miniature:
+            settings = plan.run(arm).manifest["training"]["settings"]
+            assert settings["templates"] == arm.trained.corpus.checksum
+
+
+def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
+    found = {}
+    for arm in specs_of(plan, "bootstrap"):
+        training = plan.run(arm).manifest["training"]
+        found.setdefault(arm.model, set()).add((training["best_step"], training["precision"]))
+    assert [len(each) for each in found.values()] == [1, 1]

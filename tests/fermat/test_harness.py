@@ -1,0 +1,70 @@
+import json
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from numeracy import is_correct
+from numeracy.fermat.harness import task_name, write_task
+from numeracy.fermat.sets import items_of, open_set
+from numeracy.runs.store import Store
+
+VIEWS = ["Original", "1000+ space"]
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    """The exported module that lm_eval runs."""
+    folder = tmp_path_factory.mktemp("tasks")
+    write_task(folder, items_of(open_set("builtin"), {"Original": 1}), "none", 16)
+    return runpy.run_path(str(folder / "numeracy_task.py"))
+
+
+@given(st.text("0123 ,.-\nx", max_size=6), st.sampled_from(["0", "1", "2", "12", "0.2", "1/3"]))
+def test_the_task_has_both_scorers(task, output, gold):
+    assert task["process_results"]({"answer": gold, "question": "Add 1 and 2."}, [output]) == {
+        "exact_match": is_correct(output, gold, "fermat"),
+        "strict": is_correct(output, gold, question="Add 1 and 2."),
+    }
+
+
+def test_the_task_needs_no_numeracy_and_takes_grouped_digits(task):
+    script = (
+        "import runpy, sys\n"
+        "sys.modules['numeracy'] = None\n"
+        f"score = runpy.run_path({task['__file__']!r})['process_results']\n"
+        "print(score({'answer': '1204500'}, [r'So \\boxed{1{,}204{,}500} in 3 days.']))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "{'exact_match': 0.0, 'strict': 1.0}\n", done.stderr
+
+
+def test_lm_eval_runs_the_manuals_example_and_agrees_with_the_recorded_run(
+    root, run, flan, tmp_path
+):
+    arguments = ["builtin", "--prompt", "flan", "--limit", "36", "--views", *VIEWS]
+    assert run("numeracy", "export", *arguments, "--out", tmp_path / "first").returncode == 0
+    (tmp_path / "first").rename(tmp_path / "tasks")
+    (example,) = re.findall(r"```python\n(.*?)```", (root / "docs/harness.md").read_text(), re.S)
+    keep = "\nimport json\njson.dump(results['samples'], open('samples.json', 'w'), default=str)"
+    subprocess.run([sys.executable, "-c", example + keep], cwd=tmp_path, check=True)
+
+    samples = json.loads((tmp_path / "samples.json").read_text())
+    stored = Store(root / "results").runs()
+    (recorded,) = (
+        run
+        for run in stored
+        if run.matches({"model": flan}) and run.manifest["settings"].get("problems") == "builtin"
+    )
+    ours = {(row["index"], task_name(row["view"])): row for row in recorded.rows()}
+    pairs = [(s, ours[s["doc"]["id"], task]) for task, found in samples.items() for s in found]
+    assert len(pairs) == 72
+    assert any(row["correct_fermat"] for _, row in pairs)
+    for sample, row in pairs:
+        assert sample["filtered_resps"][0].strip() == row["output"].strip()
+        assert sample["exact_match"] == row["correct_fermat"]
+        assert row["truncated"] or sample["strict"] == row["correct_strict"]

@@ -1,0 +1,75 @@
+import base64
+import csv
+import io
+import re
+
+import pandas as pd
+import pytest
+
+import numeracy
+
+SCRIPT = "<script>1</script>"
+
+
+def cells(shown):
+    """What the table's own CSV download holds."""
+    (data,) = re.findall(r'href="data:text/csv;[^,]*,([^"]*)"', shown.source)
+    rows = csv.DictReader(io.StringIO(base64.b64decode(data).decode()))
+    return {(row["section"], row["row"], row["column"]): row["value"] for row in rows}
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return numeracy.predictions("aggregation", model="facebook/bart-base")
+
+
+def test_measured_changes_stand_beside_the_reported_ones_and_apart_by_set(rows):
+    gains = numeracy.changes(rows, baseline="digits", by="view", measure="correct_fermat")
+    shown = numeracy.show(gains, beside=numeracy.reported("aggregation"), caption="Gains.")
+    found = {(s.partition(":")[0], *rest): value for (s, *rest), value in cells(shown).items()}
+    measured = gains.set_index(["problems", "method", "view"])["value"]
+    assert found["BART base, FERMAT", "digits, reported", "Original"] == "16.65"
+    assert found["BART base, MAWPS", "digits, reported", "Original"] == "19.20"
+    for name, title in (("fermat", "FERMAT"), ("mawps", "MAWPS")):
+        cell = found[f"BART base, {title}", "agg, measured", "Original"]
+        assert float(cell) == pytest.approx(measured[name, "agg", "Original"], abs=0.005)
+    assert ("FLAN large, FERMAT", "Measured", "") in found and "Not run" in shown.source
+    assert "6,144 examples" in shown.source
+    assert all(run in shown.source for run in rows["run"].unique())
+
+
+def test_every_figure_gets_a_cell_of_its_own_whatever_the_layout(rows):
+    figures = numeracy.accuracy(rows, by="view", measure=["correct_strict", "copied"])
+    for layout in ({}, {"rows": "view", "columns": "measure"}, {"columns": ["measure", "method"]}):
+        shown = cells(numeracy.show(figures, **layout))
+        values = [
+            value for (_, row, column), value in shown.items() if value and "n" not in (row, column)
+        ]
+        assert sorted(values) == sorted(f"{value:.2f}" for value in figures["value"])
+    with pytest.raises(numeracy.NumeracyError, match="same labels"):
+        numeracy.show(figures.drop(columns="method"))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame({SCRIPT: [SCRIPT], "output": [SCRIPT]}),
+        pd.DataFrame(
+            {"model": [SCRIPT, "b"], "view": SCRIPT, "value": 1.0, "runs": [(SCRIPT,)] * 2}
+        ),
+        pd.Series([SCRIPT], pd.Index([SCRIPT], name=SCRIPT)),
+    ],
+)
+def test_any_text_stays_text(table):
+    page = numeracy.show(table, SCRIPT)._repr_html_()
+    assert "<script" not in page and "&lt;script" in page
+
+
+def test_no_rows_are_not_run_and_a_plot_says_what_it_shows(rows):
+    none = numeracy.accuracy(rows[:0], by="view")
+    assert (
+        "Not run" in numeracy.show(none).source and "Not run" in numeracy.plot(none, "view").source
+    )
+    figures = numeracy.accuracy(rows[rows["problems"] == "mawps"])
+    alt = re.search('alt="([^"]*)"', numeracy.plot(figures, "method").source)[1]
+    assert f"digits, {figures['value'][0]:.3g}" in alt
