@@ -1,3 +1,5 @@
+import gc
+import json
 import os
 import shutil
 import subprocess
@@ -20,12 +22,21 @@ settings.load_profile("seeded")
 if os.environ.get("NUMERACY_DATA"):  # tests change folder
     os.environ["NUMERACY_DATA"] = str(Path(os.environ["NUMERACY_DATA"]).expanduser().resolve())
 
-SLOWEST = ("test_build.py", "test_paper.py", "test_pages.py", "test_recorded.py", "test_rerun.py")
+SLOWEST = ("test_build.py", "test_paper.py", "test_pages.py", "test_recorded.py", "test_sweep.py")
 
 
 def pytest_collection_modifyitems(items):
     """The slow files start first, so that the processes end together."""
     items.sort(key=lambda item: item.path.name not in SLOWEST)
+
+
+def pytest_collection_finish():
+    """Each training collects garbage, which is slow if it must look through all of torch."""
+    import numeracy.training.job  # noqa: F401
+
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")
@@ -67,10 +78,13 @@ def flan(checkpoint):
 
 @pytest.fixture(scope="session")
 def shrunk(checkpoint, tmp_path_factory):
-    """A real tokeniser on small random weights, which test plumbing alone."""
+    """A real tokeniser on small random weights, which test plumbing alone.
+
+    A T5 may keep only so many of its commonest `pieces`, and its single characters.
+    """
 
     @cache
-    def make(name):
+    def make(name, pieces=None):
         import torch
         import transformers
 
@@ -83,10 +97,18 @@ def shrunk(checkpoint, tmp_path_factory):
         auto, sizes = transformers.AutoModelForSeq2SeqLM, sizes | {"d_model": 16}
         if not config.is_encoder_decoder:
             auto, sizes = transformers.AutoModelForCausalLM, {"num_hidden_layers": 1}
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        if pieces:
+            whole = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["vocab"]
+            kept = [
+                p for i, p in enumerate(whole) if i < pieces or len(p[0]) == 1 or "extra_id" in p[0]
+            ]
+            tokenizer = transformers.T5Tokenizer(vocab=list(map(tuple, kept)))
+            sizes["vocab_size"] = len(tokenizer) + 28  # as many spare rows as T5 has
         config.update(sizes)
         torch.manual_seed(0)
         auto.from_config(config).save_pretrained(folder)
-        transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
         return str(folder)
 
     return make

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that --help starts at once."""
 
+import gc
 import os
 import sys
 import warnings
@@ -423,6 +424,7 @@ def rescore(store: StoreOption = None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at Python's 700, collecting takes a fifth of importing torch
     warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"
     try:
         app()

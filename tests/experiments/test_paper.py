@@ -56,7 +56,7 @@ def test_no_experiment_is_left_out():
 def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("numeracy.training.job.learning_curves", lambda *_: None)  # for speed
-    model = shrunk(FAMILIES[experiments])
+    model = shrunk(FLAN_SMALL, 2000) if FAMILIES[experiments] == FLAN_SMALL else shrunk(BART_BASE)
     specs = (smaller(spec, model) for spec in OWN if spec.experiment in experiments)
     for spec in {repr(spec.description): spec for spec in specs}.values():
         run = Store(tmp_path / "runs").ensure(spec, "paper")

@@ -1,5 +1,6 @@
 """The committed results are complete, and follow from the data and the raw outputs."""
 
+import gzip
 import json
 import shutil
 from collections import Counter
@@ -19,7 +20,7 @@ from numeracy.numbers.equations import operands
 from numeracy.runs.evaluation import items_behind, problems_of, scored
 from numeracy.runs.plan import Selection
 from numeracy.runs.spec import DataCheck
-from numeracy.runs.store import Store
+from numeracy.runs.store import PREDICTIONS, Store
 from numeracy.tables import plan_of
 from numeracy.training.examples import DEPENDENCIES
 
@@ -27,6 +28,10 @@ from numeracy.training.examples import DEPENDENCIES
 @pytest.fixture(scope="module")
 def plan(root):
     return plan_of(list(EXPERIMENTS), Selection(), Store(root / "results"))
+
+
+def lines_of(run):
+    return gzip.decompress((run.folder / PREDICTIONS).read_bytes()).splitlines()
 
 
 def specs_of(plan, experiment):
@@ -62,7 +67,8 @@ def test_all_that_is_derived_follows_from_the_data(plan, data, checkpoint):
     checkpoint("facebook/bart-base")  # the echo needs its tokeniser
     for run in plan.runs():
         if "limits" in run.settings:
-            rows = Random(run.folder.name).sample(run.rows(), min(run.manifest["items"], 200))
+            sample = Random(run.folder.name).sample(lines_of(run), min(run.manifest["items"], 200))
+            rows = list(map(json.loads, sample))
             kept = (
                 "index",
                 "view",
@@ -89,7 +95,7 @@ def test_every_recorded_run_is_of_this_releases_scorer_and_code(plan):
 def test_no_recorded_run_holds_a_question_or_its_answer(plan):
     for run in plan.store.runs():
         if run.experiment != "bootstrap_example":  # its question is our own
-            assert not {"question", "equation", "answer"} & run.rows()[0].keys()
+            assert not {"question", "equation", "answer"} & json.loads(lines_of(run)[0]).keys()
 
 
 def test_the_readmes_figures_are_the_recorded_ones(root, plan):

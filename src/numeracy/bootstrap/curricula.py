@@ -173,9 +173,6 @@ def _with_forms(template: Template, forms: dict[str, list[Form]]) -> Template:
     return template._replace(text=" ".join([template.text, *(form.text for form in own), *sums]))
 
 
-_read = cache(read_originals)  # every arm needs the same sets
-
-
 class OnGsm8k(Curriculum):
     """The curriculum of GSM8K's training set, with worked solutions. Every 25th problem is for
     development.
@@ -210,7 +207,7 @@ class OnGsm8k(Curriculum):
 
     def tests(self, recipe: Recipe) -> dict[str, list[Example]]:
         def asked(name: str) -> list[Example]:
-            found = (each for each in _read(name) if isinstance(each, Original))
+            found = (each for each in read_originals(name) if isinstance(each, Original))
             return [Example(each.question, plain(each.answer)) for each in found]
 
         backward = [Example(row["question"], row["answer"]) for row in json_lines(GSM8K_BACKWARD)]
@@ -226,7 +223,7 @@ class OnGsm8k(Curriculum):
 
 @cache
 def _bootstrapped(curriculum: OnGsm8k, kind: str) -> tuple[list[Example], dict[str, int]]:
-    originals = _read(TRAINING_SET)[: curriculum.limit]
+    originals = read_originals(TRAINING_SET)[: curriculum.limit]
     with curriculum.generation(kind) as generation:
         bootstrapper = Bootstrapper([kind], generation)
         kept = [original for i, original in enumerate(originals) if not _is_dev(i)]

@@ -3,11 +3,11 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from numeracy.data.problems import Problem, Unusable, read_problems
+from numeracy.data.problems import Problem, Unusable
 from numeracy.data.records import RecordFile
 from numeracy.data.sources import GSM8K_TRAIN
 from numeracy.errors import NumeracyError
-from numeracy.fermat.sets import Generated, open_set
+from numeracy.fermat.sets import Generated, open_set, read_once
 from numeracy.numbers.equations import evaluate
 
 TRAINING_SET = "gsm8k-train"
@@ -31,7 +31,7 @@ class Original(NamedTuple):
 
 def read_originals(name: str) -> list[Original | Unusable]:
     if name.lower() == TRAINING_SET:
-        problems = read_problems(RecordFile.open(GSM8K_TRAIN.only_file()), f"{TRAINING_SET}-")
+        problems = read_once(RecordFile.open(GSM8K_TRAIN.only_file()), f"{TRAINING_SET}-")
     elif isinstance(found := open_set(name), Generated):
         problems = found.problems
     else:

@@ -106,7 +106,8 @@ def resembler(questions: Iterable[str]) -> Callable[[str], bool]:
 
     def resembles(text: str) -> bool:
         words = _words(text)
-        return any(len(words & other) >= NEAR * len(words | other) for other in others)
+        shared = ((len(words & other), len(other)) for other in others)
+        return any(both >= NEAR * (len(words) + size - both) for both, size in shared)
 
     return resembles
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -187,6 +187,10 @@ def items_of(problems: ProblemSet, limits: Limits) -> list[Item]:
     return [item for item in problems.select(limits) if isinstance(item, Item)]
 
 
+# A published set takes seconds to parse, and one run after another asks for the same ones.
+read_once = lru_cache(maxsize=8)(read_problems)
+
+
 def read_published(name: str) -> list[Problem | Unusable]:
     """Reads SVAMP, MAWPS or GSM8K.
 
@@ -199,7 +203,7 @@ def read_published(name: str) -> list[Problem | Unusable]:
     return [
         problem._replace(shows_all=name == "svamp") if isinstance(problem, Problem) else problem
         for fold, path in enumerate(files)
-        for problem in read_problems(
+        for problem in read_once(
             RecordFile.open(source.fetch(path)), f"{name}-{fold}-" if files[1:] else f"{name}-"
         )
     ]

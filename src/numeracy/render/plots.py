@@ -7,7 +7,7 @@ from itertools import cycle
 from typing import Any
 
 import pandas as pd
-import seaborn as sns
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -17,7 +17,8 @@ from numeracy.render.markup import Html
 from numeracy.render.titles import in_order, title_of
 from numeracy.runs.plan import Plan
 
-_COLOURS = sns.color_palette("colorblind")
+# Okabe and Ito's palette.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
 _MOST_POINTS_IN_ALT_TEXT = 40
 
 
@@ -48,7 +49,7 @@ def plot(
     for name in {x, y, colour, panels}.difference(table.columns, [None]):
         raise unknown("column", name, map(str, table.columns))
     parts = _parts(table, panels, store)
-    with sns.axes_style("whitegrid"):
+    with style.context("seaborn-v0_8-whitegrid"):
         figure = Figure(figsize=(max(2.6 * len(parts), 8), 3.3), layout="constrained")
         axes = list(figure.subplots(1, len(parts), squeeze=False)[0])
     is_scale = bool(colour and table[colour].dtype.kind in "if" and table[colour].nunique() > 10)
@@ -83,12 +84,12 @@ def _parts(table: pd.DataFrame, by: str | None, plan: Plan | None) -> dict[str, 
     }
 
 
-def _draw(axes: Axes, points: pd.DataFrame, x: str, y: str, lines: bool, **style: Any) -> None:
+def _draw(axes: Axes, points: pd.DataFrame, x: str, y: str, lines: bool, **look: Any) -> None:
     is_curve = lines and len(points) > 12
     shape: dict[str, Any] = {"linestyle": "-" if lines else "", "markersize": 0 if is_curve else 4}
-    axes.plot(points[x], points[y], linewidth=1.2, **shape, **style)
+    axes.plot(points[x], points[y], linewidth=1.2, **shape, **look)
     if y == "value" and "low" in points:
-        axes.vlines(points[x], points["low"], points["high"], color=style["color"], linewidth=1)
+        axes.vlines(points[x], points["low"], points["high"], color=look["color"], linewidth=1)
 
 
 def _guides(axes: Axes, points: pd.DataFrame, y: str, diagonal: bool) -> None:

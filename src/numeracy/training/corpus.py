@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 from types import MappingProxyType
@@ -128,6 +129,7 @@ def usable_templates(name: str | Path | None, keep_faulty: bool) -> tuple[str, l
     return Path(name).name, [template for template in templates if template.line not in faulty]
 
 
+@cache
 def svamp_templates() -> list[Template]:
     """SVAMP's problems as templates, but for those that resemble a FERMAT problem or whose numbers
     cannot safely be changed.

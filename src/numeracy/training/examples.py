@@ -136,6 +136,18 @@ def make_examples(
     A hash gives a tenth of all operand combinations to `dev` or `test`. The small mix does the same
     with a twentieth of the numbers, 1 to 12 aside: training has them as neither operand nor answer.
     """
+    make = _make if part == "train" else _make_once
+    return list(make(tuple(templates), mix, count, seed, part, unseen))
+
+
+def _make(
+    templates: tuple[Template, ...],
+    mix: str,
+    count: int,
+    seed: int | str,
+    part: Part,
+    unseen: Unseen,
+) -> list[Example]:
     random = Random(f"{seed} {part} {unseen}")
 
     def fits(operands: list[Fraction], answer: Fraction) -> bool:
@@ -148,6 +160,10 @@ def make_examples(
 
     slots = _interleaved([_possible(MIXES[mix](template)) for template in templates])
     return [_fill(slot, fits, random) for slot in islice(cycle(slots), count)]
+
+
+# Held-out examples are slow to find, and every arm of an experiment asks for the same ones.
+_make_once = lru_cache(maxsize=32)(_make)
 
 
 def _possible(slots: list[_Slot]) -> list[_Slot]:

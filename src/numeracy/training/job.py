@@ -105,10 +105,10 @@ def _by_size(examples: list[Example], right: list[bool]) -> dict[str, dict[str, 
 
 def learning_curves(curve: list[dict[str, float]], best_step: int, file: Path) -> None:
     """Loss and development accuracy against steps, with the step that was kept."""
-    import seaborn as sns
+    from matplotlib import style
     from matplotlib.figure import Figure
 
-    with sns.axes_style("whitegrid"):
+    with style.context("seaborn-v0_8-whitegrid"):
         figure = Figure(figsize=(8, 3), layout="constrained")
         loss, accuracy = figure.subplots(1, 2)
     lines = (
@@ -116,10 +116,10 @@ def learning_curves(curve: list[dict[str, float]], best_step: int, file: Path) -
         (loss, "dev_loss", "Development"),
         (accuracy, "dev_accuracy", None),
     )
-    for (axes, key, label), colour in zip(lines, (0, 1, 1), strict=True):
+    for (axes, key, label), colour in zip(lines, ("#0072b2", "#e69f00", "#e69f00"), strict=True):
         points = [(row["step"], row[key]) for row in curve if key in row]
-        style = {"color": sns.color_palette("colorblind")[colour], "marker": ".", "label": label}
-        axes.plot([step for step, _ in points], [value for _, value in points], **style)
+        steps, values = ([point[i] for point in points] for i in (0, 1))
+        axes.plot(steps, values, color=colour, marker=".", label=label)
     for axes, title in ((loss, "Loss per token"), (accuracy, "Development accuracy (%)")):
         axes.axvline(best_step, color="grey", linestyle=":", label="Kept")
         axes.set(xlabel="Step", ylabel=title, ylim=(0, None))
