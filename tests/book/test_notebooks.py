@@ -46,6 +46,11 @@ def test_a_notebook_uses_only_public_names_and_bears_the_lack_of_every_run(scrip
     assert any("not run" in output.lower() for output in outputs)
 
 
+def test_a_chapter_that_does_not_train_the_chosen_model_shows_what_needs_none(root):
+    _, outputs = execute(root / "notebooks/pretraining.py", model="miniature")
+    assert "inp_splits" in outputs[-1] and "Not run" in outputs[-2]
+
+
 @pytest.mark.parametrize(
     "page", sorted({c.page.split(".")[0] for each in EXPERIMENTS.values() for c in each.claims})
 )

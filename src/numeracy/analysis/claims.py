@@ -70,7 +70,7 @@ class Comparison:
     """Ways of training one model, called arms, each set against a baseline with the same seeds."""
 
     baseline: str
-    # The baseline's and each other arm's test, with one spec for each seed.
+    # For the baseline and each other arm, the spec that evaluates it with each seed.
     arms: Mapping[str, Sequence[RunSpec]]
     # How many arms the profile tries. An interval is widened for them all, even if a reader
     # selects fewer, since selecting would otherwise buy significance.
@@ -105,7 +105,7 @@ class Comparison:
     def effect(
         self, plan: Plan, arm: str, measure: str, tested_on: str, **where: object
     ) -> Iterator[Effect]:
-        """The same as evidence for a claim: one effect, or none if it is not run."""
+        """An arm's `change` as evidence for a claim: one effect, or none if it is not run."""
         if found := self.change(plan, arm, measure, **where):
             scale = Scale.of_training(self.model, plan.selection.profile)
             yield Effect(found, scale, tested_on, self.seeds)

@@ -50,7 +50,10 @@ def arms(base: FineTuned) -> dict[str, TrainedEvaluation]:
 
 
 def comparisons(selection: Selection) -> Iterator[Comparison]:
-    """Scaled is the baseline, since only it has as many examples and steps as the diverse arms."""
+    """Each model's arms against Scaled, which has as many examples and steps as the diverse ones.
+
+    Only Diversified tests the talk's claim, so its interval needs no correction.
+    """
     size = fine_tuned.SIZES[selection.profile]
     chosen = (each for each in size.others if each.recipe.model in PRETRAINED[selection.profile])
     for setup in (size.miniature, *chosen):

@@ -14,7 +14,7 @@ from numeracy.runs.store import Run
 class Experiment:
     """One question of the book, and the runs that answer it. Only `plan` is required."""
 
-    # Its runs for a profile and a reader's choices. They may include another experiment's.
+    # The specs to run for a profile and a reader's choices. They may include another experiment's.
     plan: Callable[[Selection], Iterable[RunSpec]]
     # The subfolders of a store that it introduces, each with the spec class that reads its runs.
     stores: Mapping[str, type[RunSpec]] = field(default_factory=dict)
@@ -25,7 +25,7 @@ class Experiment:
     arms: Sequence[str] = ()
     # How tables show the names that its runs have for methods, tests and measures.
     titles: Mapping[str, str] = field(default_factory=dict)
-    # Picks the runs that are stored under another experiment, but are its baseline too.
+    # Picks from a store the runs of another experiment that are also listed under this one.
     borrows: Callable[[Sequence[Run]], list[Run]] = lambda _: []
     # The data of each interactive page in render/widgets. None if it is not run.
     widgets: Mapping[str, Callable[[Plan], dict[str, Any] | None]] = field(default_factory=dict)

@@ -75,7 +75,8 @@ def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
     """The table of `numeracy.provenance`, as one of trainings and one of the other runs."""
     if runs.empty:
         return markup.not_run("The runs behind this page.")
-    models = (runs["model"] + " at " + runs["revision"].str[:15]).fillna("No model")
+    versions = zip(runs["model"], runs["revision"], strict=True)
+    models = ["No model" if pd.isna(m) else f"{m} at {revision[:15]}" for m, revision in versions]
     runs = runs.assign(model=models, name=[_name(run, plan) for run in runs.to_dict("records")])
     trained, others = runs[runs["steps"].notna()], runs[runs["steps"].isna()]
     machines = [

@@ -85,7 +85,7 @@ class RunSpec(ABC):
         return locate(self.model, SUGGESTED).revision if self.model else None
 
     def inputs(self) -> dict[str, str]:
-        """The content, such as a checksum, of anything that its settings only name."""
+        """A checksum or revision for each file or helper model that its settings name."""
         return {}
 
     def check_inputs(self) -> None:  # noqa: B027
