@@ -64,8 +64,7 @@ text = (
     "A bus ticket costs 1.8. The highest count of riders is 1,260. The tram has 280 more riders "
     "than the bus. The ferry opened 40 years ago."
 )
-masked = numeracy.mask_numbers(table, text).rename(index=lambda i: i + 1).rename_axis("number")
-numeracy.show(masked, f'Each number of the text "{text}"')
+numeracy.show(numeracy.mask_numbers(table, text), f'Each number of the text "{text}"')
 
 # %% [markdown]
 # The authors released their own splits, as pairs of a context and a sentence. We ran [our

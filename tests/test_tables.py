@@ -75,8 +75,10 @@ def test_every_experiment_of_the_results_has_predictions_and_provenance(figures)
             {"experiment": "zero_shot", "model": "flan-t5-base"},
             "Did you mean 'google/flan-t5-base'",
         ),
-        ({"experiment": "aggregation", "method": "agg", "seed": 9}, "Unknown seed 9.*42"),
+        ({"experiment": "aggregation", "method": "agg", "seed": 9}, "Unknown seed '9'.*42"),
         ({"experiment": "knn", "store": "nowhere"}, "not a folder of runs"),
+        ({"experiment": ["knn"]}, "Unknown experiment"),
+        ({"experiment": "knn", "store": 3}, "must be a folder"),
         ({"experiment": "knn", "store": "docs"}, "holds no run of knn"),
     ],
 )
@@ -97,6 +99,7 @@ def test_a_profiles_run_of_the_first_release_opens_whole(root, tmp_path):
         rows = numeracy.predictions("zero_shot", store=store.root)
     assert list(rows["output"]) == [row["output"] for row in run.rows()]
     assert (rows["relative_error"][0], rows["kind"][0]) == (float("inf"), "cut off")
+    assert "earlier release" in numeracy.show(numeracy.accuracy(rows)).source
     assert rows["digit_match"].isna().all()
 
 
@@ -107,9 +110,15 @@ def test_each_public_name_has_its_purpose_in_a_docstring():
 def test_the_small_verbs_agree_with_the_library():
     coefficients = numeracy.digit_coefficients([247])[0]
     assert list(coefficients[[2, 4, 7]]) == pytest.approx(numeracy.digit_weights(3))
+    for wrong in ([12.0], "123", 123, []):
+        with pytest.raises(NumeracyError, match="list of whole numbers"):
+            numeracy.digit_coefficients(wrong)
     views = numeracy.make_views("Al has 9 figs and eats 4. How many stay?", "9-4").set_index("view")
     assert (views["answer"]["Original 1dp"], bool(views["skipped"]["Commuted"])) == ("0.5", True)
     table = pd.DataFrame({"Town": ["A", "B"], "People": [12, 30], "Area": [1.5, 2.25]})
     masked = numeracy.mask_numbers(table, "B has 18 more. It is 777 years old.")
-    assert list(masked["answer"]) == ["18", ""]
+    assert list(zip(masked["number"], masked["skipped"] == "", strict=True)) == [
+        ("18", True),
+        ("777", False),
+    ]
     assert masked["explanation"][0] == "30 (B, People) minus 12 (A, People)"

@@ -228,8 +228,11 @@ def digit_coefficients(numbers: Iterable[int | str], aggregator: str = "talk") -
 
     if aggregator not in COEFFICIENTS:
         raise unknown("aggregator", aggregator, COEFFICIENTS)
-    if not (listed := list(numbers)):
-        raise NumeracyError("Give at least one number.")
+    listed = [] if isinstance(numbers, str) or not isinstance(numbers, Iterable) else list(numbers)
+    if not listed or any(isinstance(number, float) for number in listed):
+        raise NumeracyError(
+            'Give a list of whole numbers, or of texts such as "2.50". A float hides its digits.'
+        )
     return COEFFICIENTS[aggregator](Numerals.of(listed))
 
 
@@ -258,26 +261,29 @@ def make_views(question: str, equation: str, seed: int = 0) -> "pd.DataFrame":
 def mask_numbers(table: "pd.DataFrame", text: str) -> "pd.DataFrame":
     """Examples of Inferable Number Prediction: a row for each number in a text about a table.
 
-    A number that follows from the table gets its sentence with a mask, its `answer`, and the
+    A number that follows from the table gets its sentence with a mask, and the
     `explanation` of how it follows. Any other is `skipped`, with the cause. For files, use the
     command `numeracy inp`.
     """
     import pandas as pd
 
-    from numeracy.data.documents import MOST_CELLS, Context, Document
-    from numeracy.pretraining.masking import maskings
+    from numeracy.data.documents import MOST_CELLS, Context, Document, sentences
+    from numeracy.pretraining.masking import maskings, quantities
 
+    if not isinstance(table, pd.DataFrame) or not isinstance(text, str):
+        raise NumeracyError("Give the table as a DataFrame, and its text as one string.")
     if table.size > MOST_CELLS:
         raise NumeracyError(f"The table has more than {MOST_CELLS:,} cells. Split it.")
     table = table.reset_index() if table.index.name else table
     cells = tuple(
         tuple("" if pd.isna(c) else str(c) for c in row) for row in table.astype(object).to_numpy()
     )
-    document = Document("", Context(cells, tuple(map(str, table.columns))), text)
-    rows = [
-        ("", "", "", made)
-        if isinstance(made, str)
-        else (made.text, made.answer, made.explanation, "")
-        for made in maskings(document, "arithmetic")
-    ]
-    return pd.DataFrame(rows, columns=["text", "answer", "explanation", "skipped"])
+    context, rows = Context(cells, tuple(map(str, table.columns))), []
+    for sentence in sentences(text):
+        found = maskings(Document("", context, sentence), "arithmetic")
+        for mention, made in zip(quantities(sentence), found, strict=False):
+            outcome = (
+                (sentence, "", made) if isinstance(made, str) else (made.text, made.explanation, "")
+            )
+            rows.append((sentence[mention.start : mention.end], *outcome))
+    return pd.DataFrame(rows, columns=["number", "text", "explanation", "skipped"])

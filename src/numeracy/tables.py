@@ -19,7 +19,7 @@ from numeracy.render.downloads import inert
 from numeracy.runs.evaluation import as_scored_now
 from numeracy.runs.plan import PROFILES, NotServed, Plan, Selection
 from numeracy.runs.spec import Figure, RunSpec
-from numeracy.runs.store import Run, Store
+from numeracy.runs.store import Run, Store, is_finished
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,7 +122,8 @@ def plan_of(experiments: Sequence[str], selection: Selection, store: Store) -> P
 
 def kind_of(experiment: str) -> type[RunSpec]:
     """The spec class that reads the runs of a store's subfolder."""
-    if experiment not in (kinds := _kinds()):
+    kinds = _kinds()
+    if not isinstance(experiment, str) or experiment not in kinds:
         raise unknown("experiment", experiment, kinds)
     return kinds[experiment]
 
@@ -199,7 +200,12 @@ def _figures_of(run: Run) -> list[Figure]:
 
 
 def _folder(store: str | Path | None) -> Store:
-    return Store(recorded_runs() if store is None else Path(store).expanduser())
+    if not isinstance(store, str | Path | None):
+        raise NumeracyError(f"The store must be a folder of runs, not a {type(store).__name__}.")
+    folder = recorded_runs() if store is None else Path(store).expanduser()
+    if is_finished(folder):
+        raise NumeracyError(f"{folder} is one run. Give its store, {folder.resolve().parents[1]}.")
+    return Store(folder)
 
 
 def _all_runs(store: Source) -> list[Run]:
@@ -216,22 +222,25 @@ def _runs_of(experiment: str, store: Source, wanted: dict[str, Any] | None = Non
         for r in every
         if r.experiment == experiment or (is_alias and kinds.get(r.experiment) is kind)
     ]
-    is_strict = not isinstance(store, Plan)
     if not isinstance(store, Plan):
         if not runs:
             raise NumeracyError(f"{_folder(store).root} holds no run of {experiment}.")
         warn_of_old_verdicts(_folder(store), runs)
-    hub_names = {title: model for model, title in MODEL_TITLES.items()}
     for label, given in (wanted or {}).items():
-        if given is None:
-            continue
-        values = [given] if isinstance(given, str) or not isinstance(given, Iterable) else [*given]
-        present = dict.fromkeys(run.manifest[label] for run in runs)
-        values = [v if v in present or label != "model" else hub_names.get(v, v) for v in values]
-        if is_strict and (absent := [value for value in values if value not in present]):
-            raise unknown(label, absent[0], map(str, present))
-        runs = [run for run in runs if run.manifest[label] in values]
+        if given is not None:
+            runs = _with_label(runs, label, given, may_lack=isinstance(store, Plan))
     return runs
+
+
+def _with_label(runs: list[Run], label: str, given: Any, may_lack: bool) -> list[Run]:
+    """The runs whose label has one of the given values. A model may be given by its title."""
+    values = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
+    present = dict.fromkeys(str(run.manifest[label]) for run in runs)
+    hub_names = {title: model for model, title in MODEL_TITLES.items() if label == "model"}
+    names = [name if name in present else hub_names.get(name, name) for name in map(str, values)]
+    if not may_lack and (absent := [name for name in names if name not in present]):
+        raise unknown(label, absent[0], present)
+    return [run for run in runs if str(run.manifest[label]) in names]
 
 
 def _verdicts(claim: Claim, plan: Plan) -> Iterator[dict[str, Any]]:

@@ -33,6 +33,7 @@ def level(rights):
 def test_changes_are_paired_by_seed_and_by_item():
     before, after = {1: 1, 2: 7, 3: 9}, {2: 9, 1: 3, 4: 0}
     assert list(change(before, after, "Original")[["value", "n"]]) == pytest.approx([20, 10])
+    assert change(before, after).seeds == 2
     assert change(before, after, "Worded").value == 0
     assert change(before, after).value == pytest.approx(10)
     assert level(before).value == pytest.approx(170 / 3)
@@ -137,6 +138,11 @@ def test_a_change_says_if_its_arms_differ_in_arithmetic(precision):
         (lambda rows: changes(rows, "odl"), "Did you mean 'old'"),
         (lambda rows: changes(rows, "old", corrected_for=0), "number of arms"),
         (lambda rows: changes(pd.concat([rows, rows]), "old"), "same item twice"),
+        (lambda rows: accuracy(pd.concat([rows, rows[:1]])), "same item twice"),
+        (lambda rows: accuracy(rows.assign(flags=[[]] * 40), by="flags"), "holds lists"),
+        (lambda rows: changes(rows, ["old"]), "one value"),
+        (lambda rows: changes(rows, "old", by="method"), "paired on"),
+        (lambda rows: changes(rows.assign(problems=rows["method"]), "old"), "Nothing can be"),
     ],
 )
 def test_a_wrong_call_is_explained(call, message):

@@ -73,3 +73,36 @@ def test_no_rows_are_not_run_and_a_plot_says_what_it_shows(rows):
     figures = numeracy.accuracy(rows[rows["problems"] == "mawps"])
     alt = re.search('alt="([^"]*)"', numeracy.plot(figures, "method").source)[1]
     assert f"digits, {figures['value'][0]:.3g}" in alt
+
+
+def test_only_like_figures_have_a_difference(rows):
+    def shown(figures):
+        return numeracy.show(figures, beside=numeracy.reported("aggregation"), difference=True)
+
+    own, options = rows[rows["problems"] == "fermat"], {"by": "view", "measure": "correct_fermat"}
+    gains = numeracy.changes(own, "digits", **options)
+    found = {tuple(rest): value for (_, *rest), value in cells(shown(gains)).items()}
+    ours = gains.set_index(["method", "view"])["value"]["agg", "Original"]
+    assert float(found["agg, difference", "Original"].rstrip("*")) == pytest.approx(ours - 0.63)
+    for unlike in (
+        numeracy.accuracy(own, **options),
+        numeracy.changes(own, "aux", **options),
+        numeracy.changes(own, "digits", by="view", measure="digit_match"),
+    ):
+        with pytest.raises(numeracy.NumeracyError, match="like figures"):
+            shown(unlike)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda figures: numeracy.plot(figures, "method"), "differ in 'problems'"),
+        (lambda figures: numeracy.plot(figures["value"], "method"), "Only a DataFrame"),
+        (lambda figures: numeracy.show(figures, store="runs"), "numeracy.prepare"),
+        (lambda figures: numeracy.show(figures, beside="aggregation"), "numeracy.reported"),
+        (lambda figures: numeracy.show(figures, rows="methd"), "Did you mean 'method'"),
+    ],
+)
+def test_a_wrong_call_is_explained(rows, call, message):
+    with pytest.raises(numeracy.NumeracyError, match=message):
+        call(numeracy.accuracy(rows))

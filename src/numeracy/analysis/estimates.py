@@ -14,7 +14,7 @@ Names = str | Sequence[str]
 # Rows that differ in one of these are never pooled.
 LABELS = ("model", "problems", "method")
 # The columns of a result that belong to a figure. All others say which figure it is.
-STATISTICS = ("value", "low", "high", "n", "seeds", "is_change", "runs", "conditions")
+STATISTICS = ("value", "low", "high", "n", "seeds", "is_change", "against", "runs", "conditions")
 # Together these name an item within a run. The first is its problem, passage or table.
 ITEM = ("index", "view", "test_set", "unseen", "place", "item")
 _OF_A_RUN = ("run", "conditions", "trained_in")
@@ -44,7 +44,7 @@ def accuracy(
     for labels, group in _groups(rows, keys, by, [*measures, *_names(rows, balance or ())]):
         for name in measures:
             if values := _by_seed(
-                group, name, ["index", *([balance] if balance else [])], item_is_unique=False
+                group, name, ["index", *([balance] if balance else [])], is_paired=False
             ):
                 found = intervals.level(values, balanced=bool(balance))
                 figures.append(labels | _figure(name, found, group))
@@ -74,6 +74,8 @@ def changes(
     by, measures, (across,) = _names(rows, by), _names(rows, measure), _names(rows, across)
     check_count("The number of arms", corrected_for)
     _check_baseline(rows, across, baseline)
+    if across in (*by, "seed"):
+        raise NumeracyError(f"The two sides cannot differ in {across!r}, which they are paired on.")
     # Two models seldom share a method's name, and two views never share an item's hash.
     unpaired = {across, {"model": "method", "view": "item"}.get(across)} - set(by)
     keys, figures = [key for key in _keys(rows, by) if key not in unpaired], []
@@ -89,9 +91,13 @@ def changes(
                 level = _figure(name, intervals.level(before), base)
                 figures.append(labels | {across: baseline} | level)
             for arm, own in arms.items():
-                if found := intervals.change(before, _by_seed(own, name, item), corrected_for):
-                    figure = _figure(name, found, own, base, with_baseline)
+                after = _by_seed(own, name, item)
+                if found := intervals.change(before, after, corrected_for):
+                    if None not in before | after:  # only the seeds that both have are used
+                        own = own[own["seed"].isin(list(before))]
+                    figure = _figure(name, found, own, base, with_baseline) | {"against": baseline}
                     figures.append(labels | {across: arm} | figure)
+    _check_any_pair(rows, across, any(figure["is_change"] for figure in figures))
     run = [key for key in LABELS if key in (*keys, across)]
     return _table(figures, list(dict.fromkeys([*run, *keys, across])), rows)
 
@@ -112,7 +118,9 @@ def differences(figures: pd.DataFrame, baseline: Hashable, across: str) -> pd.Da
             for after in _records(group[~is_baseline]):
                 gap = intervals.unpaired_change(estimate_of(before), estimate_of(after))
                 runs = tuple(dict.fromkeys([*before["runs"], *after["runs"]]))
-                found.append(after | dict(gap._asdict(), is_change=True, runs=runs))
+                about = {"is_change": True, "against": baseline, "runs": runs}
+                found.append(after | gap._asdict() | about)
+    _check_any_pair(figures, across, bool(found))
     return pd.DataFrame(found, columns=figures.columns)
 
 
@@ -137,6 +145,8 @@ def _names(rows: pd.DataFrame, given: Names) -> list[str]:
 
 def _check_baseline(rows: pd.DataFrame, across: str, baseline: Hashable) -> None:
     """Refuses a baseline that no row has, unless the rows are of a plan in which it is not run."""
+    if not pd.api.types.is_scalar(baseline):
+        raise NumeracyError(f"The baseline must be one value of the column {across!r}.")
     present = rows[across].dropna().unique()
     if (
         len(present)
@@ -146,9 +156,19 @@ def _check_baseline(rows: pd.DataFrame, across: str, baseline: Hashable) -> None
         raise unknown(f"baseline {across}", baseline, map(str, present))
 
 
+def _check_any_pair(rows: pd.DataFrame, across: str, is_found: bool) -> None:
+    if not is_found and rows[across].nunique() > 1 and "planned" not in rows.attrs:
+        raise NumeracyError(
+            f"Nothing can be compared across {across!r}: the sides differ in their model, method "
+            "or problems too, or share no item. For different items, use numeracy.differences."
+        )
+
+
 def _keys(rows: pd.DataFrame, by: list[str]) -> list[str]:
     if taken := set(by) & {"measure", *STATISTICS}:
         raise NumeracyError(f"The result has its own column {min(taken)!r}. Rename yours first.")
+    for name in (name for name in by if rows[name].head(1).map(pd.api.types.is_list_like).any()):
+        raise NumeracyError(f"The column {name!r} holds lists. Explode it to group by it.")
     return [*(label for label in LABELS if label in rows and label not in by), *by]
 
 
@@ -167,9 +187,7 @@ def _groups(
         yield dict(zip(keys, values, strict=True)), group
 
 
-def _by_seed(
-    group: pd.DataFrame, measure: str, item: list[str], item_is_unique: bool = True
-) -> BySeed:
+def _by_seed(group: pd.DataFrame, measure: str, item: list[str], is_paired: bool = True) -> BySeed:
     """Each seed's values, indexed by item. An untrained model has the seed None."""
     group, found = group[group[measure].notna()], {}
     seeds = group.groupby("seed", dropna=False) if "seed" in group else [(None, group)]
@@ -182,12 +200,15 @@ def _by_seed(
         if len(own):
             keys = own[item].infer_objects()
             index = pd.MultiIndex.from_frame(keys) if item[1:] else pd.Index(keys["index"])
-            if item_is_unique and index.has_duplicates:
-                raise NumeracyError(
-                    "These rows hold the same item twice, so they cannot be paired."
-                )
+            if index.has_duplicates and (is_paired or _repeats_an_item(own)):
+                raise NumeracyError("These rows hold the same item twice. Select one of the two.")
             found[None if pd.isna(seed) else seed] = _as_shares(own[measure].set_axis(index))
     return found
+
+
+def _repeats_an_item(rows: pd.DataFrame) -> bool:
+    """Whether one run has an item twice. Rows with no `run` were pooled on purpose."""
+    return "run" in rows and bool(rows.duplicated(rows.columns.intersection(list(ITEM))).any())
 
 
 def _as_shares(values: pd.Series) -> pd.Series:

@@ -30,7 +30,8 @@ def labels_of(run: Run, kind: type[RunSpec]) -> dict[str, Any]:
     own = {
         name: run.manifest[name] for name in ("experiment", "profile", "model", "method", "seed")
     }
-    about = {"run": run.folder.name, "conditions": "; ".join(kind.conditions(run))}
+    old = ["with an earlier release's strict verdicts"] if kind.keeps_old_verdicts(run) else []
+    about = {"run": run.folder.name, "conditions": "; ".join([*kind.conditions(run), *old])}
     if training := run.manifest.get("training"):
         about["trained_in"] = training.get("precision")
     return own | kind.labels(run.manifest) | about

@@ -6,7 +6,7 @@ from importlib.resources import files
 import pandas as pd
 
 from numeracy.data.views import OPERATIONS, VIEWS
-from numeracy.digits.methods import METHODS
+from numeracy.digits.methods import METHODS, PLAIN
 from numeracy.errors import unknown
 from numeracy.models.catalogue import TALK_MODELS
 
@@ -54,7 +54,8 @@ def _labelled(cells: pd.DataFrame) -> pd.DataFrame:
         operation=test_set.where(test_set.isin(list(OPERATIONS))),
     )
     labels = ["model", "problems", "method", "test_set", "view", "operation"]
-    return cells[[*labels, "value", "is_change"]]
+    against = cells["is_change"].map({True: PLAIN})
+    return cells[[*labels, "value", "is_change"]].assign(against=against)
 
 
 def _views() -> pd.DataFrame:

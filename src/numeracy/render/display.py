@@ -13,7 +13,7 @@ from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.errors import NumeracyError, unknown
 from numeracy.render import markup
 from numeracy.render.markup import Cell, Html, TableRow
-from numeracy.render.titles import in_order, title_of
+from numeracy.render.titles import check_is_prepared, in_order, title_of
 from numeracy.runs.plan import Plan
 from numeracy.wording import counted, listed
 
@@ -53,6 +53,9 @@ def show(
         raise NumeracyError(
             f"Only a DataFrame or a Series can be shown, not a {type(table).__name__}."
         )
+    check_is_prepared(store)
+    if beside is not None and not {"model", "value"} <= set(getattr(beside, "columns", ())):
+        raise NumeracyError("`beside` takes a table of figures that numeracy.reported gives.")
     if table.empty and beside is None:
         return markup.not_run(caption)
     if "value" not in table:
@@ -141,7 +144,7 @@ class _Figures:
         if self.reported is not None:
             own = [name for name in self.labels if name in self.reported]
             theirs = self.reported.dropna(subset=own)
-            theirs = theirs[theirs.columns.intersection([*own, "value", "is_change"])]
+            theirs = theirs[theirs.columns.intersection([*own, "value", "is_change", "against"])]
             if lacking := [name for name in self.labels if name not in own]:
                 ours = self.measured[lacking].drop_duplicates()
                 theirs = theirs.merge(ours, how="cross") if len(ours) else theirs
@@ -329,5 +332,11 @@ def _conditions(figures: pd.DataFrame) -> list[str]:
 def _gap(ours: dict[Any, Any] | None, theirs: dict[Any, Any] | None) -> Cell:
     if ours is None or theirs is None:
         return Cell("")
+    against = [None if pd.isna(side.get("against")) else side["against"] for side in (ours, theirs)]
+    if against[0] != against[1] or ours.get("measure", "correct_fermat") != "correct_fermat":
+        raise NumeracyError(
+            "A difference needs like figures: accuracy by the authors' scorer (correct_fermat) on "
+            "both sides, or changes in it from the same baseline."
+        )
     is_outside = "low" in ours and not estimate_of(ours).covers(theirs["value"])
     return markup.difference(ours["value"] - theirs["value"], marked=is_outside)

@@ -11,10 +11,11 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from numeracy.errors import unknown
+from numeracy.analysis.estimates import LABELS
+from numeracy.errors import NumeracyError, unknown
 from numeracy.render import markup
 from numeracy.render.markup import Html
-from numeracy.render.titles import in_order, title_of
+from numeracy.render.titles import check_is_prepared, in_order, title_of
 from numeracy.runs.plan import Plan
 
 # Okabe and Ito's palette.
@@ -44,10 +45,17 @@ def plot(
     diagonal: draw the line on which x equals y.
     store: what `numeracy.prepare` gave, for the arms' titles.
     """
+    check_is_prepared(store)
+    if not isinstance(table, pd.DataFrame):
+        raise NumeracyError(f"Only a DataFrame can be plotted, not a {type(table).__name__}.")
     if table.empty:
         return markup.not_run(caption)
     for name in {x, y, colour, panels}.difference(table.columns, [None]):
         raise unknown("column", name, map(str, table.columns))
+    series_by = [name for name in (colour, panels) if name] or (lambda _: 0)
+    for label in table.columns.intersection([*LABELS, "measure"]).difference([x, y]):
+        if table.groupby(series_by)[label].nunique().max() > 1:
+            raise NumeracyError(f"The points differ in {label!r} too. Give it as colour or panels.")
     parts = _parts(table, panels, store)
     with style.context("seaborn-v0_8-whitegrid"):
         figure = Figure(figsize=(max(2.6 * len(parts), 8), 3.3), layout="constrained")

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from numeracy.data.views import OPERATIONS, VIEWS
+from numeracy.errors import NumeracyError
 from numeracy.fermat.verdicts import KINDS
 from numeracy.models.catalogue import MODEL_TITLES, model_title
 from numeracy.runs.plan import Plan
@@ -28,6 +29,11 @@ _TITLES = {
 }
 _KIND_RANKS = {name: rank for rank, name in enumerate(KINDS)}
 _RANKS = {name: rank for rank, name in enumerate([*MODEL_TITLES, *VIEWS, *OPERATIONS])}
+
+
+def check_is_prepared(store: object) -> None:
+    if store is not None and not isinstance(store, Plan):
+        raise NumeracyError("Here `store` takes only what numeracy.prepare gave. Leave it out.")
 
 
 def title_of(value: Any, column: Any = "", plan: Plan | None = None) -> str:
