@@ -3,8 +3,6 @@ PYTHON ?= python3
 CONSTRAINTS ?= constraints.txt
 BIN := .venv/bin
 READY := .venv/.installed
-# glibc then reuses freed memory, instead of asking the kernel for it again.
-KEEP_MEMORY := MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=1000000000
 
 .PHONY: book test lint notebooks install
 
@@ -12,7 +10,7 @@ book: $(READY)
 	$(BIN)/numeracy book
 
 test: $(READY)
-	$(KEEP_MEMORY) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

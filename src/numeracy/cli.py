@@ -385,6 +385,7 @@ def book(
         raise NumeracyError("--dry-run and --workers are for a rerun. Add --rerun.")
     check_has_runs(plan)
     tables.warn_of_old_verdicts(plan.store, plan.runs())
+    parameters = {name: value for name, value in parameters.items() if value}
     parameters["store"] = str(plan.store.root.resolve())
     print(f"The book is at {build(root, parameters, out)}")
 

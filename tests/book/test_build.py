@@ -100,3 +100,11 @@ def test_papermill_fails_on_a_misspelt_parameter(fresh, run):
     done = run("papermill", *arguments, cwd=fresh)
     assert done.returncode == 1
     assert "Unknown parameter 'modle'. Did you mean 'model'?" in done.stderr
+
+
+def test_a_notebook_cannot_use_a_variable_of_the_one_before(small_book, tmp_path):
+    root = small_book("# %%\nleft = 1")
+    for suffix in ("py", "ipynb"):
+        (root / f"notebooks/only.{suffix}").rename(root / f"notebooks/first.{suffix}")
+    with pytest.raises(NumeracyError, match=r"only\.ipynb failed with NameError"):
+        build(small_book("# %%\nleft"), {}, tmp_path / "out")

@@ -5,18 +5,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import nbformat
 import papermill
+from jupyter_client.manager import KernelManager
 from nbclient.exceptions import DeadKernelError
 
 from numeracy.book.site import replace_site
 from numeracy.errors import NumeracyError
 
 _FRONT_PAGE = "index"
+_RESET = "reset"
 
 
 def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
@@ -29,10 +33,11 @@ def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
         _copy(root / "docs", source / "docs")
         shutil.copyfile(root / "_config.yml", source / "_config.yml")
         (source / "notebooks").mkdir()
-        for notebook in notebooks:
-            print(f"Executing {notebook.name}", file=sys.stderr)
-            folder = source if notebook.stem == _FRONT_PAGE else source / "notebooks"
-            _execute(notebook, folder / notebook.name, parameters)
+        with _kernel() as kernel:
+            for notebook in notebooks:
+                print(f"Executing {notebook.name}", file=sys.stderr)
+                folder = source if notebook.stem == _FRONT_PAGE else source / "notebooks"
+                _execute(notebook, folder / notebook.name, parameters, kernel)
         _compile(source)
         replace_site(out / "html", source / "_build" / "html")
     return out / "html" / "index.html"
@@ -63,10 +68,26 @@ def _copy(folder: Path, target: Path) -> None:
         shutil.copyfile(file, copy)
 
 
-def _execute(notebook: Path, target: Path, parameters: dict[str, Any]) -> None:
+@contextmanager
+def _kernel() -> Iterator[KernelManager]:
+    """One kernel for all the notebooks, so that the libraries are imported only once."""
+    kernel = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
+    kernel.start_kernel(extra_arguments=["--log-level=CRITICAL"])
+    try:
+        yield kernel
+    finally:
+        kernel.shutdown_kernel(now=True)
+
+
+def _execute(
+    notebook: Path, target: Path, parameters: dict[str, Any], kernel: KernelManager
+) -> None:
+    cells = nbformat.read(notebook, as_version=4)
+    # So that no notebook can lean on a variable of the one before it.
+    cells.cells.insert(0, nbformat.v4.new_code_cell("%reset -f", metadata={"tags": [_RESET]}))
     try:
         executed = papermill.execute_notebook(
-            notebook, None, parameters, progress_bar=False, extra_arguments=["--log-level=CRITICAL"]
+            cells, None, parameters, progress_bar=False, km=kernel
         )
     except papermill.PapermillExecutionError as error:
         raise NumeracyError(
@@ -75,7 +96,8 @@ def _execute(notebook: Path, target: Path, parameters: dict[str, Any]) -> None:
     except DeadKernelError as error:
         raise NumeracyError(f"The kernel of {notebook.name} died, perhaps for memory.") from error
     # The injected cell names folders of this machine, and the page's banner says what matters.
-    executed.cells = [c for c in executed.cells if "injected-parameters" not in c.metadata["tags"]]
+    hidden = {_RESET, "injected-parameters"}
+    executed.cells = [c for c in executed.cells if hidden.isdisjoint(c.metadata["tags"])]
     del executed.metadata["papermill"]
     for cell in executed.cells:
         if cell.cell_type == "code" and "remove-cell" not in cell.metadata["tags"]:

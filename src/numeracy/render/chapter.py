@@ -76,7 +76,7 @@ def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
     if runs.empty:
         return markup.not_run("The runs behind this page.")
     versions = zip(runs["model"], runs["revision"], strict=True)
-    models = ["No model" if pd.isna(m) else f"{m} at {revision[:15]}" for m, revision in versions]
+    models = ["No model" if pd.isna(m) else f"{m}, {revision[:15]}" for m, revision in versions]
     runs = runs.assign(model=models, name=[_name(run, plan) for run in runs.to_dict("records")])
     trained, others = runs[runs["steps"].notna()], runs[runs["steps"].isna()]
     machines = [

@@ -309,7 +309,7 @@ class _Figures:
             if in_nats.all()
             else ["percent", *(["nats for a log-likelihood"] if in_nats.any() else [])]
         )
-        yield f"They are in {listed(units)}, above their 95% intervals."
+        yield f"Figures are in {listed(units)}, above their 95% intervals."
         if ours["is_change"].any():
             yield "A signed figure is a change, starred if its interval leaves out zero."
         if self.shows_difference:
