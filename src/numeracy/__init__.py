@@ -20,10 +20,11 @@ if TYPE_CHECKING:
         mask_numbers,
     )
     from numeracy.book.notebook import Runs, prepare
+    from numeracy.digits.methods import Method
     from numeracy.digits.weights import digit_weights
     from numeracy.errors import NumeracyError
     from numeracy.render.display import show
-    from numeracy.render.plots import plot
+    from numeracy.render.plots import forest, plot
     from numeracy.scoring.scorers import is_correct
     from numeracy.tables import claims, learning_curves, predictions, provenance, results
     from numeracy.training.train import Training, train
@@ -33,10 +34,11 @@ _PUBLIC = {
     "analysis.talk": "reported",
     "api": "Encoding Evaluation attach digit_coefficients evaluate knn_f1 make_views mask_numbers",
     "book.notebook": "Runs prepare",
+    "digits.methods": "Method",
     "digits.weights": "digit_weights",
     "errors": "NumeracyError",
     "render.display": "show",
-    "render.plots": "plot",
+    "render.plots": "forest plot",
     "scoring.scorers": "is_correct",
     "tables": "claims learning_curves predictions provenance results",
     "training.train": "Training train",
@@ -46,6 +48,7 @@ _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.sp
 __all__ = [
     "Encoding",
     "Evaluation",
+    "Method",
     "NumeracyError",
     "Runs",
     "Training",
@@ -57,6 +60,7 @@ __all__ = [
     "digit_coefficients",
     "digit_weights",
     "evaluate",
+    "forest",
     "is_correct",
     "knn_f1",
     "learning_curves",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from numeracy.analysis.evaluations import Scores
+    from numeracy.digits.methods import Method
     from numeracy.digits.numerals import Floats
     from numeracy.digits.tokenization import Subwords
     from numeracy.fermat.sets import ProblemSet
@@ -74,6 +75,7 @@ def evaluate(
     precision: str | None = None,
     batch_size: int = 128,
     name: str | None = None,
+    method: "str | Method | None" = None,
     out: str | Path = DEFAULT_OUT,
     report: str | Path | None = None,
 ) -> Evaluation:
@@ -88,6 +90,7 @@ def evaluate(
     """
     from numeracy.data.sources import DataUnavailable
     from numeracy.data.views import parse_views
+    from numeracy.digits.own_methods import get_method
     from numeracy.fermat.sets import open_set
     from numeracy.models.checkpoint import tidy_name
     from numeracy.render.report import check_report
@@ -102,14 +105,20 @@ def evaluate(
         if name is not None:
             raise NumeracyError("Only a function takes a name. A checkpoint has its own.")
         options = (prompt, max_tokens, precision or "float32")
-        on_fermat = ZeroShot(tidy_name(str(model)), limits, *options, batch_size=batch_size)
+        on_fermat = ZeroShot(
+            tidy_name(str(model)),
+            limits,
+            *options,
+            batch_size=batch_size,
+            own_method=None if method is None else get_method(method),
+        )
 
         def spec_on(chosen: "ProblemSet") -> "RunSpec":
             return replace(on_fermat, problems=chosen)
 
     elif callable(model):
-        if max_tokens is not None or precision is not None:
-            raise NumeracyError("A function sets its own token limit and precision.")
+        if (max_tokens, precision, method) != (None, None, None):
+            raise NumeracyError("A function sets its own token limit, precision and method.")
 
         def spec_on(chosen: "ProblemSet") -> "RunSpec":
             return FunctionRun(model, name, TestSet(chosen, limits), prompt or "none", batch_size)
@@ -163,15 +172,16 @@ class Encoding:
 def attach(
     model: Any,
     tokenizer: Any,
-    method: str | Callable[[Any], Any] = "agg",
+    method: "str | Method | Callable[[Any], Any]" = "agg",
     *,
     ce_weight: float | None = None,
 ) -> Encoding:
     """Give a transformers T5 or BART, and its tokeniser, digit tokens and a number method.
 
-    `method` is the name of a method or an aggregator, or a function from a tensor of a number's
-    digit embeddings to one vector. Call this before making the optimiser, and again after loading
-    the saved model. Raises NumeracyError, a ValueError, on wrong input.
+    `method` is a `numeracy.Method`; or the name of one, of an aggregator, or of your own as
+    `file.py:name`; or a function from a tensor of a number's digit embeddings to one vector.
+    Call this before making the optimiser, and again after loading the saved model.
+    Raises NumeracyError, a ValueError, on wrong input.
     """
     from numeracy.digits.attaching import attach_method
     from numeracy.digits.tokenization import codec_for

@@ -30,6 +30,7 @@ StoreOption = Annotated[
 ]
 
 
+_METHODS = f"{', '.join(METHODS)}, or your own as file.py:name"
 SETS = "fermat, builtin, svamp, mawps or gsm8k"
 ProblemsArgument = Annotated[str, typer.Argument(help=f"A file of word problems, or {SETS}.")]
 ViewsOption = Annotated[
@@ -78,6 +79,10 @@ def evaluate(
         str, typer.Option(help="float32, or int8, which is faster but changes many outputs.")
     ] = "float32",
     batch_size: Annotated[int, typer.Option(min=1, help="Lower it if memory runs out.")] = 128,
+    method: Annotated[
+        str | None,
+        typer.Option(help="file.py:name, if the model was trained with your own method."),
+    ] = None,
 ) -> None:
     """Test a model, print its profile and write its report. It resumes if killed."""
     print(
@@ -91,6 +96,7 @@ def evaluate(
             max_tokens=max_tokens,
             precision=precision,
             batch_size=batch_size,
+            method=method,
             out=out,
             report=report,
         )
@@ -191,13 +197,15 @@ def train(
         bool, typer.Option("--keep-faulty", help="Use a released template file as it is.")
     ] = False,
     examples: Annotated[int, typer.Option(help="How many to generate.")] = 200_000,
-    mix: Annotated[str | None, typer.Option(help="The numbers to draw: talk or small.")] = None,
+    mix: Annotated[
+        str | None, typer.Option(help="The numbers to draw: talk, small or broad.")
+    ] = None,
     tokenization: Annotated[str, typer.Option(help="digits or subword.")] = "digits",
     epochs: Annotated[float | None, typer.Option(help="At most; it may be a fraction.")] = None,
     learning_rate: float | None = None,
     batch_size: int = 64,
     seed: int = 42,
-    method: Annotated[str, typer.Option(help=f"A number method: {', '.join(METHODS)}.")] = PLAIN,
+    method: Annotated[str, typer.Option(help=f"A number method: {_METHODS}.")] = PLAIN,
     ce_weight: Annotated[
         float | None, typer.Option(help=f"Lambda, for aux and aux-soft.  [default: {CE_WEIGHT}]")
     ] = None,
@@ -221,6 +229,35 @@ def train(
         ce_weight=ce_weight,
     )
     _print_once(done)
+
+
+@app.command()
+def testbed(
+    methods: Annotated[str, typer.Option(help=f"Separated by commas: {_METHODS}.")],
+    seeds: Annotated[
+        str | None, typer.Option(help="The trunks, such as 1,2.  [default: all 8]")
+    ] = None,
+    examples: Annotated[int | None, typer.Option(help="In each branch.  [default: 64,000]")] = None,
+    out: OutOption = Path("runs/testbed"),
+    workers: Annotated[
+        int | None, typer.Option(help="Branches at a time.  [default: one a core]")
+    ] = None,
+) -> None:
+    """Compare number methods with Digits, on branches from shared trunks. It resumes if killed."""
+    from numeracy.book.testbed import compare_methods
+
+    print(compare_methods(methods, seeds, examples, out, workers))
+
+
+@app.command()
+def trunks(
+    out: Annotated[Path, typer.Option(help="The folder to write them to.")],
+    seeds: Annotated[str | None, typer.Option(help="Which, such as 1,2.  [default: all 8]")] = None,
+) -> None:
+    """Train the testbed's trunks again from scratch. Any that the folder has are kept."""
+    from numeracy.book.testbed import remake_trunks
+
+    print(remake_trunks(seeds, out))
 
 
 @app.command()
@@ -310,6 +347,17 @@ def results(store: StoreOption = None) -> None:
     with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         lines = tables.stored_figures(Store(store or recorded_runs()), pool.map)
     tables.write_figures(lines, sys.stdout)
+
+
+@app.command()
+def claims(store: StoreOption = None) -> None:
+    """Print the verdict on each of the talk's claims as CSV, at every scale that tested it."""
+    from numeracy import tables
+    from numeracy.render.downloads import inert
+
+    table = tables.claims(store).round(4)
+    table["model"] = table["model"].map(inert)
+    table.to_csv(sys.stdout, index=False, lineterminator="\n")
 
 
 @app.command()

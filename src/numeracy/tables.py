@@ -31,7 +31,7 @@ Mapper = Callable[[Callable[[Run], list[Figure]], list[Run]], Iterable[list[Figu
 _OF_THE_RUN = ("profile", "model", "method", "seed")
 COLUMNS = ("experiment", *_OF_THE_RUN, "test_set", "n", "metric", "value", "run")
 _CLAIM_COLUMNS = (
-    *("claim", "verdict", "effect", "low", "high", "n", "scale", "seeds"),
+    *("claim", "verdict", "effect", "low", "high", "scale", "model", "n", "seeds", "reported"),
     *("tested_on", "statement", "contrast", "page"),
 )
 
@@ -68,7 +68,7 @@ def predictions(
     from numeracy.analysis.frames import predictions_of
 
     runs = _runs_of(experiment, store, {"model": model, "method": method, "seed": seed})
-    rows = predictions_of(runs, kind_of(experiment))
+    rows = predictions_of(_with_kinds(runs), kind_of(experiment))
     if isinstance(store, Plan):
         rows.attrs["planned"] = store.names()
     return rows
@@ -83,7 +83,7 @@ def provenance(experiment: str | None = None, store: Source = None) -> "pd.DataF
     from numeracy.analysis.frames import provenance_of
 
     runs = _runs_of(experiment, store) if experiment else _all_runs(store)
-    return provenance_of((run, _kinds().get(run.experiment, RunSpec)) for run in runs)
+    return provenance_of(_with_kinds(runs))
 
 
 def learning_curves(experiment: str, store: Source = None) -> "pd.DataFrame":
@@ -94,11 +94,13 @@ def learning_curves(experiment: str, store: Source = None) -> "pd.DataFrame":
     """
     from numeracy.analysis.frames import curves_of
 
-    return curves_of(_runs_of(experiment, store), kind_of(experiment))
+    return curves_of(_with_kinds(_runs_of(experiment, store)), kind_of(experiment))
 
 
 def claims(store: Source = None) -> "pd.DataFrame":
-    """The talk's claims, each with its verdict and its measured `effect` from `low` to `high`.
+    """The talk's claims, with a verdict and a measured `effect` from `low` to `high`.
+
+    A claim has a row for each `model` and `scale` at which it was tested.
 
     store: as for `numeracy.results`. A prepared plan gives only its own experiments' claims.
     """
@@ -131,15 +133,20 @@ def kind_of(experiment: str) -> type[RunSpec]:
 def figures(runs: Sequence[Run], mapping: Mapper = map) -> list[list[Any]]:
     """The lines of `numeracy results` for some runs. A pool's `map` can share the reading."""
     borrowed = {
-        name: {run.folder for run in each.borrows(runs)} for name, each in EXPERIMENTS.items()
+        name: {r.folder: r for r in each.borrows(runs)} for name, each in EXPERIMENTS.items()
     }
     ordered = sorted(runs, key=lambda run: (run.manifest["model"] or "", run.manifest["method"]))
     lines = []
     for run, own in zip(ordered, mapping(_figures_of, ordered), strict=True):
-        labels = [run.manifest[name] for name in _OF_THE_RUN]
-        borrowers = [name for name, folders in borrowed.items() if run.folder in folders]
+        borrowers = [
+            (name, runs[run.folder]) for name, runs in borrowed.items() if run.folder in runs
+        ]
         for experiment, test_set, n, metric, value in own:
-            for name in (experiment, *(borrowers if experiment == run.experiment else ())):
+            for name, as_named in [
+                (experiment, run),
+                *(borrowers if experiment == run.experiment else ()),
+            ]:
+                labels = [as_named.manifest[label] for label in _OF_THE_RUN]
                 lines.append([name, *labels, test_set, n, metric, round(value, 4), run.folder.name])
     return lines
 
@@ -195,6 +202,11 @@ def _kinds() -> dict[str, type[RunSpec]]:
     return kinds | aliases | {NotServed.experiment: NotServed}
 
 
+def _with_kinds(runs: Iterable[Run]) -> list[tuple[Run, type[RunSpec]]]:
+    kinds = _kinds()
+    return [(run, kinds.get(run.experiment, RunSpec)) for run in runs]
+
+
 def _figures_of(run: Run) -> list[Figure]:
     return list(_kinds().get(run.experiment, RunSpec).figures(as_scored_now(run)))
 
@@ -245,7 +257,7 @@ def _with_label(runs: list[Run], label: str, given: Any, may_lack: bool) -> list
 
 def _verdicts(claim: Claim, plan: Plan) -> Iterator[dict[str, Any]]:
     about = {"claim": claim.name} | claim._asdict()
-    effects = claim.deciding_effects(plan)
+    effects = claim.all_effects(plan)
     if not effects:
         yield about | {"verdict": "not run", "tested_on": claim.lacking}
     for effect in effects:

@@ -14,6 +14,9 @@ from numeracy.training.recipe import FROM_SCRATCH
 if TYPE_CHECKING:
     import pandas as pd
 
+# An effect within this many points of zero is negligible. The talk's gains are about this size.
+NEGLIGIBLE = 1.5
+
 
 class Scale(StrEnum):
     """How near an experiment came to the talk's. The one that says most comes first."""
@@ -35,14 +38,23 @@ class Effect(NamedTuple):
 
     estimate: Estimate
     scale: Scale
+    model: str
     tested_on: str
     seeds: int | None = None  # None if nothing was trained
+    reported: float | None = None  # the size that the talk gives this effect, if it gives one
 
     def verdict(self, claimed_sign: int) -> str:
         """The verdict on a claim that the effect has this sign. Zero claims a change either way."""
-        if self.estimate.covers(0) or self.seeds == 1 or self.scale is Scale.SMOKE:
+        found = self.estimate
+        if self.seeds == 1 or self.scale is Scale.SMOKE:
             return "inconclusive"
-        return "contradicted" if self.estimate.value * claimed_sign < 0 else "supported"
+        if not found.covers(0):
+            return "contradicted" if found.value * claimed_sign < 0 else "supported"
+        if found.low >= -NEGLIGIBLE and found.high <= NEGLIGIBLE:
+            return "negligible"
+        if self.reported is not None and not found.covers(self.reported):
+            return "smaller than reported"
+        return "inconclusive"
 
 
 class Claim(NamedTuple):
@@ -56,13 +68,11 @@ class Claim(NamedTuple):
     page: str  # and section, of the evidence in the book
     lacking: str = "The runs that it compares are missing."
 
-    def deciding_effects(self, plan: Plan) -> list[Effect]:
-        """Its effects at the first scale that has any, whatever they show."""
-        found = list(self.effects(plan))
-        if plan.selection.profile == "smoke":
-            found = [effect._replace(scale=Scale.SMOKE) for effect in found]
-        first = min((effect.scale for effect in found), key=list(Scale).index, default=None)
-        return [effect for effect in found if effect.scale is first]
+    def all_effects(self, plan: Plan) -> list[Effect]:
+        """Its effects at every scale at which it was tested, from the one that says most."""
+        found = sorted(self.effects(plan), key=lambda effect: list(Scale).index(effect.scale))
+        is_smoke = plan.selection.profile == "smoke"
+        return [effect._replace(scale=Scale.SMOKE) for effect in found] if is_smoke else found
 
 
 @dataclass(frozen=True)
@@ -75,6 +85,8 @@ class Comparison:
     # How many arms the profile tries. An interval is widened for them all, even if a reader
     # selects fewer, since selecting would otherwise buy significance.
     corrected_for: int = 1
+    # Arms that were named before any test as each testing a claim of its own. They need none.
+    uncorrected: Sequence[str] = ()
 
     @property
     def specs(self) -> Iterator[RunSpec]:
@@ -90,7 +102,10 @@ class Comparison:
         return len(self.arms[self.baseline])
 
     def change(self, plan: Plan, arm: str, measure: str, **where: object) -> Estimate | None:
-        """An arm minus the baseline, on the rows with these values. None if either is not run."""
+        """An arm minus the baseline, on the rows with these values or tuples of values.
+
+        None if either is not run.
+        """
         from numeracy.analysis.estimates import ITEM, changes, estimate_of
 
         specs = [*self.arms[self.baseline], *self.arms.get(arm, ())]
@@ -98,8 +113,9 @@ class Comparison:
             return None
         rows = rows_of(plan, specs, *dict.fromkeys([*ITEM, measure, *where]))
         for column, value in where.items():
-            rows = rows[rows[column] == value]
-        found = changes(rows, self.baseline, measure=measure, corrected_for=self.corrected_for)
+            rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
+        count = 1 if arm in self.uncorrected else self.corrected_for
+        found = changes(rows, self.baseline, measure=measure, corrected_for=count)
         return estimate_of(found.iloc[0]) if len(found) else None
 
     def effect(
@@ -108,7 +124,7 @@ class Comparison:
         """An arm's `change` as evidence for a claim: one effect, or none if it is not run."""
         if found := self.change(plan, arm, measure, **where):
             scale = Scale.of_training(self.model, plan.selection.profile)
-            yield Effect(found, scale, tested_on, self.seeds)
+            yield Effect(found, scale, self.model, tested_on, self.seeds)
 
 
 def rows_of(plan: Plan, specs: Sequence[RunSpec], *fields: str) -> "pd.DataFrame":
@@ -118,4 +134,5 @@ def rows_of(plan: Plan, specs: Sequence[RunSpec], *fields: str) -> "pd.DataFrame
     """
     from numeracy.analysis.frames import predictions_of
 
-    return predictions_of(filter(None, map(plan.run, specs)), type(specs[0]), fields or None)
+    runs = ((run, type(spec)) for spec in specs if (run := plan.run(spec)))
+    return predictions_of(runs, type(specs[0]), fields or None)

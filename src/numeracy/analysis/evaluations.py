@@ -68,7 +68,7 @@ class Scores:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        return predictions_of([self.run], ZeroShot, self.fields)
+        return predictions_of([(self.run, ZeroShot)], ZeroShot, self.fields)
 
     @cached_property
     def common_items(self) -> pd.DataFrame:

@@ -11,6 +11,9 @@ from numeracy.runs.spec import RunSpec
 from numeracy.runs.store import Run
 from numeracy.training.train import development_accuracy
 
+# A run, with the spec class that reads it.
+RunOfKind = tuple[Run, type[RunSpec]]
+
 _LABELS = {
     **dict.fromkeys(("experiment", "profile", "model", "method"), str),
     "seed": float,
@@ -38,35 +41,40 @@ def labels_of(run: Run, kind: type[RunSpec]) -> dict[str, Any]:
 
 
 def predictions_of(
-    runs: Iterable[Run], kind: type[RunSpec], fields: Sequence[str] | None = None
+    runs: Iterable[RunOfKind], kind: type[RunSpec], fields: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """Every row of some runs of one kind, with its run's labels. Fewer `fields` are read sooner."""
+    """Every row of some runs, with its run's labels and at least the columns of this `kind`.
+
+    Fewer `fields` are read sooner.
+    """
     runs, columns = list(runs), {**_LABELS, **kind.columns}
-    tables = [pd.DataFrame(kind.table(as_scored_now(run), fields)) for run in runs]
+    tables = [pd.DataFrame(own.table(as_scored_now(run), fields)) for run, own in runs]
     if not tables:
         return _with_columns(None, columns)
     mixed = {
         name for name, held in columns.items() if held is object
     }  # lest verdicts become floats
     rows = pd.concat(t.astype(dict.fromkeys(mixed.intersection(t), object)) for t in tables)
-    labels = pd.DataFrame([labels_of(run, kind) for run in runs])
+    labels = pd.DataFrame([labels_of(*each) for each in runs])
     labels = labels.loc[labels.index.repeat([len(table) for table in tables])]
-    parts = (part.reset_index(drop=True) for part in (labels, rows))
-    return _with_columns(pd.concat(parts, axis=1), columns)
+    labels, rows = (part.reset_index(drop=True) for part in (labels, rows))
+    for name in labels.columns.intersection(rows.columns):  # one kind's label is another's field
+        labels[name] = labels[name].fillna(rows.pop(name))
+    return _with_columns(pd.concat([labels, rows], axis=1), columns)
 
 
-def provenance_of(runs: Iterable[tuple[Run, type[RunSpec]]]) -> pd.DataFrame:
+def provenance_of(runs: Iterable[RunOfKind]) -> pd.DataFrame:
     """One row for each run, with where and how it was made."""
     rows = [labels_of(run, kind) | _how_made(run.manifest) for run, kind in runs]
     return _with_columns(pd.DataFrame(rows) if rows else None, {**_LABELS, **_OF_A_RUN})
 
 
-def curves_of(runs: Iterable[Run], kind: type[RunSpec]) -> pd.DataFrame:
+def curves_of(runs: Iterable[RunOfKind], kind: type[RunSpec]) -> pd.DataFrame:
     """One row for each measure that training logged at each step."""
     rows = [
         labels | {"step": point["step"], "measure": measure, "value": value}
-        for run in runs
-        for labels in [labels_of(run, kind)]
+        for run, own in runs
+        for labels in [labels_of(run, own)]
         for point in run.manifest.get("training", {}).get("curve", ())
         for measure, value in point.items()
         if measure != "step"

@@ -63,7 +63,7 @@ class Forecast:
         return "to do", _duration(seconds)
 
     def _time(self, cost: Cost, pace: timing.Pace) -> float:
-        seconds = cost.answered * pace.answering
+        seconds = cost.answered * pace.answering + cost.trained_unsaved * pace.training
         for folder, problems in cost.trained.items():
             if folder not in self._trainings and not (folder / RECORD).exists():
                 self._trainings[folder] = pace.parameters * _GIGABYTES_A_WEIGHT

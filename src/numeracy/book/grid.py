@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from numeracy.book.notebook import Parameters
 from numeracy.data.records import RecordFile
+from numeracy.digits.own_methods import get_method, is_reference
 from numeracy.errors import NumeracyError, unknown
 from numeracy.locations import project_root
 
@@ -85,9 +86,13 @@ def jobs_of(grid: Grid, beside: Path, store: Path) -> list[Job]:
         varied = dict(zip(grid.grid, values, strict=True))
         given = {"profile": "cpu", "model": None, "rerun": True, "store": store}
         given |= grid.parameters | varied
-        given["store"] = str(Parameters.checked(given).folder.root.resolve())
+        checked = Parameters.checked(given)
+        given["store"] = str(checked.folder.root.resolve())
+        sources = "".join(get_method(m).source for m in checked.methods or () if is_reference(m))
         for notebook in notebooks:
-            content = json.dumps(given | {"store": None}, sort_keys=True).encode()
+            content = (
+                json.dumps(given | {"store": None}, sort_keys=True).encode() + sources.encode()
+            )
             digest = hashlib.sha256(content + notebook.read_bytes() + _own(given, store))
             label = "_".join([notebook.stem, *(str(v).rpartition("/")[2] for v in values)])
             label = re.sub(r"[^\w.]+", "-", label, flags=re.ASCII)[:100].strip("-.")

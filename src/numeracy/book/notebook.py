@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from numeracy import environment, tables
+from numeracy.digits.own_methods import get_method, is_reference
 from numeracy.errors import NumeracyError, unknown
 from numeracy.experiments import EXPERIMENTS
 from numeracy.locations import recorded_runs, workspace
@@ -89,7 +90,9 @@ class Parameters(BaseModel):
             raise unknown("profile", self.profile, PROFILES)
         arms = [arm for experiment in EXPERIMENTS.values() for arm in experiment.arms]
         for method in set(self.methods or ()).difference(arms):
-            raise unknown("method", method, arms)
+            if not is_reference(method):
+                raise unknown("method", method, arms)
+            get_method(method)
         if self.base_url:
             check_url(self.base_url)
         if self.base_url and not self.writer:

@@ -5,8 +5,11 @@ import multiprocessing
 import os
 from collections import defaultdict
 from contextlib import suppress
+from multiprocessing.connection import wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from tqdm import tqdm
 
 from numeracy.errors import NumeracyError, check_count
 from numeracy.runs.plan import Plan
@@ -54,8 +57,10 @@ def compute_in_parallel(plan: Plan, places: list[Place]) -> None:
         running = [spawn(target=_work, args=(plan, place, Path(taken))) for place in places]
         for process in running:
             process.start()
-        for process in running:
-            process.join()
+        with tqdm(desc="Finished", total=len(shares(plan)), unit="model") as bar:
+            while any(process.is_alive() for process in running):
+                wait([process.sentinel for process in running if process.is_alive()], timeout=1)
+                bar.update(len(list(Path(taken).glob("*.done"))) - bar.n)
 
 
 def shares(plan: Plan) -> list[list[RunSpec]]:
@@ -74,3 +79,4 @@ def _work(plan: Plan, place: Place, taken: Path) -> None:
         with suppress(FileExistsError, NumeracyError):
             (taken / str(number)).touch(exist_ok=False)
             plan.compute(share)
+            (taken / f"{number}.done").touch()

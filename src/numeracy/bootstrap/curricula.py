@@ -17,12 +17,12 @@ from typing import Any
 from filelock import FileLock
 
 from numeracy.bootstrap.candidates import Bootstrapper, prepared
-from numeracy.bootstrap.forms import Form, forms_of, original_of, probe
+from numeracy.bootstrap.forms import Form, forms_of, original_of, probe, with_forms
 from numeracy.bootstrap.kinds import KINDS, Generation
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
 from numeracy.bootstrap.writers import Replies, open_writer
 from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
-from numeracy.data.templates import Template, read_templates
+from numeracy.data.templates import read_templates
 from numeracy.fermat import generator
 from numeracy.locations import cache_dir
 from numeracy.numbers.writing import plain
@@ -118,7 +118,7 @@ class OnTemplates(Curriculum):
                 chosen = random.choice(random.choice(list(own.values())))
                 examples[i] = chosen.fill(examples[i]) or examples[i]
         dev = make_examples(templates, recipe.mix, _held_out(recipe), 0, "dev")
-        wordings = [_with_forms(template, forms.get(template.line, {})) for template in templates]
+        wordings = [with_forms(template, forms.get(template.line, {})) for template in templates]
         return Texts(recipe, self.name, examples, dev, wordings, spared=["x"])
 
     def tests(self, recipe: Recipe) -> dict[str, list[Example]]:
@@ -161,16 +161,6 @@ def _forms(curriculum: OnTemplates, kind: str) -> list[Form]:
 
 def _held_out(recipe: Recipe) -> int:
     return min(1000, max(20, recipe.examples // 12))
-
-
-def _with_forms(template: Template, forms: dict[str, list[Form]]) -> Template:
-    """A template with the words of all its forms.
-
-    As one text, so that a word still needs two templates to enter the miniature's vocabulary.
-    """
-    own = [form for each in forms.values() for form in each]
-    sums = (re.sub(r"step\d+", " ", f"{step} = ,") for form in own for step in form.steps)
-    return template._replace(text=" ".join([template.text, *(form.text for form in own), *sums]))
 
 
 class OnGsm8k(Curriculum):

@@ -90,6 +90,26 @@ def forms_of(template: Template, kinds: list[str], generation: Generation) -> It
         seen |= set() if form.rejected else {form}
 
 
+def worked(template: Template) -> Form:
+    """A template that is answered by working through its formula, step by step."""
+    names: dict[Equation, str] = {}
+    said = []
+    for step in dict.fromkeys(steps(template.formula)):
+        said.append(show((step[0], *(names.get(side, side) for side in step[1:]))))  # type: ignore[arg-type]
+        names[step] = f"step{len(names)}"
+    return Form(template.line, "answer", template.text, steps=tuple(said))
+
+
+def with_forms(template: Template, forms: dict[str, list[Form]]) -> Template:
+    """A template with the words of all its forms.
+
+    As one text, so that a word still needs two templates to enter the miniature's vocabulary.
+    """
+    own = [form for each in forms.values() for form in each]
+    sums = (re.sub(r"step\d+", " ", f"{step} = ,") for form in own for step in form.steps)
+    return template._replace(text=" ".join([template.text, *(form.text for form in own), *sums]))
+
+
 def _form(
     template: Template, kind: str, candidate: Candidate, places: Mapping[Fraction, str]
 ) -> Form:

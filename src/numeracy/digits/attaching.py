@@ -2,21 +2,39 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import safe_open
+from transformers.utils.hub import cached_file
 
-from numeracy.digits.aggregators import AGGREGATORS, Function, get_aggregator
-from numeracy.digits.methods import CE_WEIGHT, METHODS, Embedder, Method, Step, check_ce_weight
-from numeracy.digits.numerals import SpanReader
+from numeracy.digits.aggregators import AGGREGATORS, Function
+from numeracy.digits.methods import (
+    CE_WEIGHT,
+    METHODS,
+    OWN_FUNCTION,
+    Embedder,
+    Method,
+    Step,
+    check_ce_weight,
+)
+from numeracy.digits.numerals import DigitPlaces, SpanReader
+from numeracy.digits.own_methods import check_own_method, get_method, is_reference
+from numeracy.digits.places import PlacesInAnswers
 from numeracy.digits.tokenization import CLOSE, OPEN, SLOT, notes_for, token_ids
 from numeracy.errors import NumeracyError, unknown
 
-_OWN_FUNCTION = "own function"
+# The attribute of a model that holds its method's embedding module.
+EMBEDDING = "number_embedding"
 
 
 def attach_method(
-    model: Any, tokenizer: Any, given: str | Function, ce_weight: float | None, skip_unknown: bool
+    model: Any,
+    tokenizer: Any,
+    given: str | Function | Method,
+    ce_weight: float | None,
+    skip_unknown: bool,
 ) -> dict[str, Any]:
     """Gives a model digit tokens and a number method.
 
@@ -34,45 +52,114 @@ def attach_method(
     add_tokens(model, tokenizer, {m: token_ids(tokenizer, like[m]) for m in new}, special=True)
     if method.ties_embeddings:
         _tie(model)
-    _hook_slots(model, tokenizer, method.aggregator)
+    _hook_inputs(model, tokenizer, method)
     if method.loss:
         change = _ChangeLoss(method, SpanReader(tokenizer, OPEN), ce_weight or CE_WEIGHT)
         model.numeracy_hooks.append(model.register_forward_hook(change, with_kwargs=True))
     # BART bans repeated trigrams, which would forbid 10000.
     model.generation_config.no_repeat_ngram_size = 0
-    model.config.numeracy = notes = notes_for("digits", skip_unknown, method.slot)
+    model.config.numeracy = notes = notes_for("digits", skip_unknown, method.slot, **method.notes)
     return notes
 
 
-def restore(model: Any, tokenizer: Any, notes: Mapping[str, Any]) -> None:
-    """Gives a saved model the hooks to generate as it was trained. That needs no loss."""
-    if notes["slot"] == _OWN_FUNCTION:
-        raise NumeracyError(
-            "The model was trained with an aggregator function, which is not saved with it. Load "
-            "it yourself, attach that function, and give numeracy.evaluate a function."
-        )
-    saved = next((method for method in METHODS.values() if method.slot == notes["slot"]), None)
-    _hook_slots(model, tokenizer, (saved or _method_of(notes["slot"])).aggregator)
+def restore(model: Any, tokenizer: Any, notes: Mapping[str, Any], own: Method | None) -> None:
+    """Gives a saved model the hooks to generate as it was trained. That needs no loss.
+
+    `own` is the user's method, if they gave one. The notes can name only built-in code.
+    """
+    check_own_method(notes, own)
+    if own is None:
+        own = METHODS[notes["method"]] if "embedding" in notes else Method("saved", notes["slot"])
+    _hook_inputs(model, tokenizer, own)
 
 
-def _method_of(given: str | Function) -> Method:
+def _method_of(given: str | Function | Method) -> Method:
     """A method by its name, or the method that feeds an aggregator's vector in at [AGG]."""
-    if not callable(given) and given in METHODS:
-        return METHODS[given]
-    if not callable(given) and given not in AGGREGATORS:
+    if isinstance(given, Method):
+        return get_method(given)
+    if callable(given):
+        return Method(OWN_FUNCTION, given)
+    if given in METHODS or is_reference(given):
+        return get_method(given)
+    if given not in AGGREGATORS:
         raise unknown("method", given, METHODS | AGGREGATORS)
-    name = _OWN_FUNCTION if callable(given) else given
-    return Method(name, name, slot=name, aggregator=get_aggregator(given))
+    return Method(given, given)
 
 
-def _hook_slots(model: Any, tokenizer: Any, aggregator: Embedder | None) -> None:
+def _hook_inputs(model: Any, tokenizer: Any, method: Method) -> None:
+    layer, module = model.get_encoder().embed_tokens, _embedding_of(model, method)
     for hook in getattr(model, "numeracy_hooks", ()):
         hook.remove()
-    model.numeracy_hooks = []
-    if aggregator:
-        layer = model.get_encoder().embed_tokens
-        fill = _FillSlots(aggregator, SpanReader(tokenizer, SLOT))
-        model.numeracy_hooks.append(layer.register_forward_hook(fill))
+    model.numeracy_hooks = hooks = []
+    if method.embedder:
+        fill = _FillSlots(method.embedder, SpanReader(tokenizer, SLOT))
+        hooks.append(layer.register_forward_hook(fill))
+    setattr(model, EMBEDDING, module)
+    if module is not None:
+        add = _AddToDigits(module, SpanReader(tokenizer, SLOT if method.slot else OPEN))
+        hooks.append(layer.register_forward_hook(add))
+        if isinstance(module, PlacesInAnswers):
+            add = _AddToDigits(module.answer, SpanReader(tokenizer, OPEN))
+            hooks.append(model.get_decoder().embed_tokens.register_forward_hook(add))
+
+
+def _embedding_of(model: Any, method: Method) -> torch.nn.Module | None:
+    """A method's embedding module. If the model has been trained with it, it has those weights."""
+    if method.embedding is None:
+        return None
+    table, notes = model.get_input_embeddings().weight, getattr(model.config, "numeracy", {})
+    module = method.embedding(table.shape[1])
+    if not isinstance(module, torch.nn.Module):
+        raise NumeracyError(
+            f"The embedding of {method.name} must make a torch module from the model's width, and "
+            f"not a {type(module).__name__}."
+        )
+    if "embedding" in notes and notes["method"] == method.name:
+        earlier = getattr(model, EMBEDDING, None)
+        try:
+            module.load_state_dict(
+                _saved_embedding(model) if earlier is None else earlier.state_dict()
+            )
+        except RuntimeError as error:
+            raise NumeracyError(
+                f"The model's weights for {method.name} do not fit that method as it now is. "
+                f"{error}"
+            ) from error
+    return module.to(table)
+
+
+def _saved_embedding(model: Any) -> dict[str, torch.Tensor]:
+    """The weights of a saved model's embedding module, which `from_pretrained` passes over."""
+    weights, prefix = dict[str, torch.Tensor](), f"{EMBEDDING}."
+    folder = Path(cached_file(model.name_or_path, "config.json") or "").parent
+    for path in folder.glob("model*.safetensors"):
+        with safe_open(path, "pt") as file:
+            own = (name for name in file.keys() if name.startswith(prefix))  # noqa: SIM118
+            weights |= {name.removeprefix(prefix): file.get_tensor(name) for name in own}
+    return weights
+
+
+@dataclass
+class _AddToDigits:
+    """A forward hook for an embedding layer, which adds a method's vector to each digit's."""
+
+    module: Any
+    reader: SpanReader
+
+    def __call__(self, layer: Any, inputs: tuple[torch.Tensor], output: torch.Tensor) -> Any:
+        (tokens,) = inputs
+        spans = self.reader.find(tokens)
+        if not len(spans.rows):
+            return output
+        where, places = spans.digit_places()
+        vectors = self.module(DigitPlaces(*map(tokens.new_tensor, places)))
+        if (shape := getattr(vectors, "shape", None)) != (len(places.digit), output.shape[-1]):
+            raise NumeracyError(
+                f"An embedding must give a vector for each digit: the shape ({len(places.digit)}, "
+                f"{output.shape[-1]}) for this batch, and not {shape and tuple(shape)}."
+            )
+        at = tuple(map(tokens.new_tensor, where))
+        return output.index_put(at, vectors.to(output), accumulate=True)
 
 
 @dataclass
@@ -114,7 +201,16 @@ class _ChangeLoss:
             )
         step = Step(model, output.logits, labels, output.loss, self.reader, self.ce_weight)
         with torch.autocast(output.logits.device.type, enabled=False):
-            output["loss"] = self.method.loss(step)
+            output["loss"] = loss = self.method.loss(step)
+        if (
+            not isinstance(loss, torch.Tensor)
+            or loss.ndim
+            or (output.logits.requires_grad and not loss.requires_grad)
+        ):
+            raise NumeracyError(
+                f"The loss of {self.method.name} must be a tensor of one number with a gradient, "
+                "such as step.cross_entropy plus a term of its own."
+            )
         return output
 
 

@@ -6,13 +6,15 @@ inside functions, since reading stored runs needs the list and must not need tor
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from numeracy.digits.aggregators import AGGREGATORS
+from numeracy.digits.aggregators import AGGREGATORS, Function, Pooled
 from numeracy.digits.numerals import Numerals, SpanReader, Spans
 from numeracy.digits.weights import TALK, digit_weights, place_weights
 from numeracy.errors import NumeracyError, unknown
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 PLAIN = "digits"
+OWN_FUNCTION = "own function"
 # Lambda, the cross-entropy's share of the loss. It did best of those tried on development data.
 CE_WEIGHT = 0.99
 NTL_WEIGHT = 0.3
@@ -28,6 +31,9 @@ NTL_WEIGHT = 0.3
 FLOOR = 0.01
 # One for each place from the second decimal to the millions.
 _FOURIER_PERIODS = 10.0 ** np.arange(-1, 8)
+
+# What place-value embeddings can tell a model of a digit. `places.FEATURES` defines them.
+PLACE_FEATURES = ("power", "digit at its power", "position", "length", "below top", "number")
 
 # From some numbers and the (10, width) digit embeddings to their (numbers, width) vectors.
 Embedder = Callable[[Numerals, "Tensor"], "Tensor"]
@@ -49,6 +55,12 @@ class Step(NamedTuple):
         return self.logits[..., self.reader.digits].float()
 
     @property
+    def digit_labels(self) -> Tensor:
+        """(rows, places): the digit that each label is, or -1 where it is none."""
+        is_digit = self.labels[..., None] == self.labels.new_tensor(self.reader.digits)
+        return is_digit.int().argmax(-1).where(is_digit.any(-1), -1)
+
+    @property
     def digit_embeddings(self) -> Tensor:
         """(10, width): the input embeddings of the digits 0 to 9."""
         table: Tensor = self.model.get_input_embeddings().weight
@@ -57,18 +69,74 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Method:
-    """A way to help a model with numbers: a vector for each number, another loss, or both."""
+    """A way to help a model with numbers, on top of one token for each digit.
+
+    aggregator: makes the vector of an [AGG] token, which then precedes each number of a question.
+        It is an aggregator's name, or a function from a number's (digits, width) embeddings, most
+        significant first, to one vector.
+    embedding: makes a torch module, given the model's width. The module gets the `DigitPlaces` of a
+        batch's questions, and returns a vector to add to each digit's. Its weights are trained and
+        saved with the model's.
+    loss: a function from a `Step` to the whole training loss, in place of the cross-entropy.
+    """
 
     name: str
-    title: str
-    # If given, an [AGG] token precedes each number. A saved model names its aggregator by this.
-    slot: str | None = None
-    # Makes the vector at [AGG]. Without one, the token has a learned embedding like any other.
-    aggregator: Embedder | None = None
-    # The whole training loss, in place of the cross-entropy.
+    aggregator: str | Function | None = None
+    embedding: Callable[[int], Any] | None = None
     loss: Callable[[Step], Tensor] | None = None
+    _: KW_ONLY
+    title: str = ""  # for tables, which otherwise show the name
     takes_ce_weight: bool = False
     ties_embeddings: bool = False
+    # The checksum of the file that a user's method was read from.
+    source: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w.+ -]{0,39}", self.name):
+            raise NumeracyError(
+                f"A method's name is up to 40 letters, digits, spaces and . + -, not {self.name!r}."
+            )
+        if isinstance(self.aggregator, str) and self.aggregator not in _AT_SLOT:
+            raise unknown("aggregator", self.aggregator, _AT_SLOT)
+        for part in ("aggregator", "embedding", "loss"):
+            given = getattr(self, part)
+            is_named = part == "aggregator" and isinstance(given, str)
+            if not (given is None or is_named or callable(given)):
+                raise NumeracyError(f"A method's {part} must be a function, not {given!r}.")
+
+    @property
+    def slot(self) -> str | None:
+        """What fills [AGG], as a saved model names it. None if the method has no such token."""
+        return OWN_FUNCTION if callable(self.aggregator) else self.aggregator
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What else a saved model must say of it. Most built-in methods need nothing."""
+        own = {"method": self.name, "source": self.source, "embedding": bool(self.embedding)}
+        return {k: v for k, v in own.items() if v} if self.source or self.embedding else {}
+
+    @property
+    def embedder(self) -> Embedder | None:
+        """Its aggregator, for many numbers at once. Without one, [AGG] is a plain token."""
+        if callable(self.aggregator):
+            return Pooled(self.aggregator)
+        return _AT_SLOT[self.aggregator] if self.aggregator else None
+
+
+def places(*features: str, gain: float = 1, in_answers: bool = False) -> Callable[[int], Any]:
+    """A method's `embedding` that has a learned vector for each of some `places.FEATURES`."""
+    return partial(_places, features, gain, in_answers)
+
+
+def _places(features: Sequence[str], gain: float, in_answers: bool, width: int) -> Any:
+    from numeracy.digits.places import Places, PlacesInAnswers
+
+    return (PlacesInAnswers if in_answers else Places)(width, features, gain)
+
+
+def placebo(numbers: Numerals, embeddings: Tensor) -> Tensor:
+    """The talk's vector of another number in the batch, which says nothing about this one."""
+    return AGGREGATORS["talk"](numbers, embeddings).roll(len(numbers.lengths) // 2, 0)
 
 
 def fourier(numbers: Numerals, embeddings: Tensor) -> Tensor:
@@ -131,7 +199,7 @@ def _mixed(step: Step, of_numbers: Callable[[Spans], Tensor]) -> Tensor:
     return step.ce_weight * step.cross_entropy + (1 - step.ce_weight) * extra
 
 
-def _with_number_token_loss(step: Step) -> Tensor:
+def with_number_token_loss(step: Step) -> Tensor:
     distance = number_token_loss(step.digit_logits, step.labels, step.reader.digits)
     return step.cross_entropy + NTL_WEIGHT * distance
 
@@ -148,28 +216,34 @@ def _contrastive_tying(step: Step) -> Tensor:
     return cross_entropy(step.logits[..., targets][kept].float(), wanted)
 
 
+_AT_SLOT: dict[str, Embedder | None] = {
+    **AGGREGATORS,
+    "fourier": fourier,
+    "placebo": placebo,
+    "learned": None,
+}
+
 METHODS = {
     method.name: method
     for method in (
-        Method(PLAIN, "Digits"),
-        Method("agg", "[AGG] + Digits", slot="talk", aggregator=AGGREGATORS["talk"]),
-        Method("agg-control", "Learned token (control)", slot="learned"),
-        Method("odometer", "Odometer", slot="odometer", aggregator=AGGREGATORS["odometer"]),
-        Method("fourier", "Fourier", slot="fourier", aggregator=fourier),
-        Method("aux", "Digits + Aux Loss", loss=_with_auxiliary, takes_ce_weight=True),
+        Method(PLAIN, title="Digits"),
+        Method("agg", "talk", title="[AGG] + Digits"),
+        Method("agg-control", "learned", title="Learned token (control)"),
+        Method("placebo", "placebo", title="Another number's vector (placebo)"),
+        Method("odometer", "odometer", title="Odometer"),
+        Method("fourier", "fourier", title="Fourier"),
+        Method("aux", loss=_with_auxiliary, title="Digits + Aux Loss", takes_ce_weight=True),
         Method(
-            "aux-soft", "Differentiable aux loss", loss=_with_soft_auxiliary, takes_ce_weight=True
+            "aux-soft",
+            loss=_with_soft_auxiliary,
+            title="Differentiable aux loss",
+            takes_ce_weight=True,
         ),
-        Method("ntl", "Number Token Loss", loss=_with_number_token_loss),
-        Method("cwt", "Contrastive tying", loss=_contrastive_tying, ties_embeddings=True),
+        Method("ntl", loss=with_number_token_loss, title="Number Token Loss"),
+        Method("cwt", loss=_contrastive_tying, title="Contrastive tying", ties_embeddings=True),
+        Method("places", embedding=places(*PLACE_FEATURES), title="Place-value embeddings"),
     )
 }
-
-
-def get_method(name: str) -> Method:
-    if name not in METHODS:
-        raise unknown("method", name, METHODS)
-    return METHODS[name]
 
 
 def check_ce_weight(method: Method, weight: object) -> None:

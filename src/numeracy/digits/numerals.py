@@ -71,6 +71,20 @@ class Numerals(NamedTuple):
         return np.asarray(sums, dtype=float).reshape(count, 10)
 
 
+class DigitPlaces(NamedTuple):
+    """Where each digit in a batch stands. Every field is an integer tensor with one entry a digit.
+
+    The 4 of 247.5 has the `power` 1, the `position` 1 and `whole` 3. The 5 has the power -1.
+    """
+
+    digit: Any  # from 0 to 9
+    power: Any  # of ten
+    position: Any  # in its number, from 0 at the left
+    whole: Any  # how many digits its number has before the point
+    number: Any  # how many numbers come before its own in the question
+    question: Any  # its row in the batch
+
+
 class Spans(NamedTuple):
     """The numbers in a batch of token ids, and where they stand.
 
@@ -81,6 +95,17 @@ class Spans(NamedTuple):
     rows: Ints
     markers: Ints
     columns: Ints
+
+    def digit_places(self) -> tuple[tuple[Ints, Ints], DigitPlaces]:
+        """The row and column of every digit, and what is known of its place, as arrays."""
+        digits, lengths, whole = self.numbers
+        of, position = np.nonzero(np.arange(digits.shape[1]) < lengths[:, None])
+        in_row = np.arange(len(self.rows)) - np.searchsorted(self.rows, self.rows)
+        power = whole[of] - 1 - position
+        places = DigitPlaces(
+            digits[of, position], power, position, whole[of], in_row[of], self.rows[of]
+        )
+        return (self.rows[of], self.columns[of, position]), places
 
 
 class SpanReader:

@@ -118,17 +118,28 @@ def codec_for(tokenizer: Any, notes: Mapping[str, Any]) -> Subwords:
     return Subwords(tokenizer)
 
 
-# Format 2 adds `slot`. A release that knows only format 1 would feed such a model wrongly.
-MODEL_FORMATS = (1, 2)
+# Format 2 adds `slot`, and 3 `embedding`. A release that knew neither would feed a model wrongly.
+MODEL_FORMATS = (1, 2, 3)
 # Room for an answer of 15 characters, its markers, and a model's start and end tokens.
 ANSWER_TOKENS = 24
 
 
-def notes_for(tokenization: str, skip_unknown: bool, slot: str | None = None) -> dict[str, Any]:
-    return {
-        "format": 2 if slot else 1,
-        "tokenization": tokenization,
-        "skip_unknown": skip_unknown,
-        "prompt": "none",
-        "max_tokens": ANSWER_TOKENS,
-    } | ({"slot": slot} if slot else {})
+def notes_for(
+    tokenization: str, skip_unknown: bool, slot: str | None = None, **of_method: Any
+) -> dict[str, Any]:
+    return (
+        {
+            "format": 3 if "embedding" in of_method else 2 if slot else 1,
+            "tokenization": tokenization,
+            "skip_unknown": skip_unknown,
+            "prompt": "none",
+            "max_tokens": ANSWER_TOKENS,
+        }
+        | ({"slot": slot} if slot else {})
+        | of_method
+    )
+
+
+def changes_inputs(notes: Mapping[str, Any]) -> bool:
+    """Whether a saved model needs its method's hooks to generate."""
+    return "slot" in notes or "embedding" in notes

@@ -12,6 +12,7 @@ _NAMES = (
     "protocol",
     "problems",
     "fine_tuned",
+    "testbed",
     "augmentation",
     "bootstrap",
     "pretraining",

@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from numeracy.analysis.claims import Claim, Comparison, Effect
 from numeracy.data.fermat import read_view
 from numeracy.data.templates import resembler
-from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN
-from numeracy.experiments import fine_tuned
+from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN, Method
+from numeracy.digits.own_methods import is_reference
+from numeracy.experiments import testbed
 from numeracy.experiments.experiment import Experiment
 from numeracy.experiments.fine_tuned import FineTuned, HeldOut, Setup, briefly, in_full
+from numeracy.experiments.place_variants import VARIANTS
 from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_LARGE, model_title
 from numeracy.runs.answering import Tally, key_of, split
+from numeracy.runs.branch import Arm, own_arms
 from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
@@ -26,27 +30,28 @@ TALK_VIEWS = (
     *("1000+ random", "Original 1000+", "1dp random", "2dp random"),
 )
 _MAWPS = "mawps"
-# No arm has this seed, so that no arm's test figure comes from a run that was picked as the best.
-_TRIAL_SEED = 0
+# The methods whose effect is a claim of its own, named before any test was scored.
+_NAMED_IN_ADVANCE = ("agg", "aux", "places")
+_TRIAL_SEEDS = (1, 2)
 
 
 class Size(NamedTuple):
-    methods: Sequence[str]  # of the miniature. A pretrained model gets the talk's.
+    methods: Sequence[str]  # in the testbed. A pretrained model gets the talk's.
     ce_weights: Sequence[float]  # the values of lambda that are tried on development data
+    variants: Sequence[Method]  # of place-value embeddings, which are tried on it too
     pretrained: Sequence[Setup]
 
 
+_IN_FULL = Size(list(METHODS), [0.9, 0.99, 0.999], VARIANTS, [])
 SIZES = {
-    "smoke": Size(TALK_METHODS, [0.9], []),
-    "cpu": Size(
-        list(METHODS),
-        [0.5, 0.9, 0.99],
-        # By accuracy, one lucky answer would decide which step an arm keeps.
-        [briefly(Recipe(m, n, keep="loss")) for m, n in ((BART_BASE, 6144), (FLAN_BASE, 3072))],
+    "smoke": Size(TALK_METHODS, [0.9], [], []),
+    # By accuracy, one lucky answer would decide which step an arm keeps.
+    "cpu": _IN_FULL._replace(
+        pretrained=[
+            briefly(Recipe(m, n, keep="loss")) for m, n in ((BART_BASE, 6144), (FLAN_BASE, 3072))
+        ]
     ),
-    "paper": Size(
-        list(METHODS), [0.5, 0.9, 0.99], [in_full(m) for m in (BART_BASE, FLAN_BASE, FLAN_LARGE)]
-    ),
+    "paper": _IN_FULL._replace(pretrained=[in_full(m) for m in (BART_BASE, FLAN_BASE, FLAN_LARGE)]),
 }
 
 
@@ -79,7 +84,7 @@ class WithMethod(TrainedEvaluation):
 
 
 class WeightTrial(HeldOut):
-    """A miniature with one value of lambda, on development data. It gives no figure."""
+    """Reads the first release's trials of lambda on development data, which give no figure."""
 
     experiment = "ce_weight"
     part = "dev"
@@ -95,30 +100,31 @@ class WeightTrial(HeldOut):
 
 
 def comparisons(selection: Selection) -> Iterator[Comparison]:
-    """Each model on its deciding test: a miniature on held-out examples, any other on FERMAT.
-    Within a seed, every arm sees the same examples in the same order."""
+    """The testbed's methods, and then each pretrained model's. Within a seed, every arm sees the
+    same examples in the same order."""
     size = SIZES[selection.profile]
     chosen = selection.arms(METHODS, size.methods)
-    for setup in (fine_tuned.SIZES[selection.profile].miniature, *size.pretrained):
-        possible = METHODS if setup.recipe.is_miniature else TALK_METHODS
+    arms = own_arms([*chosen, *filter(is_reference, selection.methods or ())])
+    if branches := testbed.branches(selection, arms):
+        tried = {*branches, *size.methods}
+        yield Comparison(PLAIN, branches, len(tried) - 1, _NAMED_IN_ADVANCE)
+    for setup in size.pretrained:
         if bases := setup.runs(selection):
-            arms = {m: [_deciding(base, m) for base in bases] for m in chosen if m in possible}
-            tried = {method for method in (*chosen, *size.methods) if method in possible}
-            yield Comparison(PLAIN, arms, corrected_for=len(tried) - 1)
+            runs = {m: [_on_views(base, m) for base in bases] for m in chosen if m in TALK_METHODS}
+            yield Comparison(PLAIN, runs, corrected_for=len(TALK_METHODS) - 1)
 
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
-    size, miniature = SIZES[selection.profile], fine_tuned.SIZES[selection.profile].miniature
+    size = SIZES[selection.profile]
     methods = selection.arms(METHODS, size.methods)
-    for base in miniature.runs(selection)[:1]:
-        for method in (m for m in methods if METHODS[m].takes_ce_weight):
-            tried = _with_method(base, method).but(seed=_TRIAL_SEED)
-            yield from (WeightTrial(tried.but(ce_weight=w), method) for w in size.ce_weights)
-    for setup in (miniature, *size.pretrained):
-        for base in setup.runs(selection):
-            for method in (m for m in methods if setup.recipe.is_miniature or m in TALK_METHODS):
-                yield from (_on_views(base, method), _on_mawps(base, method))
-                yield _deciding(base, method)
+    weighted = (Arm.of(method) for method in methods if METHODS[method].takes_ce_weight)
+    tried = [replace(arm, ce_weight=weight) for arm in weighted for weight in size.ce_weights]
+    tried += map(Arm.of, size.variants if "places" in methods else ())
+    yield from testbed.trials(selection, [testbed.DIGITS, *tried] if tried else [], _TRIAL_SEEDS)
+    for comparison in comparisons(selection):
+        yield from comparison.specs
+    for base in (base for setup in size.pretrained for base in setup.runs(selection)):
+        yield from (_on_mawps(base, method) for method in methods if method in TALK_METHODS)
 
 
 def _with_method(base: FineTuned, method: str) -> Trained:
@@ -137,27 +143,28 @@ def _on_mawps(base: FineTuned, method: str) -> WithMethod:
     return WithMethod(trained, method, {"Original": most}, _MAWPS, base.likelihood, base.beams)
 
 
-def _deciding(base: FineTuned, method: str) -> RunSpec:
-    if base.trained.recipe.is_miniature:
-        return HeldOut(_with_method(base, method), method)
-    return _on_views(base, method)
-
-
 def _effects_of(plan: Plan, method: str) -> Iterator[Effect]:
+    """The talk's size of an effect is the mean of its changes on these views, for its models."""
+    from numeracy.analysis.talk import reported
+
+    talk = reported("aggregation")
+    talk = talk[(talk["method"] == method) & talk["test_set"].isin(TALK_VIEWS)]
     for comparison in comparisons(plan.selection):
-        is_held_out = isinstance(comparison.arms[PLAIN][0], HeldOut)
-        where = {"unseen": "combinations"} if is_held_out else {}
-        test = "unseen combinations" if is_held_out else "FERMAT"
-        tested_on = f"{model_title(comparison.model)} on {test}"
-        yield from comparison.effect(plan, method, "correct_strict", tested_on, **where)
+        tested_on = f"{model_title(comparison.model)} on the talk's ten views of FERMAT"
+        own = talk[talk["model"] == comparison.model]
+        size = round(float((own if len(own) else talk)["value"].mean()), 2)
+        for found in comparison.effect(plan, method, "correct_strict", tested_on, view=TALK_VIEWS):
+            yield found._replace(reported=size)
 
 
 EXPERIMENT = Experiment(
     plan,
     stores={WithMethod.experiment: WithMethod, WeightTrial.experiment: WeightTrial},
     comparisons=comparisons,
+    borrows=partial(testbed.branches_among, arms=[*METHODS, None]),
     arms=list(METHODS),
-    titles={name: method.title for name, method in METHODS.items()},
+    titles={name: method.title for name, method in METHODS.items()}
+    | {v.name: v.title for v in VARIANTS},
     claims=[
         Claim(
             method,

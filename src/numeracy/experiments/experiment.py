@@ -25,7 +25,8 @@ class Experiment:
     arms: Sequence[str] = ()
     # How tables show the names that its runs have for methods, tests and measures.
     titles: Mapping[str, str] = field(default_factory=dict)
-    # Picks from a store the runs of another experiment that are also listed under this one.
+    # Picks from a store the runs of another experiment that are also listed under this one,
+    # perhaps with another name for their method.
     borrows: Callable[[Sequence[Run]], list[Run]] = lambda _: []
     # The data of each interactive page in render/widgets. None if it is not run.
     widgets: Mapping[str, Callable[[Plan], dict[str, Any] | None]] = field(default_factory=dict)

@@ -230,7 +230,13 @@ def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
             gains, residuals = zip(*found, strict=True)
             mean = student(gains, len(seeds[0]), error=error_over_problems(residuals))
             scale = Scale.of_training(setup.recipe.model, plan.selection.profile)
-            yield Effect(mean, scale, f"{model_title(setup.recipe.model)} on FERMAT", len(gains))
+            yield Effect(
+                mean,
+                scale,
+                setup.recipe.model,
+                f"{model_title(setup.recipe.model)} on FERMAT",
+                len(gains),
+            )
 
 
 EXPERIMENT = Experiment(

@@ -185,7 +185,10 @@ def _effect_of_weights(plan: Plan) -> Iterator[Effect]:
         names = listed(map(model_title, chosen))
         found = Estimate(fmean(gains), min(gains), max(gains), len(gains))
         yield Effect(
-            found, Scale.TALK, f"{names}; the interval is the range over models and lengths"
+            found,
+            Scale.TALK,
+            ", ".join(chosen),
+            f"{names}; the interval is the range over models and lengths",
         )
 
 

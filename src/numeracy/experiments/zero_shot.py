@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
-from numeracy.analysis.intervals import Estimate, proportion, resampled_mean, unpaired_change
+from numeracy.analysis.intervals import Estimate, pooled_change, proportion, unpaired_change
 from numeracy.data.fermat import read_view
 from numeracy.data.sources import FERMAT
 from numeracy.data.views import OPERATIONS, VIEWS
@@ -27,7 +27,6 @@ from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import DataCheck, RunSpec
 from numeracy.runs.store import Row
 from numeracy.scoring.scorers import is_correct
-from numeracy.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,31 +122,32 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
 
 
 def _change_of_view(plan: Plan, base: str, views: Sequence[str]) -> Iterator[Effect]:
-    """Each of the `views` minus the `base`, for the same model and problem."""
-    if (rows := _of_the_talks_models(plan)) is not None:
-        right = rows.pivot(index=["index", "model"], columns="view", values="correct_strict")
-        right = right.astype(float)
-        gains = right[list(views)].sub(right[base], axis=0).melt(ignore_index=False).dropna()
-        yield _pooled(resampled_mean(gains["value"], gains.reset_index()["index"]), rows)
+    """Each of the `views` minus the `base`, for the same problem."""
+    for model, rows in _of_the_talks_models(plan):
+        right = rows.pivot(index="index", columns="view", values="correct_strict")
+        pairs = right[list(views)].melt(ignore_index=False).join(right[base]).dropna().reset_index()
+        before, after = (pairs[side].astype(bool) for side in (base, "value"))
+        yield _of_model(pooled_change(before, after, pairs["index"]), model)
 
 
 def _change_of_steps(plan: Plan) -> Iterator[Effect]:
-    if (rows := _of_the_talks_models(plan)) is not None:
+    for model, rows in _of_the_talks_models(plan):
         rows = rows[rows["in_every_view"]]
         by_steps = rows.groupby(rows["operation"].map(OPERATIONS))
         one, two = (proportion(each["correct_strict"], each["index"]) for _, each in by_steps)
-        yield _pooled(unpaired_change(one, two), rows)
+        yield _of_model(unpaired_change(one, two), model)
 
 
-def _of_the_talks_models(plan: Plan) -> "pd.DataFrame | None":
-    specs = (headline(plan.selection, model) for model in TALK_MODELS.values())
-    run = [spec for spec in specs if plan.run(spec)]
-    return rows_of(plan, run, "operation", "correct_strict") if run else None
+def _of_the_talks_models(plan: Plan) -> "Iterator[tuple[str, pd.DataFrame]]":
+    """A model that is never right is left out, since it would show no change whatever the truth."""
+    for model in TALK_MODELS.values():
+        rows = rows_of(plan, [headline(plan.selection, model)], "operation", "correct_strict")
+        if rows["correct_strict"].any():
+            yield model, rows
 
 
-def _pooled(found: Estimate, rows: "pd.DataFrame") -> Effect:
-    names = listed(map(model_title, rows["model"].unique()))
-    return Effect(found, Scale.TALK, f"{names} together, zero-shot on FERMAT")
+def _of_model(found: Estimate, model: str) -> Effect:
+    return Effect(found, Scale.TALK, model, f"{model_title(model)}, zero-shot on FERMAT")
 
 
 EXPERIMENT = Experiment(

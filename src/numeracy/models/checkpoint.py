@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from numeracy.digits.methods import Method
 from numeracy.digits.tokenization import MODEL_FORMATS
 from numeracy.errors import NumeracyError
 
@@ -37,6 +38,7 @@ class Checkpoint:
     on_hub: bool
     has_adapter: bool = False
     base: "Checkpoint | None" = None
+    method: Method | None = None  # the user's own, if the model needs its code
 
     @cached_property
     def revision(self) -> str:

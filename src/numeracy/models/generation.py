@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from numeracy.digits.tokenization import codec_for
+from numeracy.digits.tokenization import changes_inputs, codec_for
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
@@ -103,8 +103,8 @@ class Generator:
             slow, fast = ([e.generate([self.encode(p)], probe) for p in _PROBES] for e in engines)
             return slow == fast
 
-        # CTranslate2 would look up [AGG] like any other token.
-        if self.codec.slot is None and (
+        # CTranslate2 has no hooks, so it would look up [AGG] like any other token.
+        if not changes_inputs(self.checkpoint.notes) and (
             folder := converted(self.checkpoint, self.tokenizer, load, same_text)
         ):
             return Ct2Engine(folder, self.tokenizer, seq2seq, precision)

@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from transformers.utils.hub import cached_file
 
 from numeracy.digits.attaching import restore
+from numeracy.digits.tokenization import changes_inputs
 from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.protocol import stop_tokens
@@ -95,14 +96,14 @@ def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = tor
             f"{checkpoint.name!r} lacks {len(missing)} of the weights that generation needs, "
             f"such as {missing[0]}."
         )
-    if "slot" in (notes := checkpoint.notes):
-        restore(model, load_tokenizer(checkpoint), notes)
+    if changes_inputs(notes := checkpoint.notes):
+        restore(model, load_tokenizer(checkpoint), notes, checkpoint.method)
     return model.eval()
 
 
 def _base_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype) -> Any:
     if checkpoint.base:
-        return load_weights(checkpoint.base, seq2seq, dtype)
+        return load_weights(replace(checkpoint.base, method=checkpoint.method), seq2seq, dtype)
     # transformers would attach an adapter that it finds, unchecked and in a form that cannot merge.
     with TemporaryDirectory() as links:
         for file in checkpoint.folder.iterdir():

@@ -46,26 +46,29 @@ def _some(names: list[str]) -> str:
 
 def verdicts(claims: pd.DataFrame, folder: str) -> Html:
     """The table of `numeracy.claims`. Each claim links to its page, which is in this `folder`."""
-    rows: list[TableRow] = []
+    rows, shown = list[TableRow](), set[str]()
     for claim in claims.to_dict("records"):
-        label = Cell(claim["statement"], claim["contrast"], link=folder + claim["page"])
+        contrast = "" if claim["claim"] in shown else claim["contrast"]
+        label = Cell(claim["statement"], contrast, link=folder + claim["page"])
+        shown.add(claim["claim"])
         if claim["verdict"] == "not run":
-            rows.append((label, ["not run", "", claim["tested_on"]]))
+            rows.append((label, ["not run", "", "", claim["tested_on"]]))
             continue
         found = Estimate(claim["effect"], claim["low"], claim["high"], claim["n"])
         where = f"at {Scale.TALK}" if claim["scale"] == Scale.TALK else f"in {claim['scale']} only"
         seeds = "" if pd.isna(claim["seeds"]) else f", {counted(claim['seeds'], 'seed')}"
         cells = [
-            Cell(claim["verdict"], where, kind=claim["verdict"]),
+            Cell(claim["verdict"], where, kind=claim["verdict"].split()[0]),
             Cell(markup.signed(found.value), markup.interval(found)),
+            Cell("" if pd.isna(claim["reported"]) else markup.signed(claim["reported"])),
             Cell(claim["tested_on"] + seeds, f"n = {found.n:,}"),
         ]
         rows.append((label, cells))
     return markup.table(
-        "Each claim links to its evidence, and has its contrast beneath. An effect is measured, in "
-        "points, with its 95% interval.",
+        "Each claim links to its evidence, and has its contrast beneath. It has a row for each "
+        "model that tested it. Effects are in points, and a measured one has its 95% interval.",
         "Claim",
-        ["Verdict", "Effect", "Tested on"],
+        ["Verdict", "Measured", "Reported", "Tested on"],
         rows,
         kind="prose claims",
     )
@@ -90,8 +93,10 @@ def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
     )
     if len(trained):
         # A model that is tested in several runs has the same record in each.
-        records = trained["manifest"].map(lambda m: json.dumps(m["training"]["settings"]))
-        trained = trained[~records.duplicated()].set_index(["model", "name"])
+        records = trained["manifest"].map(
+            lambda m: json.dumps([m["training"]["settings"], m["settings"].get("design")])
+        )
+        trained = _seeds_together(trained[~records.duplicated()]).set_index(["model", "name"])
         scores = pd.DataFrame(list(trained["development"]), index=trained.index).add_prefix(
             "unseen "
         )
@@ -101,7 +106,7 @@ def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
                 [None, "run"]
             ),
             "The trainings, with their measured development accuracy in percent. Minutes are by "
-            "the clock, for the sitting that finished the training.",
+            "the clock, for the sitting that finished the training, and are a mean over any seeds.",
             decimals=1,
         )
     if len(others):
@@ -112,6 +117,19 @@ def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
             decimals=1,
         )
     return shown
+
+
+def _seeds_together(trained: pd.DataFrame) -> pd.DataFrame:
+    """One row for all the seeds of an arm that has no development accuracy to tell them apart."""
+    arm = trained["name"].str.replace(r", seed \d+$", "", regex=True)
+    arm = arm.mask(trained["development"].map(bool), trained["name"])
+    groups = trained.groupby([trained["model"], arm], sort=False)
+    seeds = groups["seed"].transform(lambda own: own.size).map(lambda n: counted(n, "seed"))
+    together = trained.assign(
+        name=trained["name"].where(seeds == "1 seed", arm + ", " + seeds),
+        training_minutes=groups["training_minutes"].transform("mean"),
+    )
+    return together[groups.cumcount() == 0]
 
 
 def _name(run: dict[Any, Any], plan: Plan) -> str:
@@ -125,7 +143,8 @@ def _name(run: dict[Any, Any], plan: Plan) -> str:
     on = title_of(run.get("problems"), "problems", plan) if run.get("problems") != "fermat" else ""
     weight = f"lambda {run['ce_weight']}" if pd.notna(run.get("ce_weight")) else ""
     seed = "" if pd.isna(run["seed"]) else f"seed {run['seed']}"
-    return ", ".join(filter(None, (method, on, weight, seed)))
+    trial = "a trial" if run["experiment"].endswith("_trials") else ""
+    return ", ".join(filter(None, (method, on, weight, trial, seed)))
 
 
 def widget(name: str, data: dict[str, Any] | None) -> Html:

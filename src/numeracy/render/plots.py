@@ -11,7 +11,8 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from numeracy.analysis.estimates import LABELS
+from numeracy.analysis.claims import NEGLIGIBLE
+from numeracy.analysis.estimates import LABELS, estimate_of
 from numeracy.errors import NumeracyError, unknown
 from numeracy.render import markup
 from numeracy.render.markup import Html
@@ -78,9 +79,74 @@ def plot(
     if is_scale:
         figure.colorbar(dots, ax=axes, label=title_of(colour))
     elif colour:
-        keys = {n: h for a in axes for h, n in zip(*a.get_legend_handles_labels(), strict=True)}
-        figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(len(keys), 3))
+        _legend(figure, axes)
     return _embedded(figure, caption, _alt_text(table, x, y, [panels, colour], store))
+
+
+def forest(
+    table: pd.DataFrame,
+    caption: str = "",
+    *,
+    rows: str = "method",
+    panels: str | None = None,
+    colour: str | None = None,
+    store: Plan | None = None,
+) -> Html:
+    """A forest plot of `numeracy.changes`: each change on a line of its own, with its interval.
+
+    rows: the column that names each line. The other arguments are those of `numeracy.plot`.
+    """
+    check_is_prepared(store)
+    if not isinstance(table, pd.DataFrame):
+        raise NumeracyError(f"Only a DataFrame can be plotted, not a {type(table).__name__}.")
+    if table.empty:
+        return markup.not_run(caption)
+    figure = forest_figure(table, rows, panels, colour, store)
+    said = (
+        f"{', '.join(title_of(row[n], n, store) for n in (panels, rows) if n)}: {estimate_of(row)}"
+        for row in table.to_dict("records")
+    )
+    return _embedded(figure, caption, f"A forest plot of changes in points. {'; '.join(said)}.")
+
+
+def forest_figure(
+    table: pd.DataFrame, rows: str, panels: str | None, colour: str | None, plan: Plan | None
+) -> Figure:
+    for name in {rows, panels, colour, "value", "low", "high"}.difference(table.columns, [None]):
+        raise unknown("column", name, map(str, table.columns))
+    if table.duplicated([name for name in (rows, panels) if name]).any():
+        raise NumeracyError(
+            f"Two figures would share a line of {rows!r}. Select one, or add panels."
+        )
+    lines, parts = list(table[rows].unique()), _parts(table, panels, plan)
+    with style.context("seaborn-v0_8-whitegrid"):
+        figure = Figure(figsize=(8, 1.3 + 0.3 * len(lines)), layout="constrained")
+        axes = list(figure.subplots(1, len(parts), squeeze=False, sharey=True)[0])
+    series = list(_parts(table, colour, plan))
+    for panel, (title, part) in zip(axes, parts.items(), strict=True):
+        panel.axvspan(-NEGLIGIBLE, NEGLIGIBLE, color="#eeeeee", zorder=0)
+        panel.axvline(0, color="grey", linewidth=1)
+        for name, own in _parts(part, colour, plan).items():
+            heights, nth = own[rows].map(lines.index), series.index(name)
+            shade, marker = _COLOURS[nth % len(_COLOURS)], "os^v"[nth % 4]
+            panel.hlines(heights, own["low"], own["high"], color=shade)
+            panel.plot(own["value"], heights, marker, color=shade, markersize=5, label=name)
+        panel.set(title=title, ylim=(len(lines) - 0.5, -0.5))
+        panel.grid(visible=False, axis="y")
+    axes[0].set_yticks(
+        range(len(lines)), [title_of(n, rows, plan) for n in lines], parse_math=False
+    )
+    axes[len(axes) // 2].set_xlabel(
+        f"Measured change in points, with its 95% interval. Grey is within {NEGLIGIBLE} of zero."
+    )
+    if colour:
+        _legend(figure, axes)
+    return figure
+
+
+def _legend(figure: Figure, axes: list[Axes]) -> None:
+    keys = {n: h for a in axes for h, n in zip(*a.get_legend_handles_labels(), strict=True)}
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(len(keys), 3))
 
 
 def _parts(table: pd.DataFrame, by: str | None, plan: Plan | None) -> dict[str, pd.DataFrame]:

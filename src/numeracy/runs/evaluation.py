@@ -14,6 +14,8 @@ from numeracy.data.fermat import read_view
 from numeracy.data.records import whole_characters
 from numeracy.data.sources import DataUnavailable
 from numeracy.data.views import VIEWS, Item, in_order_of_operations
+from numeracy.digits.methods import Method
+from numeracy.digits.own_methods import check_own_method
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.fermat.audit import flags
 from numeracy.fermat.generator import Skip, make_views
@@ -218,6 +220,7 @@ class ZeroShot(ViewsRun):
     precision: str = "float32"
     problems: ProblemSet = field(default_factory=Fermat)
     batch_size: int = BATCH_SIZE
+    own_method: Method | None = None  # if the model was trained with a user's code
 
     seed = None
     columns: ClassVar[Mapping[str, type]] = {**ViewsRun.columns, "prompt": str, "max_tokens": int}
@@ -269,6 +272,11 @@ class ZeroShot(ViewsRun):
     def revision(self) -> str:
         return self._checkpoint.revision
 
+    def inputs(self) -> dict[str, str]:
+        """The source of a user's method. Without it, no run of such a model is made or reused."""
+        check_own_method(self._checkpoint.notes, self.own_method)
+        return {"method": m.source} if (m := self.own_method) and m.source else {}
+
     def answer(self, prompts: list[str]) -> Answers:
         as_talk = self.method == TALK
         return generate(self._checkpoint, prompts, self.settings, self.batch_size, as_talk)
@@ -281,7 +289,7 @@ class ZeroShot(ViewsRun):
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
-        return locate(self.model, SUGGESTED)
+        return replace(locate(self.model, SUGGESTED), method=self.own_method)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Cost(NamedTuple):
     answered: float = 0
     # What is trained on, by the folder of each model that the run needs. Runs can share one.
     trained: Mapping[Path, float] = MappingProxyType({})
+    trained_unsaved: float = 0  # and what is trained on by a model that is not kept
 
 
 class RunSpec(ABC):

@@ -25,7 +25,7 @@ from numeracy.runs.answering import Answers, ModelRun, generate
 from numeracy.runs.evaluation import TestSet, ViewsRun
 from numeracy.runs.spec import Cost, Figure
 from numeracy.runs.store import Row, Run
-from numeracy.training.corpus import Corpus, Texts, checksum_of, svamp_templates, usable_templates
+from numeracy.training.corpus import Corpus, Texts, extra_checksums
 from numeracy.training.recipe import FROM_SCRATCH, VERSION, Recipe
 from numeracy.training.train import RECORD, read_record, train_on
 
@@ -60,12 +60,8 @@ class Trained:
     @cached_property
     def inputs(self) -> dict[str, str]:
         """Checksums of the templates that its settings only name."""
-        found = {self.templates: self.corpus.checksum}
-        if self.recipe.extra == "diverse":
-            found["diverse"] = checksum_of(usable_templates("diverse", self.keep_faulty)[1])
-        elif self.recipe.extra == "svamp":
-            found["svamp"] = checksum_of(svamp_templates())
-        return found
+        extra = extra_checksums(self.recipe.extra, self.keep_faulty)
+        return {self.templates: self.corpus.checksum} | extra
 
     @cached_property
     def corpus(self) -> Corpus | Texts:

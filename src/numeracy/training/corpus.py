@@ -20,7 +20,7 @@ from numeracy.fermat.binding import Unsound, bind
 from numeracy.fermat.sets import read_published
 from numeracy.numbers.equations import Leaf, substitute
 from numeracy.training.examples import Example, make_examples
-from numeracy.training.recipe import Recipe
+from numeracy.training.recipe import Extra, Recipe
 
 
 class Texts(NamedTuple):
@@ -82,19 +82,41 @@ class Corpus(NamedTuple):
         examples = make_examples(own, recipe.mix, recipe.examples - count, recipe.seed)
         if recipe.extra is None:
             return own, examples
-        if recipe.extra == "same":
-            groups = [(own, count)]
-        elif recipe.extra == "diverse":
-            groups = [(usable_templates("diverse", self.keep_faulty)[1], count)]
-        else:
-            groups = _matched(svamp_templates(), examples, count)
-        for i, (templates, share) in enumerate(groups):
-            examples += make_examples(templates, recipe.mix, share, f"{recipe.seed} extra {i}")
-        return list(dict.fromkeys(own + [t for found, _ in groups for t in found])), examples
+        return with_extra(
+            own, examples, recipe.extra, count, recipe.mix, recipe.seed, self.keep_faulty
+        )
+
+
+def with_extra(
+    own: list[Template],
+    examples: list[Example],
+    extra: Extra,
+    count: int,
+    mix: str,
+    seed: int | str,
+    keep_faulty: bool = False,
+) -> tuple[list[Template], list[Example]]:
+    """Some templates and their examples, followed by `count` examples from the source `extra`."""
+    if extra == "same":
+        groups = [(own, count)]
+    elif extra == "diverse":
+        groups = [(usable_templates("diverse", keep_faulty)[1], count)]
+    else:
+        groups = _matched(svamp_templates(), examples, count)
+    for i, (templates, share) in enumerate(groups):
+        examples = examples + make_examples(templates, mix, share, f"{seed} extra {i}")
+    return list(dict.fromkeys(own + [t for found, _ in groups for t in found])), examples
 
 
 def checksum_of(templates: list[Template]) -> str:
     return hashlib.sha256(repr([template[1:] for template in templates]).encode()).hexdigest()
+
+
+def extra_checksums(extra: Extra | None, keep_faulty: bool = False) -> dict[str, str]:
+    """The checksum of the templates that extra examples come from, if those are new ones."""
+    if extra == "diverse":
+        return {extra: checksum_of(usable_templates(extra, keep_faulty)[1])}
+    return {extra: checksum_of(svamp_templates())} if extra == "svamp" else {}
 
 
 def _matched(

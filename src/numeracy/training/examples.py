@@ -1,5 +1,6 @@
 """Training and development examples, made by filling templates. docs/training.md has the mixes."""
 
+import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -13,7 +14,7 @@ from numeracy.data.views import operation_of
 from numeracy.errors import NumeracyError
 from numeracy.fermat.drawing import Range, Rules, decimals, draw, is_possible, open_rules
 from numeracy.fermat.sets import spread
-from numeracy.numbers.equations import evaluate, leaves, show, steps
+from numeracy.numbers.equations import Equation, evaluate, leaves, show, steps
 from numeracy.numbers.writing import plain
 
 Part = Literal["train", "dev", "test"]
@@ -43,6 +44,32 @@ _TRIES = 20_000
 _FOLDS = 8
 
 
+class _Writing(NamedTuple):
+    """A way to show drawn numbers: each times `scale`, with at least `places` decimals, and with
+    or without the zero before a point."""
+
+    name: str = ""
+    scale: Fraction = Fraction(1)
+    places: int = 0
+    has_zero: bool = True
+
+    def of(self, value: Fraction, places: int) -> str:
+        text = plain(value, max(places, self.places))
+        return text if self.has_zero else text.removeprefix("0")
+
+
+_WRITINGS = (
+    _Writing("as 5.0", places=1),
+    _Writing("as 5.00", places=2),
+    _Writing("as 0.5", Fraction(1, 10), 1),
+    _Writing("as .5", Fraction(1, 10), 1, has_zero=False),
+    _Writing("as 0.05", Fraction(1, 100), 2),
+    _Writing("as .05", Fraction(1, 100), 2, has_zero=False),
+    _Writing("as 5000", Fraction(1000)),
+)
+_LONG_SUMS = ("5 or 6 digits", Range(10_000, (99_999, 999_999)))
+
+
 class Example(NamedTuple):
     """A question and its answer, to train or test on.
 
@@ -64,6 +91,7 @@ class _Slot(NamedTuple):
     numbers: Range
     rules: Rules
     accepts: Callable[[Sequence[Fraction], Fraction], bool]
+    writing: _Writing = _Writing()
 
 
 def _rules(template: Template, quotient_places: int) -> Rules:
@@ -103,7 +131,37 @@ def _small_slots(template: Template) -> list[_Slot]:
     return [_Slot(template, *_PRODUCTS, rules, is_small)] * len(_SUMS)
 
 
-MIXES = {"talk": _talk_slots, "small": _small_slots}
+def _broad_slots(template: Template) -> list[_Slot]:
+    """The ranges that a template is filled from, in the broad mix of numbers.
+
+    The small mix, with sums of up to six digits, and with short numbers in other ways of writing.
+    """
+    own = _small_slots(template)
+    short = own[0]
+    if short.size == _PRODUCTS[0]:
+        own = [short] * len(_WRITINGS)
+    else:
+        own[-1] = short._replace(size=_LONG_SUMS[0], numbers=_LONG_SUMS[1])
+        own[-2] = own[-1]
+    writings = [w for w in _WRITINGS if w.scale == 1 or _is_homogeneous(template.formula)]
+    return own + [short._replace(size=f"{short.size}, {w.name}", writing=w) for w in writings]
+
+
+def _is_homogeneous(formula: Equation) -> bool:
+    """Whether scaling all its operands only scales its value. It does for a*b, but not a*b-c."""
+
+    def degree(tree: Equation) -> float:
+        if not isinstance(tree, tuple):
+            return int(isinstance(tree, str))
+        first, last = degree(tree[1]), degree(tree[-1])
+        if tree[0] in ("*", "/"):
+            return first + last if tree[0] == "*" else first - last
+        return first if first == last and tree[0] in ("+", "-") else math.nan
+
+    return not math.isnan(degree(formula))
+
+
+MIXES = {"talk": _talk_slots, "small": _small_slots, "broad": _broad_slots}
 
 
 def split_templates(templates: list[Template], seed: int) -> dict[Part, list[Template]]:
@@ -135,6 +193,7 @@ def make_examples(
 
     A hash gives a tenth of all operand combinations to `dev` or `test`. The small mix does the same
     with a twentieth of the numbers, 1 to 12 aside: training has them as neither operand nor answer.
+    The broad mix hashes significant digits, so that 0.3 and 0.7 are held out along with 3 and 7.
     """
     make = _make if part == "train" else _make_once
     return list(make(tuple(templates), mix, count, seed, part, unseen))
@@ -156,7 +215,10 @@ def _make(
             return held == {part}
         if held or (mix == "small" and _number_part(answer) != "train"):
             return False
-        return _part(" ".join(sorted(map(plain, operands))), 20) == part
+        texts = (
+            plain(n).replace(".", "").strip("0") if mix == "broad" else plain(n) for n in operands
+        )
+        return _part(" ".join(sorted(texts)), 20) == part
 
     slots = _interleaved([_possible(MIXES[mix](template)) for template in templates])
     return [_fill(slot, fits, random) for slot in islice(cycle(slots), count)]
@@ -198,7 +260,10 @@ def _fill(slot: _Slot, fits: Callable[[list[Fraction], Fraction], bool], random:
             f"The template on line {template.line}, {show(template.formula)}, has no fitting "
             f"answer among the numbers {slot.size!r}. Remove it."
         )
-    written = {name: plain(value, numbers.places) for name, value in values.items()}
+    if slot.writing.scale != 1:
+        values = {name: slot.writing.scale * value for name, value in values.items()}
+        answer = evaluate(template.formula, values)
+    written = {name: slot.writing.of(value, numbers.places) for name, value in values.items()}
     return Example(
         PLACE.sub(lambda place: written[place[0]], template.text),
         plain(answer),

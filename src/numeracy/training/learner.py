@@ -1,12 +1,14 @@
 """A model that is ready for the training loop, and how a pretrained T5 or BART becomes one."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
 from numeracy.digits.attaching import add_tokens, attach_method
 from numeracy.digits.contrast import Contrast
 from numeracy.digits.methods import PLAIN
+from numeracy.digits.own_methods import get_method
 from numeracy.digits.tokenization import notes_for
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
@@ -33,6 +35,8 @@ def pretrained(recipe: Recipe, checkpoint: Checkpoint, markers: Mapping[str, str
             f"{checkpoint.name!r} is not a T5 or BART model, so it cannot be trained."
         )
     tokenizer = loading.load_tokenizer(checkpoint)
+    if recipe.method and (own := get_method(recipe.method)).name == checkpoint.notes.get("method"):
+        checkpoint = replace(checkpoint, method=own)  # its training with that method goes on
     model = loading.load_weights(checkpoint, seq2seq=True)
     skip_unknown = checkpoint.notes.get("skip_unknown", False)
     if recipe.tokenization == "digits":

@@ -1,7 +1,7 @@
 """A small T5, from scratch. docs/training.md explains its design."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from random import Random
 from typing import Any
 
@@ -9,7 +9,7 @@ import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from numeracy.data.templates import PLACE, Template
-from numeracy.digits.attaching import attach_method
+from numeracy.digits.attaching import EMBEDDING, attach_method
 from numeracy.digits.methods import PLAIN
 from numeracy.digits.tokenization import CHARACTERS, CLOSE, OPEN
 from numeracy.training.learner import Learner
@@ -20,20 +20,17 @@ _SIZES = {
     MINIATURE: {"d_model": 96, "num_heads": 4, "d_kv": 24, "num_layers": 2, "d_ff": 256},
     LARGE_MINIATURE: {"d_model": 256, "num_heads": 8, "d_kv": 32, "num_layers": 4, "d_ff": 1024},
 }
-_FIXED = ("<pad>", "</s>", "<unk>", OPEN, CLOSE, *CHARACTERS)
+FIXED = ("<pad>", "</s>", "<unk>", OPEN, CLOSE, *CHARACTERS)
 _LEAST_TEMPLATES = 2
-_WORDS_DROPPED = 0.45
-_WORDS_REPLACED = 0.2
+WORDS_DROPPED = 0.45
+WORDS_REPLACED = 0.2
 
 
 def miniature(recipe: Recipe, templates: list[Template], spared: Sequence[str]) -> Learner:
-    tokenizer = _tokenizer(templates)
-    size: dict[str, Any] = _SIZES[recipe.model]
-    config = transformers.T5Config(vocab_size=len(tokenizer), dropout_rate=0.0, **size)
-    config.decoder_start_token_id = config.pad_token_id
-    model = transformers.T5ForConditionalGeneration(config)
-    first, words = len(_FIXED), len(tokenizer) - len(_FIXED)
-    opening, closing = _FIXED.index(OPEN), _FIXED.index(CLOSE)
+    tokenizer = word_tokenizer(common_words(templates))
+    model = random_t5(recipe.model, len(tokenizer))
+    first, words = len(FIXED), len(tokenizer) - len(FIXED)
+    opening, closing = FIXED.index(OPEN), FIXED.index(CLOSE)
     safe = set(tokenizer.convert_tokens_to_ids(list(spared)))
 
     def noise(tokens: list[int], random: Random) -> list[int]:
@@ -42,9 +39,9 @@ def miniature(recipe: Recipe, templates: list[Template], spared: Sequence[str]) 
         for token in tokens[:-1]:
             in_number = in_number or token == opening
             chance = 1 if in_number or token in safe else random.random()
-            if chance >= _WORDS_DROPPED + _WORDS_REPLACED:
+            if chance >= WORDS_DROPPED + WORDS_REPLACED:
                 kept.append(token)
-            elif chance < _WORDS_REPLACED and words:
+            elif chance < WORDS_REPLACED and words:
                 other = first + int(random.random() * words)
                 if other not in safe:
                     kept.append(other)
@@ -52,37 +49,53 @@ def miniature(recipe: Recipe, templates: list[Template], spared: Sequence[str]) 
         return [*kept, tokens[-1]]
 
     attach_method(model, tokenizer, recipe.method or PLAIN, recipe.ce_weight, skip_unknown=True)
-    return Learner(model, tokenizer, noise, _optimizer(model, recipe))
+    return Learner(model, tokenizer, noise, optimizer_for(model, recipe))
 
 
-def _tokenizer(templates: list[Template]) -> Any:
-    """A tokeniser of whole words. A word that a single template has is left out, since it could
-    only tell the model which template that is.
-    """
-    splitter = pre_tokenizers.BertPreTokenizer()
+def random_t5(
+    size: str, vocabulary: int, kind: Any = transformers.T5ForConditionalGeneration
+) -> Any:
+    """A miniature of this size with random weights, as a `kind` of T5."""
+    shape: dict[str, Any] = _SIZES[size]
+    config = transformers.T5Config(vocab_size=vocabulary, dropout_rate=0.0, **shape)
+    config.decoder_start_token_id = config.pad_token_id
+    return kind(config)
+
+
+def common_words(templates: Iterable[Template]) -> list[str]:
+    """The words of several templates. One that a single template has could only tell the model
+    which template that is."""
+    split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
     counts = Counter(
         word
         for template in templates
-        for word in {w for w, _ in splitter.pre_tokenize_str(PLACE.sub(" ", template.text).lower())}
+        for word in {w for w, _ in split(PLACE.sub(" ", template.text).lower())}
     )
-    common = sorted(word for word, count in counts.items() if count >= _LEAST_TEMPLATES)
-    vocabulary = {word: i for i, word in enumerate(dict.fromkeys([*_FIXED, *common]))}
+    return sorted(word for word, count in counts.items() if count >= _LEAST_TEMPLATES)
+
+
+def word_tokenizer(words: Iterable[str]) -> Any:
+    """A tokeniser of whole words, which come after the tokens that every miniature has."""
+    vocabulary = {word: i for i, word in enumerate(dict.fromkeys([*FIXED, *words]))}
     backend = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
-    backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), splitter
+    backend.normalizer, backend.pre_tokenizer = (
+        normalizers.Lowercase(),
+        pre_tokenizers.BertPreTokenizer(),
+    )
     backend.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=backend, pad_token="<pad>", eos_token="</s>", unk_token="<unk>"
     )
 
 
-def _optimizer(model: Any, recipe: Recipe) -> Muon:
+def optimizer_for(model: Any, recipe: Recipe) -> Muon:
     """Muon, with a learning rate for each kind of weight.
 
     Each rate follows the scale at which T5 starts those weights.
     """
     groups: dict[tuple[bool, float], list[Any]] = {}
     for name, weight in model.named_parameters():
-        if "shared" in name or "relative_attention_bias" in name:
+        if any(part in name for part in ("shared", "relative_attention_bias", EMBEDDING)):
             kind = (False, 3.0)
         elif weight.ndim == 1:
             kind = (False, 0.3)

@@ -1,11 +1,12 @@
 """All that determines a training run, with the talk's values and the miniature's."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from numeracy.data.templates import Template
-from numeracy.digits.methods import PLAIN, check_ce_weight, get_method
+from numeracy.digits.methods import PLAIN, Method, check_ce_weight
+from numeracy.digits.own_methods import get_method
 from numeracy.digits.tokenization import TOKENIZATIONS
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.training.examples import MIXES, Example, Part, Unseen, make_examples, split_templates
@@ -48,7 +49,7 @@ class Recipe:
     seed: int = 42
     extra: Extra | None = None
     extra_examples: int = 0
-    method: str | None = None
+    method: str | Method | None = None
     ce_weight: float | None = None
     keep: Literal["loss", "last"] | None = None
     contrastive: float = 0
@@ -64,7 +65,7 @@ class Recipe:
             raise NumeracyError("The miniature has whole words and digits, and no subwords.")
         check_ce_weight(get_method(self.method or PLAIN), self.ce_weight)
         if self.method and self.tokenization != "digits":
-            raise NumeracyError(f"The method {self.method} needs digit tokenisation.")
+            raise NumeracyError("A number method needs digit tokenisation.")
         for name, value in (("epochs", self.epochs), ("learning rate", self.learning_rate)):
             if (
                 isinstance(value, bool)
@@ -85,7 +86,13 @@ class Recipe:
 
         An option that is not used is left out, so that adding one renames no stored run.
         """
-        return {key: value for key, value in asdict(self).items() if value or key not in _OPTIONAL}
+        own = {key: value for key, value in vars(self).items() if value or key not in _OPTIONAL}
+        if self.method:  # a user's is named by its source, and not by where that is
+            method = get_method(self.method)
+            own |= {"method": method.name} | (
+                {"method_source": method.source} if method.source else {}
+            )
+        return own
 
     @property
     def is_miniature(self) -> bool:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from numeracy.digits.methods import CE_WEIGHT, PLAIN, get_method
+from numeracy.digits.methods import CE_WEIGHT, PLAIN, Method
+from numeracy.digits.own_methods import get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
 from numeracy.models.checkpoint import has_weights
@@ -69,7 +70,7 @@ def train(
     learning_rate: float | None = None,
     batch_size: int = 64,
     seed: int = 42,
-    method: str = PLAIN,
+    method: str | Method = PLAIN,
     ce_weight: float | None = None,
 ) -> Training:
     """Train `"miniature"` from scratch, or fine-tune a T5 or BART, and save it in the folder `out`.
@@ -81,7 +82,8 @@ def train(
     from numeracy.training.corpus import Corpus
     from numeracy.training.recipe import FROM_SCRATCH, Recipe
 
-    if get_method(method).takes_ce_weight and ce_weight is None:
+    method = get_method(method)
+    if method.takes_ce_weight and ce_weight is None:
         ce_weight = CE_WEIGHT  # so that the record has it
     given: dict[str, Any] = {
         "examples": examples,
@@ -91,7 +93,7 @@ def train(
         "learning_rate": learning_rate,
         "batch_size": batch_size,
         "seed": seed,
-        "method": None if method == PLAIN else method,
+        "method": None if method.name == PLAIN else method,
         "ce_weight": ce_weight,
     }
     base = FROM_SCRATCH[str(model)] if model in FROM_SCRATCH else Recipe(tidy_name(str(model)))

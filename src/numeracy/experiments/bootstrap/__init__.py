@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from numeracy.analysis.claims import Claim, Comparison, Effect, Scale
 from numeracy.bootstrap.curricula import ORIGINAL, OnGsm8k, OnTemplates
+from numeracy.experiments import testbed
 from numeracy.experiments.bootstrap.specs import (
     ARMS,
     BackwardCheck,
@@ -15,14 +17,18 @@ from numeracy.experiments.bootstrap.specs import (
     Yields,
 )
 from numeracy.experiments.experiment import Experiment
-from numeracy.experiments.fine_tuned import SEEDS
+from numeracy.fermat.sets import Fermat
 from numeracy.models.catalogue import CAPABLE_WRITER, FLAN_BASE, FLAN_SMALL, WRITER, model_title
+from numeracy.runs.branch import Arm
 from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import RunSpec
-from numeracy.training.recipe import MINIATURE_RECIPE, Recipe
+from numeracy.testbed.examples import BUILTIN
+from numeracy.training.recipe import Recipe
 
+REPEATED = "repeated"
 TITLES = {
     ORIGINAL: "Originals only",
+    REPEATED: "Originals twice",
     "answer": "Answer augmentation",
     "rephrase": "Rephrasing",
     "sv": "Self-verification",
@@ -51,9 +57,7 @@ class Size(NamedTuple):
     checks_gsm8k: bool = True
 
 
-_MINIATURE = replace(MINIATURE_RECIPE, keep="last")
 _ON_TEMPLATES = (
-    Student(_MINIATURE, seeds=SEEDS),
     Student(
         Recipe(FLAN_SMALL, 6400, "small", epochs=1, learning_rate=3e-4, batch_size=16, keep="last")
     ),
@@ -66,7 +70,7 @@ SIZES = {
         FLAN_SMALL,
         2,
         16,
-        [Student(replace(_MINIATURE, examples=128, epochs=1))],
+        [],
         arms=(ORIGINAL, "all"),
         limit=9,
         checks_gsm8k=False,
@@ -96,8 +100,21 @@ def _students(selection: Selection) -> Iterator[tuple[OnTemplates | OnGsm8k, Com
             yield curriculum, Comparison(ORIGINAL, arms, corrected_for=len(ARMS) - 1)
 
 
+def _in_testbed(selection: Selection) -> list[Comparison]:
+    """Each arm adds a new question for every original, so one set of runs serves two contrasts.
+
+    Against the originals alone it is the paper's, and against them twice the sizes are equal.
+    """
+    originals = Arm(ORIGINAL, length=0.5, templates=BUILTIN)
+    chosen = selection.arms(ARMS, SIZES[selection.profile].arms)[1:]
+    asked_again = {REPEATED: ()} | {arm: ARMS[arm] for arm in chosen}
+    arms = [replace(originals, name=name, again=kinds) for name, kinds in asked_again.items()]
+    branches = testbed.branches(selection, [originals, *arms])
+    return [Comparison(REPEATED, branches, len(ARMS) - 1, uncorrected=["all"])] if branches else []
+
+
 def comparisons(selection: Selection) -> list[Comparison]:
-    return [comparison for _, comparison in _students(selection)]
+    return [*_in_testbed(selection), *(comparison for _, comparison in _students(selection))]
 
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
@@ -105,6 +122,8 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
     yield TalkExample(writer(selection), selection.base_url, size.samples, size.reply_tokens)
     if size.checks_gsm8k:
         yield from (RuleYield(), BackwardCheck())
+    for comparison in _in_testbed(selection):
+        yield from comparison.specs
     for curriculum, comparison in _students(selection):
         yield Yields(curriculum)
         yield from comparison.specs
@@ -112,6 +131,9 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
 
 def _effects_of_all_kinds(plan: Plan) -> Iterator[Effect]:
     """The paper's model has seven billion weights, so no run here is at its scale."""
+    for comparison in _in_testbed(plan.selection):
+        tested_on = f"{model_title(comparison.model)} on FERMAT"
+        yield from comparison.effect(plan, "all", "correct_strict", tested_on, problems=Fermat.name)
     for curriculum, comparison in _students(plan.selection):
         tested_on = f"{model_title(comparison.model)} on {TITLES[curriculum.name]}"
         for found in comparison.effect(
@@ -124,6 +146,7 @@ EXPERIMENT = Experiment(
     plan,
     stores={k.experiment: k for k in (Bootstrapped, Yields, TalkExample, RuleYield, BackwardCheck)},
     comparisons=comparisons,
+    borrows=partial(testbed.branches_among, arms=[*ARMS, REPEATED]),
     arms=list(ARMS),
     titles=TITLES,
     claims=[

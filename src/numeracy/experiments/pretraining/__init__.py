@@ -149,9 +149,13 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
 
 
 def _effects_downstream(plan: Plan) -> Iterator[Effect]:
+    from numeracy.analysis.talk import reported
+
+    gains = dict(reported("pretraining").to_numpy())
     for task, comparison in _downstream(plan.selection):
         tested_on = f"{model_title(comparison.model)} on {TASKS[task].title}"
-        yield from comparison.effect(plan, BOTH, _DECIDING[task], tested_on)
+        for found in comparison.effect(plan, BOTH, _DECIDING[task], tested_on):
+            yield found._replace(reported=gains.get(TASKS[task].title))
 
 
 def _effects_out_of_domain(plan: Plan) -> Iterator[Effect]:
@@ -166,7 +170,7 @@ def _effects_out_of_domain(plan: Plan) -> Iterator[Effect]:
         if gains and all(gains):
             found = student([gain.value for gain in gains if gain], len(gains))
             scale = Scale.of_training(model, plan.selection.profile)
-            yield Effect(found, scale, f"{model_title(model)} on pairs of sets", seeds=1)
+            yield Effect(found, scale, model, f"{model_title(model)} on pairs of sets", seeds=1)
 
 
 EXPERIMENT = Experiment(

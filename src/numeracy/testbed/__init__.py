@@ -1,0 +1,1 @@
+"""Comparing ways of training on short branches from shared trunks. See docs/testbed.md."""
