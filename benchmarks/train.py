@@ -2,20 +2,31 @@
 each batch's longest, and in numeracy's loop.
 
 The first step of each is not timed. Padded steps all cost the same, so only two are taken.
+
+With --model testbed, it times a branch's step on one core instead, beside that of transformers' own
+T5, and gives the share of the core's matrix rate that it reaches.
 """
 
 import argparse
 import json
 import tempfile
 import time
+import timeit
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import torch
 import transformers
+from torch.utils.flop_counter import FlopCounterMode
 
+from numeracy.digits.methods import METHODS, PLAIN
 from numeracy.models.catalogue import FLAN_SMALL
 from numeracy.models.checkpoint import locate
+from numeracy.testbed.examples import BATCH_SIZE, BUILTIN, branch_data
+from numeracy.testbed.network import PAD, FastT5
+from numeracy.testbed.training import one_thread
+from numeracy.testbed.trunks import falling, open_trunk
 from numeracy.training.corpus import Corpus
 from numeracy.training.job import prepare
 from numeracy.training.loop import arguments_for
@@ -87,12 +98,48 @@ def timed(way, recipe):
     return recipe.batch_size * (len(clock.times) - 1) / (clock.times[-1] - clock.times[0]), loss
 
 
+def matrix_rate():
+    """The core's GFLOP/s on one large product: the best of a few."""
+    square = torch.randn(1024, 1024)
+    return 2 * 1024**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=10)) / 1e9
+
+
+def testbed(steps):
+    examples = branch_data(BUILTIN, 1, "dev", steps * BATCH_SIZE, None, None).examples
+
+    def branch(forward):
+        miniature = open_trunk(1, [], METHODS[PLAIN])
+        miniature.model.forward = partial(forward, miniature.model)
+        clock = time.perf_counter()
+        miniature.train(examples, [1], falling(steps))
+        return (time.perf_counter() - clock) / steps
+
+    def plain(model, **batch):
+        mask = batch["input_ids"] != PAD
+        return transformers.T5ForConditionalGeneration.forward(model, **batch, attention_mask=mask)
+
+    with one_thread():
+        with FlopCounterMode(display=False) as counter:
+            branch(FastT5.forward)
+        work, rate = counter.get_total_flops() / steps / 1e9, matrix_rate()
+        print(f"A step needs {work:.2f} GFLOP, and one core multiplies at {rate:.0f} GFLOP/s.")
+        found = {"transformers": branch(plain), "numeracy": branch(FastT5.forward)}
+    for name, seconds in found.items():
+        print(f"{name:14}{1000 * seconds:4.0f} ms a step, {work / seconds / rate:.0%} of that rate")
+    return {name: BATCH_SIZE / seconds for name, seconds in found.items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=FLAN_SMALL)
     parser.add_argument("--steps", type=int, default=18)
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
+    if given.model == "testbed":
+        rates = testbed(max(given.steps, 96))
+        if given.json:
+            print(json.dumps(rates))
+        return
     recipe = Recipe(given.model, given.steps * Recipe.batch_size, epochs=1)
     ways = {"padded": partial(default, padded=True), "dynamic": default, "numeracy": ours}
     found = {name: timed(way, recipe) for name, way in ways.items()}

@@ -9,6 +9,7 @@ parts:
       - file: notebooks/fermat_protocol
       - file: notebooks/your_model
       - file: notebooks/fine_tuning
+      - file: notebooks/testbed
       - file: notebooks/augmentation
       - file: notebooks/bootstrap
       - file: notebooks/pretraining
@@ -28,6 +29,7 @@ parts:
       - file: docs/harness
       - file: docs/training
       - file: docs/digits
+      - file: docs/testbed
       - file: docs/bootstrapping
       - file: docs/pretraining
       - file: docs/scoring

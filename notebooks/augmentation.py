@@ -18,29 +18,28 @@
 #
 # The talk adds 100,000 training examples to its 200,000, once from the same templates and once
 # from new ones. It finds that the new templates help more. It shows this as a chart without
-# values, so this chapter has no reported figure. It asks the same of the
-# [miniature](fine_tuning.ipynb), which cannot settle the matter for a pretrained model.
+# values, so this chapter has no reported figure. It asks the same in the
+# [testbed](testbed.ipynb), which cannot settle the matter for a pretrained model.
 #
-# | Arm | Training examples |
+# | Arm | A branch's training examples |
 # |---|---|
-# | Untrained | none: the miniature's random weights, as a floor and not as a result |
-# | Base | 200,000 from the teachers' templates |
-# | Scaled | Base's, and 100,000 more from the same templates |
-# | Diversified | Base's, and 100,000 from FERMAT's AQUA and GSM8K templates |
-# | SVAMP | Base's, and 100,000 from SVAMP's problems, in Base's mix of operations |
+# | Base | 64,000 from the teachers' templates |
+# | Scaled | Base's, and 32,000 more from the same templates |
+# | Diversified | Base's, and 32,000 from FERMAT's AQUA and GSM8K templates |
+# | SVAMP | Base's, and 32,000 from SVAMP's problems, in Base's mix of operations |
 #
-# Within a seed, every arm has the very same 200,000 examples. The three larger arms take the same
+# On one trunk, every arm has the very same 64,000 examples. The three larger arms take the same
 # number of steps, which is half as many again as Base takes. So Scaled against Base mixes more
 # data with more training, and only the comparisons with Scaled test diversity. Templates that are
-# faulty, or resemble a FERMAT problem, are left out, except for the pretrained models of the
-# `paper` profile.
+# faulty, or resemble a FERMAT problem, are left out. The `paper` profile also trains pretrained
+# models, on the talk's numbers of examples and on its templates as they were released.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
-seeds = None  # training seeds, such as [1, 2]; None is the profile's
+seeds = None  # trunks or training seeds, such as [1, 2]; None is the profile's
 
 # %%
 import pandas as pd
@@ -58,27 +57,29 @@ numeracy.show(sizes.mean(), "Each arm's training, as a mean over seeds.", decima
 # %%
 zero_shot = numeracy.predictions("zero_shot", store=runs)  # a pretrained model's untrained arm
 rows = pd.concat([zero_shot, numeracy.predictions("augmentation", store=runs)])
-overall = numeracy.accuracy(rows, measure="correct_fermat")
-numeracy.show(overall, "Accuracy on all of FERMAT.", store=runs)
+numeracy.show(
+    numeracy.accuracy(rows), "Accuracy on each test.", rows="method", columns="problems", store=runs
+)
 
 # %% [markdown]
 # ## The answer
 #
-# Each difference is taken within a seed, over all FERMAT items. An arm is better or worse only if
-# the 95% interval of its difference leaves out zero, which a star marks.
+# Each difference is taken within a trunk. Diversified minus Scaled, on all of FERMAT, decides the
+# claim. An arm is better or worse only if the 95% interval of its difference leaves out zero, which
+# a star marks.
 
 
 # %%
-def contrasts(by=()):
+def contrasts(rows, by=()):
     """More data against Base, and other templates against as much more data."""
     larger = rows[rows["method"].isin(["base", "scaled"])]
     diverse = rows[rows["method"].isin(["scaled", "diversified", "diversified-svamp"])]
-    size = numeracy.changes(larger, baseline="base", by=by, measure="correct_fermat")
-    diversity = numeracy.changes(diverse, baseline="scaled", by=by, measure="correct_fermat")
+    size = numeracy.changes(larger, baseline="base", by=by)
+    diversity = numeracy.changes(diverse, baseline="scaled", by=by)
     return pd.concat([size.assign(figure="minus Base"), diversity.assign(figure="minus Scaled")])
 
 
-numeracy.show(contrasts(), "Paired differences.", rows="method", columns="measure", store=runs)
+numeracy.show(contrasts(rows), "Paired differences.", rows="method", columns="problems", store=runs)
 
 # %% [markdown]
 # ## By view and by operation
@@ -88,8 +89,9 @@ numeracy.show(contrasts(), "Paired differences.", rows="method", columns="measur
 
 # %%
 def show_by(column):
-    levels = numeracy.accuracy(rows, by=column, measure="correct_fermat").assign(figure="accuracy")
-    figures, caption = pd.concat([levels, contrasts(column)]), f"The arms by {column}."
+    fermat = rows[rows["problems"] == "fermat"]
+    levels = numeracy.accuracy(fermat, by=column).assign(figure="accuracy")
+    figures, caption = pd.concat([levels, contrasts(fermat, column)]), f"The arms by {column}."
     return numeracy.show(figures, caption, rows="method", columns=column, store=runs)
 
 
@@ -104,7 +106,7 @@ show_by("operation")
 # The talk's new templates change the mix of operations as well as the wording. The SVAMP arm is
 # our addition, and keeps the mix. It has confounds of its own. SVAMP was written by varying
 # school problems much like FERMAT's, and has distractor numbers as FERMAT does, so a gain may
-# come from being closer to the test. And the miniature takes its vocabulary from its templates,
+# come from being closer to the test. And a branch learns the words of its own templates,
 # so both diverse arms know more words.
 
 # %%

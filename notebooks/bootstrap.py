@@ -115,13 +115,58 @@ numeracy.show(
 )
 
 # %% [markdown]
-# Our arms all have the same number of examples and steps. They train on the built-in templates,
-# which are model-written. Each template is bootstrapped once, with small numbers, and what is
-# kept is then filled with any. Within a seed, every arm has the very same problems. It asks half
-# of them in its new form, where the template has one, so a low yield makes a weak arm.
+# The [testbed](testbed.ipynb) separates them. A branch has 32,000 original problems from the
+# built-in templates, which are model-written. An arm asks each of them a second time, in a new form
+# of its kind, or as it was if the template has no such form. We compare that with two baselines.
+# The originals alone are the paper's baseline, and take half the steps. The originals twice are of
+# equal size, and **all four kinds against that baseline, on FERMAT, decides the claim**.
 #
-# The miniature cannot write prose. So on templates, for FLAN small too, answer augmentation is the
-# chain of sums in the writer's solution, and in every other kind the response is the number alone.
+# The miniature cannot write prose. So answer augmentation is the formula's chain of sums, such as
+# `3+4=7, 7*2=14`, and in every other kind the response is the number alone. Each template has two
+# rephrasings, which a large model wrote once. Rules make the backward questions. One in 16 of a
+# trunk's examples is a chain of sums or a backward question, so no format is new to a branch.
+
+# %%
+branches = numeracy.predictions("bootstrap", model="miniature", store=runs)
+added = numeracy.changes(branches[branches["method"] != "repeated"], baseline="original")
+equal = numeracy.changes(branches[branches["method"] != "original"], baseline="repeated")
+both = pd.concat([added.assign(figure="added"), equal.assign(figure="at equal size")])
+numeracy.forest(
+    both[both["problems"] == "fermat"],
+    "Each kind's change on FERMAT: added to the originals, and against the originals twice.",
+    panels="figure",
+    store=runs,
+)
+
+# %%
+levels = numeracy.accuracy(branches[branches["method"].isin(["original", "repeated"])])
+numeracy.show(
+    pd.concat([levels.assign(figure="the baselines' accuracy"), both]),
+    "Every test of the testbed. A model that seldom saw a backward question can hardly answer one, "
+    "so a gain on those says little.",
+    rows="method",
+    columns="problems",
+    store=runs,
+)
+
+# %%
+forward = branches[(branches["problems"] == "fermat") & (branches["method"] != "original")]
+numeracy.show(
+    numeracy.changes(forward, baseline="repeated", corrected_for=runs.arms_tried),
+    f"The changes at equal size, with intervals widened for {runs.arms_tried} arms. Judge a single "
+    "kind by these.",
+    rows="method",
+    store=runs,
+)
+
+# %% [markdown]
+# ## With a small writer and a pretrained model
+#
+# FLAN small gets one short run of each arm, all of equal size. Here a small model writes the
+# solutions and rephrasings. Each built-in template is bootstrapped once, with small numbers, and
+# what is kept is then filled with any. Every arm has the very same problems. It asks half of them
+# in its new form, where the template has one, so a low yield makes a weak arm. Answer augmentation
+# is the chain of sums in the writer's solution.
 
 # %%
 yields = numeracy.predictions("bootstrap_kinds", store=runs)
@@ -154,7 +199,8 @@ numeracy.show(
 # can hardly answer one, so a gain there says little. The paper's claim is about forward questions.
 
 # %%
-rows = numeracy.predictions("bootstrap", store=runs)
+pretrained = ["google/flan-t5-small", "google/flan-t5-base"]
+rows = numeracy.predictions("bootstrap", model=pretrained, store=runs)
 measures = ["correct_strict", "digit_match"]
 gains = numeracy.changes(rows, "original", by="test_set", measure=measures, with_baseline=True)
 numeracy.show(
@@ -166,22 +212,12 @@ numeracy.show(
 )
 
 # %%
-forward = rows[rows["test_set"] == "forward"]
-numeracy.show(
-    numeracy.changes(forward, baseline="original", corrected_for=runs.arms_tried),
-    f"The change on forward questions, with an interval over seeds widened for {runs.arms_tried} "
-    "arms. One seed gives no verdict.",
-    rows="method",
-    columns="model",
-    store=runs,
-)
-
-# %%
 trainings = numeracy.provenance("bootstrap", store=runs)
+trainings = trainings[trainings["model"].isin(pretrained)]
 new = trainings.assign(new=trainings["manifest"].map(lambda run: run["new_examples"]))
 numeracy.show(
     new.groupby(["method", "model"], sort=False)["new"].mean().round().astype(int),
-    "The examples of each arm that the originals lack, as a mean over seeds.",
+    "The examples of each arm that the originals lack.",
     rows="method",
     columns="model",
     store=runs,
@@ -215,13 +251,12 @@ numeracy.plot(
 # %% [markdown]
 # ## What it means
 #
-# A kind of question can help only as far as it can be made soundly, so read an arm beside its
-# yield. The paper has a large writer, and a student that learns from worked solutions. A small
-# writer and a miniature test less than that: whether a new form of the same problems helps.
+# The paper has a student of seven billion weights that learns from worked solutions in prose. A
+# miniature tests less than that: whether a new form of the same problems helps.
 #
-# The paper adds its new questions to the old ones. At an equal size, they replace them. An arm with
-# backward questions thus sees fewer forward ones, and a loss on those does not show that adding
-# backward questions would do harm.
+# Read the two baselines together. An arm that beats the originals alone may owe that to its extra
+# steps. An arm that loses to the originals twice has spent steps on questions that teach less, but
+# it may still be worth adding to a small set that cannot usefully be repeated.
 
 # %%
 runs.show_verdicts()

@@ -26,8 +26,8 @@ profile = "cpu"  # smoke, cpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
-seeds = None  # training seeds, such as [1, 2]; None is the profile's
-methods = None  # arms to set beside the baseline, such as ["agg"]; None is all
+seeds = None  # trunks or training seeds, such as [1, 2]; None is the profile's
+methods = None  # methods to set beside Digits, such as ["idea.py:mine"]; None is all
 
 # %%
 from statistics import NormalDist
@@ -227,77 +227,111 @@ numeracy.plot(
 # L = \lambda L_{\text{CE}} + (1 - \lambda) \log_2 \| W(p) - W(l) \|
 # $$
 #
-# We add a control that has the token without the vector, the odometer, a form of the loss that has
-# a gradient, and three methods from other papers. [Number methods](../docs/digits.md#in-a-model)
-# defines them all. Our Fourier arm only adds a vector at `[AGG]`. Its paper also replaces the digit
-# tokens and the output layer, so the arm is no test of that paper's claim.
+# We add two controls, which have the token with a learned vector or with another number's. We also
+# add the odometer, a form of the loss that has a gradient, three methods from other papers, and our
+# own [place-value embeddings](#a-better-way-to-mark-digits). [Number
+# methods](../docs/digits.md#in-a-model) defines them all. Our Fourier arm only adds a vector at
+# `[AGG]`. Its paper also replaces the digit tokens and the output layer, so the arm is no test of
+# that paper's claim. Nor does contrastive tying get much of a test: the miniature writes only 22
+# different tokens, and a batch holds most of those that its answers ever use.
 #
-# Two processor cores can compare them only in the [miniature](fine_tuning.ipynb), which learns
-# from scratch. What helps it need not help a pretrained model. Within a seed, every arm sees the
-# same examples in the same order. The deciding test was fixed before any arm ran: test examples
-# whose operands never come together in training. An arm is distinguishable from Digits if its
-# interval, widened by Bonferroni's rule for the number of arms, leaves out zero. Our target was a
-# distinguishable gain of 5 points. An interval that holds both zero and 5 neither shows such a gain
-# nor rules it out.
+# Two processor cores can compare the methods only in the [testbed](testbed.ipynb). What helps its
+# miniature need not help a pretrained model.
 
 # %%
-held_out = numeracy.predictions("held_out", store=runs)
-deciding = held_out[held_out["unseen"] == "combinations"]
-figures = {
-    "accuracy": numeracy.accuracy(deciding),
-    "change": numeracy.changes(deciding, baseline="digits"),
-    f"change, corrected for {runs.arms_tried} arms": numeracy.changes(
-        deciding, baseline="digits", corrected_for=runs.arms_tried
-    ),
-}
-numeracy.show(
-    pd.concat(table.assign(figure=name) for name, table in figures.items()),
-    "Test examples with unseen combinations of operands. A change is from Digits, within a seed.",
-    rows="method",
-    store=runs,
+rows = numeracy.predictions("aggregation", store=runs)
+branches = rows[rows["model"] == "miniature"]
+gains = numeracy.changes(branches, baseline="digits", with_baseline=True)
+numeracy.forest(
+    gains[gains["is_change"]], "Each method's change from Digits.", panels="problems", store=runs
 )
 
 # %%
 numeracy.show(
-    100 * deciding.groupby(["method", "seed"], sort=False)["correct_strict"].mean(),
-    "The measured accuracy of each seed, in percent. Its spread is why the intervals are so wide.",
-    decimals=1,
-    store=runs,
-)
-
-# %%
-with_token = deciding[deciding["method"].isin(["agg", "agg-control"])]
-numeracy.show(
-    numeracy.changes(with_token, "agg-control")
-    if with_token["method"].nunique() == 2
-    else deciding[:0],
-    "[AGG] minus its control, which has the token without the vector.",
+    gains,
+    "The accuracy of Digits, and the same changes as figures.",
     rows="method",
-    store=runs,
-)
-
-# %%
-others = held_out[held_out["unseen"] != "combinations"]
-tests = pd.concat([deciding.sort_values("size", kind="stable"), others.assign(size="all")])
-numeracy.show(
-    numeracy.changes(tests, baseline="digits", by=["unseen", "size"], with_baseline=True),
-    "The test accuracy of Digits, and changes from it, by what was unseen. About one interval in "
-    "twenty would leave out zero by chance.",
-    rows="method",
-    columns=["unseen", "size"],
+    columns="problems",
     store=runs,
 )
 
 # %% [markdown]
-# The talk does not give lambda, the share of the cross-entropy in its auxiliary loss. We try it
-# on development data. The pretrained models take the miniature's value.
+# The talk's two claims are decided on the ten views of its own table. They were named before any
+# test, as were the place-value embeddings, so their intervals need no correction. Any other method
+# should be judged by the wider interval, which allows for the number of methods that we tried.
 
 # %%
-trials = numeracy.predictions("ce_weight", store=runs).rename(columns={"ce_weight": "lambda"})
+talk_views = numeracy.reported("aggregation").query("problems == 'fermat'")["view"].dropna()
+on_ten = branches[branches["view"].isin(talk_views)]
+figures = {
+    "change": numeracy.changes(on_ten, baseline="digits"),
+    f"change, corrected for {runs.arms_tried} methods": numeracy.changes(
+        on_ten, baseline="digits", corrected_for=runs.arms_tried
+    ),
+}
 numeracy.show(
-    numeracy.accuracy(trials, by=["lambda", "unseen"]),
-    "Development accuracy, with a seed that no arm has. The arms use the lambda that does best on "
-    "unseen combinations.",
+    pd.concat(table.assign(figure=name) for name, table in figures.items()),
+    "Changes from Digits on the talk's ten views of FERMAT.",
+    rows="method",
+    store=runs,
+)
+
+# %% [markdown]
+# The talk does not give lambda, the share of the cross-entropy in its auxiliary loss. We chose it
+# on development data, where the built-in problems stand in for FERMAT. At 1 the loss would be
+# Digits itself. The pretrained models take the miniature's value.
+
+# %%
+trials = numeracy.predictions("testbed_trials", store=runs).rename(columns={"ce_weight": "lambda"})
+trials = trials.groupby(["method", "lambda", "problems"], sort=False, dropna=False)
+trials = 100 * trials["correct_strict"].mean().unstack()
+trials = trials.assign(mean=trials.mean(axis=1))
+has_lambda = trials.index.get_level_values("lambda").notna()
+numeracy.show(
+    trials[has_lambda],
+    "Measured development accuracy in percent, on two trunks. The best mean wins.",
+    store=runs,
+)
+
+# %% [markdown]
+# ## A better way to mark digits
+#
+# The talk ends by asking for better ways to give a model a number. A sum of digit embeddings offers
+# the model one more vector, and hopes that it is used. **Place-value embeddings** instead add to
+# each digit a learned vector that says where the digit stands. The model can then find the tens of
+# both operands without counting tokens. They are a relative of Abacus embeddings (McLeish and
+# others, 2024).
+#
+# The table has every variant that we tried, all on development data. The best of them is the method
+# `places`.
+
+# %%
+numeracy.show(
+    trials[~has_lambda].droplevel("lambda"),
+    "Measured development accuracy in percent, on two trunks.",
+    store=runs,
+)
+
+# %% [markdown]
+# Our aim was a gain of 5 points on all of FERMAT. Before the design was fixed, the simplest
+# variant had been scored on three of FERMAT's views: Original, 2 digit and 3 digit. So the other
+# sixteen are the cleaner test.
+
+# %%
+pair = branches[(branches["problems"] == "fermat") & branches["method"].isin(["digits", "places"])]
+was_seen = pair["view"].isin(["Original", "2 digit", "3 digit"])
+views = was_seen.map({True: "the three seen before", False: "the other sixteen"})
+parts = pd.concat([pair.assign(views="all 19"), pair.assign(views=views)])
+numeracy.show(
+    numeracy.changes(parts, baseline="digits", by="views", with_baseline=True),
+    "The accuracy of Digits on FERMAT, and the change with place-value embeddings.",
+    store=runs,
+)
+
+# %%
+numeracy.show(
+    numeracy.changes(pair, baseline="digits", by="view", with_baseline=True),
+    "The same, by view.",
     store=runs,
 )
 
@@ -307,10 +341,10 @@ numeracy.show(
 # MAWPS is for testing only, and most of FERMAT's problems are also in it. Its second column
 # leaves out every problem that shares 60% of its words with one of FERMAT's. The talk does not
 # say which part of MAWPS it took, and it counts the 500 problems that cannot be commuted as
-# wrong, where we leave them out.
+# wrong, where we leave them out. The testbed does not ask MAWPS.
 
 # %%
-rows = numeracy.predictions("aggregation", store=runs)
+rows = rows[rows["method"].isin(["digits", "agg", "aux"]) & rows["view"].isin(talk_views)]
 fermat, mawps = rows[rows["problems"] == "fermat"], rows[rows["problems"] == "mawps"]
 one_step = fermat[fermat["operation"].isin(["a+b", "a-b", "a*b", "a/b"])]
 tests = [
@@ -417,8 +451,8 @@ numeracy.show(
 #
 # Putting numbers in order and helping a model are separate claims. The first can hold by the
 # formula alone, as the random embeddings show, so it is no evidence for the second. And the talk
-# adds its methods to digit embeddings that are already trained, while the miniature's start from
-# nothing. Only a full run of a pretrained model can test the talk's gains.
+# adds its methods to models that have read far more than a trunk has, and trains them for far
+# longer. Only a full run of a pretrained model can test the talk's gains.
 
 # %%
 runs.show_verdicts()
@@ -433,6 +467,7 @@ runs.show_provenance()
 # ## Run it yourself
 #
 # ```sh
+# numeracy testbed --methods agg,places
 # papermill notebooks/digit_aggregation.ipynb out.ipynb \
 #     -p profile smoke -p model google/flan-t5-small
 # ```

@@ -44,19 +44,24 @@ runs.show_verdicts("notebooks/")
 # |---|---|
 # | supported | the interval leaves out zero, on the side that the claim says |
 # | contradicted | it leaves out zero on the other side |
-# | inconclusive | it holds zero, or the training had only one seed |
+# | negligible | it holds zero and lies within 1.5 points of it, which is about the talk's gains |
+# | smaller than reported | it is wider and holds zero, but leaves out the size that was reported |
+# | inconclusive | it holds zero and neither of those applies, or the training had only one seed |
 # | not run | the runs that the contrast needs are missing |
 #
-# A claim is judged at the talk's scale if that was run, else in the *miniature*, a tiny model that
-# learns from scratch, else in a short run of a pretrained model. **Only the first is a
-# reproduction.** Where an experiment has several methods, the interval is widened for their number.
+# A claim has a row for every scale at which it was tested. That is the talk's own scale; or the
+# *miniature*, a tiny model for which [a testbed](notebooks/testbed.ipynb) gives narrow intervals;
+# or a short run of a pretrained model. **Only the first is a reproduction.** The reported size of
+# `[AGG]` and of the auxiliary loss is the mean of the talk's changes on its ten views. For the
+# miniature, which the talk does not have, it is also a mean over the talk's three models.
 #
 # Three cautions. The first four contrasts and the kNN one were chosen after their runs were
-# recorded. The zero-shot ones use the [strict scorer](docs/scoring.md) on models that are seldom
-# right, where copying a small number from the question [can be right by
-# luck](notebooks/fermat_zero_shot.ipynb#what-the-outputs-are), and a model that is always cut off
-# adds only zeros, which shrinks the pooled effect. And the talk's digit weights order
-# numbers nearly as well [with random embeddings](notebooks/digit_aggregation.ipynb).
+# recorded, and so was judging the zero-shot claims model by model. Those use the [strict
+# scorer](docs/scoring.md) on models that are seldom right, so their accuracy has little room to
+# differ, and copying a small number from the question [can be right by
+# luck](notebooks/fermat_zero_shot.ipynb#what-the-outputs-are). A model that is never right has no
+# row. And the talk's digit weights order numbers nearly as well [with random
+# embeddings](notebooks/digit_aggregation.ipynb).
 #
 # ## Provenance
 #

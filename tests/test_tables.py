@@ -46,7 +46,7 @@ def test_predictions_are_the_stored_rows_with_their_labels(root):
         ("fine_tuned", {"model": FLAN_BASE}, "operation"),
         ("training_dependency", {"seed": 2}, "dependency"),
         ("augmentation", {"seed": 3, "method": ["base", "scaled"]}, "view"),
-        ("bootstrap", {"seed": 1}, "test_set"),
+        ("bootstrap", {"model": "FLAN small"}, "test_set"),
     ],
 )
 def test_the_figures_follow_from_the_predictions(figures, experiment, chosen, by):

@@ -19,10 +19,27 @@ RISE, FALL, UNCLEAR = Estimate(2, 1, 3, 9), Estimate(-2, -3, -1, 9), Estimate(2,
         (UNCLEAR, 1, 5, "inconclusive"),
         (UNCLEAR, 0, None, "inconclusive"),
         (RISE, 1, 1, "inconclusive"),
+        (Estimate(0.2, -1.5, 1.5, 9), 1, 8, "negligible"),
+        (Estimate(0.2, -1.5, 1.5, 9), 1, 1, "inconclusive"),
+        (Estimate(0.2, -1.1, 1.51, 9), 1, 8, "inconclusive"),
+        (Estimate(0.4, 0.1, 0.7, 9), 1, 8, "supported"),
     ],
 )
 def test_the_rule_for_a_verdict(found, sign, seeds, verdict):
-    assert Effect(found, Scale.TALK, "", seeds).verdict(sign) == verdict
+    assert Effect(found, Scale.TALK, "", "", seeds).verdict(sign) == verdict
+
+
+@pytest.mark.parametrize(
+    ("found", "reported", "verdict"),
+    [
+        (UNCLEAR, 9.6, "smaller than reported"),
+        (UNCLEAR, 5, "inconclusive"),
+        (RISE, 9.6, "supported"),
+        (Estimate(0, -0.5, 0.5, 9), 1, "negligible"),
+    ],
+)
+def test_a_reported_size_decides_only_an_interval_that_nothing_else_does(found, reported, verdict):
+    assert Effect(found, Scale.SHORT, "", "", 3, reported).verdict(1) == verdict
 
 
 @pytest.mark.parametrize("model", ["miniature", "miniature-large"])
@@ -30,10 +47,11 @@ def test_a_miniature_is_never_at_the_talks_scale(model):
     assert Scale.of_training(model, "paper") is Scale.MINIATURE
 
 
-def test_a_claim_is_judged_at_the_first_scale_whatever_its_result():
-    effects = [Effect(RISE, Scale.MINIATURE, ""), Effect(FALL, Scale.TALK, "")]
+def test_a_claim_shows_every_scale_so_that_one_seed_hides_no_verdict():
+    effects = [Effect(RISE, Scale.MINIATURE, "", "", 8), Effect(FALL, Scale.TALK, "", "", 1)]
     claim = Claim("", "", "", 1, lambda _: iter(effects), "")
-    assert claim.deciding_effects(Plan(Selection(), None, [])) == effects[1:]
+    shown = claim.all_effects(Plan(Selection(), None, []))
+    assert [effect.verdict(1) for effect in shown] == ["inconclusive", "supported"]
 
 
 def test_overlap_gets_no_credit_for_coming_with_an_easier_view():

@@ -58,7 +58,7 @@ def test_seeds_and_methods_choose_the_runs(seeds):
     asked = [s for s in prepare(["aggregation", "bootstrap"], given).specs if s.seed is not None]
     assert {(r.model, r.method, r.seed) for r in asked} == {
         ("miniature", method, seed)
-        for method in ("digits", "ntl", "original", "sv")
+        for method in ("digits", "ntl", "original", "repeated", "sv")
         for seed in (3, 4)
     }
 

@@ -16,7 +16,7 @@ from numeracy.training.timing import pace_of
 def miniatures(tmp_path, monkeypatch, data):
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     selection = Selection("smoke", "miniature", methods=["digits"])
-    return lambda: plan_of(["augmentation", "aggregation"], selection, Store(tmp_path / "runs"))
+    return lambda: plan_of(["fine_tuned", "augmentation"], selection, Store(tmp_path / "runs"))
 
 
 def states(plan):
@@ -28,20 +28,20 @@ def test_two_workers_do_what_the_dry_run_listed(miniatures, tmp_path):
     count = len(miniatures().specs)
     before, said = states(miniatures())
     assert before == ["to do"] * count
-    assert "4 trained models" in said
+    assert "1 trained models" in said
     assert not list(tmp_path.iterdir())
 
-    compute_in_parallel(miniatures(), [{"OMP_NUM_THREADS": "1"}, {"OMP_NUM_THREADS": "2"}])
+    compute_in_parallel(miniatures(), [{"OMP_NUM_THREADS": "1"}] * 2)
     after, said = states(miniatures())
     assert after == ["done"] * count
     assert "0 trained models" in said
-    assert len(list(tmp_path.glob("cache/trained/*/training.json"))) == 4
+    assert len(list(tmp_path.glob("cache/trained/*/training.json"))) == 1
     sittings = [each for run in miniatures().store.runs() for each in run.manifest["provenance"]]
-    assert {sitting["threads"] for sitting in sittings} == {1, 2}
+    assert {each["threads"] for each in sittings if each["engine"] != "testbed"} == {1}
 
 
-def test_a_dry_run_lists_the_runs_whose_writer_cannot_be_had(miniatures):
-    selection = Selection("smoke", "miniature", writer="./absent")
+def test_a_dry_run_lists_the_runs_whose_writer_cannot_be_had(miniatures, flan):
+    selection = Selection("cpu", FLAN_SMALL, writer="./absent")
     plan = plan_of(["bootstrap"], selection, miniatures().store)
     assert "for the model that makes its data" in states(plan)[1]
 

@@ -5,7 +5,9 @@ from random import Random
 import pytest
 
 import numeracy
-from numeracy.experiments import pretraining
+from numeracy.data.views import VIEWS
+from numeracy.experiments import aggregation, pretraining, zero_shot
+from numeracy.models.catalogue import FLAN_BASE, FLAN_LARGE, T5_BASE
 from numeracy.runs.plan import Selection
 from numeracy.runs.store import Store, finish
 from numeracy.tables import plan_of
@@ -25,46 +27,61 @@ def verdicts(plan):
     return numeracy.claims(plan).set_index("claim")
 
 
+def answered(problems, right, view=None):
+    """A stored line of a branch, whose first items of 1,000 are right."""
+    bits = "".join(str(int(i < right)) for i in range(1000))
+    row = {"problems": problems, "view": view, "index": list(range(1000)), "output": [""] * 1000}
+    return row | {"truncated": "0" * 1000, "correct_fermat": bits, "correct_strict": bits}
+
+
 @pytest.fixture
 def miniatures(planned):
-    """Five seeds of each number method, but for the last seed of contrastive tying."""
-    gains = {"ntl": [7, 8, 7, 8, 7], "agg": [2, 9, 5, 12, 7], "aux": [-3, -3, -4, -3, -3]}
-    gains["digits"], plan = [0] * 5, planned("aggregation")
+    """Each number method on eight trunks, but for the last of contrastive tying. A view that the
+    talk's table lacks shows the opposite of each gain."""
+    uneven = [0, 90, 10, 80, 0, 70, 20, 50]
+    gains = {"agg": uneven, "odometer": uneven, "ntl": [70, 71] * 4, "aux": [-30, -31] * 4}
+    plan = planned("aggregation")
     for spec in plan.specs:
-        if spec.experiment == "held_out" and (spec.method, spec.seed) != ("cwt", 5):
-            right = 40 + 3 * spec.seed + gains.get(spec.method, [0, 1, -1, 0, 0])[spec.seed - 1]
-            row = {"unseen": "combinations"}
-            keep(plan, spec, [row | {"index": i, "correct_strict": i < right} for i in range(100)])
+        if spec.experiment == "testbed" and (spec.method, spec.seed) != ("cwt", 8):
+            gain = gains.get(spec.method, [0] * 8)[spec.seed - 1]
+            views = (("Original", gain), ("Worded", -gain))
+            keep(plan, spec, [answered("fermat", 400 + 30 * spec.seed + g, v) for v, g in views])
     return plan.store.root
 
 
-def test_only_a_change_that_survives_the_correction_decides(miniatures):
+def test_only_the_methods_named_in_advance_are_judged_without_a_correction(miniatures):
     runs = numeracy.prepare("aggregation", {"store": miniatures})
-    rows = numeracy.predictions("held_out", store=runs)
-    for arms, clear in ((1, {"ntl", "agg", "aux"}), (runs.arms_tried, {"ntl", "aux"})):
-        found = numeracy.changes(rows, "digits", corrected_for=arms)
-        assert set(found["method"][found["low"] * found["high"] > 0]) == clear
-    assert dict(verdicts(runs)["verdict"]) == {"agg": "inconclusive", "aux": "contradicted"}
+    comparison, *_ = aggregation.comparisons(runs.selection)
+    found = {
+        m: comparison.change(runs, m, "correct_strict", view="Original")
+        for m in ("agg", "odometer", "ntl")
+    }
+    assert found["agg"].value == found["odometer"].value == pytest.approx(4)
+    assert [each.covers(0) for each in found.values()] == [False, True, False]
+    assert dict(verdicts(runs)["verdict"]) == {"agg": "supported", "aux": "contradicted"}
 
 
-def test_choosing_fewer_arms_buys_no_significance(miniatures, planned):
-    whole, alone = (verdicts(planned("aggregation", methods=m)) for m in (None, ["agg"]))
-    assert alone.loc["agg"].equals(whole.loc["agg"])
-    assert alone["verdict"]["aux"] == "not run"
+def test_choosing_fewer_arms_buys_no_significance(miniatures):
+    whole, alone = (
+        numeracy.prepare("aggregation", {"store": miniatures, "methods": m}) for m in (None, "agg")
+    )
+    assert alone.arms_tried == whole.arms_tried == 10
+    assert verdicts(alone).loc["agg"].equals(verdicts(whole).loc["agg"])
+    assert verdicts(alone)["verdict"]["aux"] == "not run"
 
 
 def test_an_arm_that_lacks_a_seed_is_not_run_and_the_page_says_why(miniatures):
     runs = numeracy.prepare("aggregation", {"store": miniatures})
-    assert numeracy.predictions("held_out", method="cwt", store=runs).empty
-    assert "Only 4 of its 5 seeds are finished" in runs._repr_html_()
+    assert numeracy.predictions("aggregation", method="cwt", store=runs).empty
+    assert "Only 7 of its 8 seeds are finished" in runs._repr_html_()
     fewer = numeracy.prepare("aggregation", {"store": miniatures, "seeds": [1, 2]})
-    assert len(numeracy.predictions("held_out", method="cwt", store=fewer)) == 200
+    assert len(numeracy.predictions("aggregation", method="cwt", store=fewer)) == 4000
 
 
 def test_without_its_baseline_no_arm_has_a_change(miniatures):
     (Store(miniatures).find(method="digits").folder / "run.json").unlink()
     runs = numeracy.prepare("aggregation", {"store": miniatures})
-    rows = numeracy.predictions("held_out", store=runs)
+    rows = numeracy.predictions("aggregation", store=runs)
     assert len(rows) and numeracy.changes(rows, "digits").empty
     assert set(verdicts(runs)["verdict"]) == {"not run"}
     with pytest.raises(numeracy.NumeracyError, match="Unknown baseline"):
@@ -105,15 +122,26 @@ def test_transfer_is_the_mean_gain_on_the_other_sets(planned):
     assert found.verdict == "inconclusive"  # one seed
 
 
-def test_bootstrapping_is_judged_on_forward_questions_alone(planned):
+def test_bootstrapping_is_judged_at_equal_size_on_forward_questions(planned):
     plan = planned("bootstrap", model="miniature")
-    for spec in (spec for spec in plan.specs if spec.experiment == "bootstrap"):
-        gain = 10 + spec.seed % 2 if spec.method == "all" else 0
-        rows = [
-            {"index": i, "test_set": name, "correct_strict": i < 30 + sign * gain}
-            for name, sign in (("forward", -1), ("backward", 4))
-            for i in range(100)
-        ]
+    for spec in (spec for spec in plan.specs if spec.experiment == "testbed"):
+        gain = {"all": 100 + spec.seed % 2 * 10, "original": 300}.get(spec.method, 0)
+        rows = [answered("fermat", 400 - gain, "Original"), answered("backward, SV", 3 * gain)]
         keep(plan, spec, rows)
     found = verdicts(plan).loc["bootstrapping"]
-    assert (found.effect, found.verdict) == (pytest.approx(-10.6), "contradicted")
+    assert (found.effect, found.verdict) == (pytest.approx(-10.5), "contradicted")
+
+
+def test_the_zero_shot_claims_are_judged_model_by_model(planned):
+    plan, rights = planned("zero_shot"), {FLAN_LARGE: (30, 0), FLAN_BASE: (9, 9), T5_BASE: (0, 0)}
+    for model, (small, large) in rights.items():
+        rows = [
+            {"index": i, "view": view, "operation": ("a+b", "(a+b)-c")[i % 2], "truncated": False}
+            | {"correct_strict": i < (large if view == "1000+ random" else small)}
+            for view in VIEWS
+            for i in range(300)
+        ]
+        keep(plan, zero_shot.headline(plan.selection, model), rows)
+    found = verdicts(plan).loc["magnitude"].set_index("model")
+    assert dict(found["verdict"]) == {FLAN_LARGE: "supported", FLAN_BASE: "negligible"}
+    assert found["effect"][FLAN_LARGE] == pytest.approx(-10)

@@ -13,10 +13,12 @@ from numeracy.analysis.evaluations import Scores
 from numeracy.bootstrap import curricula
 from numeracy.bootstrap.writers import LocalWriter
 from numeracy.digits.methods import CE_WEIGHT, METHODS
-from numeracy.experiments import EXPERIMENTS, bootstrap, knn, zero_shot
+from numeracy.experiments import EXPERIMENTS, bootstrap, knn, testbed, zero_shot
+from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
 from numeracy.models.catalogue import model_title
 from numeracy.numbers.equations import operands
+from numeracy.runs.branch import Branch
 from numeracy.runs.evaluation import items_behind, problems_of, scored
 from numeracy.runs.plan import Selection
 from numeracy.runs.spec import DataCheck
@@ -150,12 +152,37 @@ def test_a_gold_is_scored_as_training_writes_it(plan, data):
         assert digits == [len(gold.replace(".", "").lstrip("-")) for gold in golds]
 
 
-def test_an_arm_is_recorded_only_with_the_lambda_that_its_trials_chose(plan):
-    trials = numeracy.predictions("ce_weight", store=plan).query("unseen == 'combinations'")
-    right = trials.groupby(["ce_weight", "method"])["correct_strict"].sum().unstack()
-    weighted = [name for name, method in METHODS.items() if method.takes_ce_weight]
-    assert dict(right.idxmax()) == dict.fromkeys(weighted, CE_WEIGHT)
-    assert not set(trials["seed"]) & {spec.seed for spec in specs_of(plan, "aggregation")}
+def test_the_recorded_settings_are_those_that_the_trials_chose(plan):
+    trials = numeracy.predictions("testbed_trials", store=plan).fillna({"ce_weight": 1})
+    by_test = trials.groupby(["method", "ce_weight", "problems"])["correct_strict"].mean()
+    merit = by_test.groupby(["method", "ce_weight"]).mean()
+    for method in {*trials["method"]} & {m.name for m in METHODS.values() if m.takes_ce_weight}:
+        assert merit[method].idxmax() == CE_WEIGHT
+    best = max(VARIANTS, key=lambda variant: merit[variant.name, 1])
+    ours = METHODS["places"]
+    assert (best.aggregator, best.embedding.args, best.loss) == (
+        ours.aggregator,
+        ours.embedding.args,
+        ours.loss,
+    )
+
+
+def test_the_testbed_tells_nothing_from_something_and_is_precise_enough(plan):
+    checks, *_ = testbed.comparisons(plan.selection)
+    nothing, something = (
+        checks.change(plan, arm, "correct_strict", problems="fermat")
+        for arm in ("reordered", "quarter-more")
+    )
+    assert nothing.covers(0) and something.low > 0
+    claims = numeracy.claims(plan).query("model == 'miniature' and claim != 'overlap'")
+    assert list(claims["claim"]) == ["diversity", "bootstrapping", "agg", "aux"]
+    assert (claims["high"] - claims["low"]).max() < 3
+
+
+def test_a_branchs_verdicts_follow_from_its_outputs_and_the_data(plan, data):
+    for method in ("agg", "all"):
+        run = plan.store.find(experiment="testbed", method=method, seed=5)
+        assert Branch.rescored(run) == run.rows()
 
 
 def test_the_number_methods_share_their_baselines_arithmetic(plan):
@@ -177,9 +204,8 @@ def test_the_bootstrapped_arms_follow_from_the_recorded_replies(
     for row in plan.run(*specs_of(plan, "bootstrap_kinds")).rows():
         assert Counter(curriculum.rejections(row["kind"])) == row["outcomes"]
     for arm in arms:
-        if not arm.trained.recipe.is_miniature:
-            settings = plan.run(arm).manifest["training"]["settings"]
-            assert settings["templates"] == arm.trained.corpus.checksum
+        settings = plan.run(arm).manifest["training"]["settings"]
+        assert settings["templates"] == arm.trained.corpus.checksum
 
 
 def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
@@ -187,4 +213,4 @@ def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
     for arm in specs_of(plan, "bootstrap"):
         training = plan.run(arm).manifest["training"]
         found.setdefault(arm.model, set()).add((training["best_step"], training["precision"]))
-    assert [len(each) for each in found.values()] == [1, 1]
+    assert [len(each) for each in found.values()] == [1]

@@ -114,7 +114,10 @@ def _compute(plan: Plan, workers: int | None) -> None:
     count = min(workers or min(os.cpu_count() or 1, _MOST_WORKERS_UNASKED), len(waiting))
     if count > 1:
         compute_in_parallel(Plan(plan.selection, plan.store, waiting), places(count, []))
-    plan.compute(tqdm(plan.specs, "Finished", unit="model", disable=count != 1))
+    # What a worker finished is not announced as reused. What it could not do fails here, with why.
+    now = Plan(plan.selection, plan.store, waiting)
+    rest = [spec for spec in plan.specs if spec not in waiting or not now.find(spec)]
+    plan.compute(tqdm(rest, "Finished", unit="model", disable=count != 1))
 
 
 def _rows(plan: Plan, specs: list[RunSpec]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from typing import Any
 from filelock import FileLock
 
 from numeracy.bootstrap.candidates import Bootstrapper, prepared
-from numeracy.bootstrap.forms import Form, forms_of, original_of, probe, with_forms
+from numeracy.bootstrap.forms import Form, forms_of, original_of, probe
 from numeracy.bootstrap.kinds import KINDS, Generation
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
 from numeracy.bootstrap.writers import Replies, open_writer
@@ -118,8 +118,7 @@ class OnTemplates(Curriculum):
                 chosen = random.choice(random.choice(list(own.values())))
                 examples[i] = chosen.fill(examples[i]) or examples[i]
         dev = make_examples(templates, recipe.mix, _held_out(recipe), 0, "dev")
-        wordings = [with_forms(template, forms.get(template.line, {})) for template in templates]
-        return Texts(recipe, self.name, examples, dev, wordings, spared=["x"])
+        return Texts(recipe, self.name, examples, dev, templates)
 
     def tests(self, recipe: Recipe) -> dict[str, list[Example]]:
         """The test sets, by name.

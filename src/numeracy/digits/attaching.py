@@ -1,6 +1,7 @@
 """Giving a T5 or BART digit tokens and a number method, by hooks that leave its class alone."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,10 +88,13 @@ def _method_of(given: str | Function | Method) -> Method:
 
 
 def _hook_inputs(model: Any, tokenizer: Any, method: Method) -> None:
-    layer, module = model.get_encoder().embed_tokens, _embedding_of(model, method)
+    encoder, module = model.get_encoder(), _embedding_of(model, method)
     for hook in getattr(model, "numeracy_hooks", ()):
         hook.remove()
     model.numeracy_hooks = hooks = []
+    layer = encoder.embed_tokens
+    if layer is model.get_decoder().embed_tokens:  # as after resizing. A hook would reach answers.
+        encoder.embed_tokens = layer = deepcopy(layer, {id(layer.weight): layer.weight})
     if method.embedder:
         fill = _FillSlots(method.embedder, SpanReader(tokenizer, SLOT))
         hooks.append(layer.register_forward_hook(fill))

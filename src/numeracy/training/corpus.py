@@ -26,9 +26,8 @@ from numeracy.training.recipe import Extra, Recipe
 class Texts(NamedTuple):
     """Training data whose examples are ready made, and not generated from templates.
 
-    A miniature takes its vocabulary from the `templates`, and its noise leaves the `spared` words
-    alone. A pretrained model gains the `markers` as tokens, each starting as the text it maps to.
-    The `facts` go in the run's record.
+    The model gains the `markers` as tokens, each starting as the text it maps to. The `facts`, and
+    the number of `templates` behind the examples, go in the run's record.
     """
 
     recipe: Recipe
@@ -36,7 +35,6 @@ class Texts(NamedTuple):
     examples: list[Example]
     dev: list[Example]
     templates: Sequence[Template] = ()
-    spared: Sequence[str] = ()
     markers: Mapping[str, str] = MappingProxyType({})
     facts: Mapping[str, int] = MappingProxyType({})
 

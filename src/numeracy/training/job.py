@@ -36,8 +36,8 @@ def prepare(corpus: Corpus | Texts, start: Checkpoint | None) -> Prepared:
     recipe, (templates, examples) = corpus.recipe, corpus.training()
     quieten()
     transformers.set_seed(recipe.seed)
-    markers, spared = (corpus.markers, corpus.spared) if isinstance(corpus, Texts) else ({}, ())
-    learner = pretrained(recipe, start, markers) if start else miniature(recipe, templates, spared)
+    markers = corpus.markers if isinstance(corpus, Texts) else {}
+    learner = pretrained(recipe, start, markers) if start else miniature(recipe, templates)
     codec = codec_for(learner.tokenizer, learner.model.config.numeracy)
     return Prepared(learner, codec, templates, examples)
 

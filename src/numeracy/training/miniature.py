@@ -1,7 +1,7 @@
 """A small T5, from scratch. docs/training.md explains its design."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from random import Random
 from typing import Any
 
@@ -26,25 +26,22 @@ WORDS_DROPPED = 0.45
 WORDS_REPLACED = 0.2
 
 
-def miniature(recipe: Recipe, templates: list[Template], spared: Sequence[str]) -> Learner:
+def miniature(recipe: Recipe, templates: list[Template]) -> Learner:
     tokenizer = word_tokenizer(common_words(templates))
     model = random_t5(recipe.model, len(tokenizer))
     first, words = len(FIXED), len(tokenizer) - len(FIXED)
     opening, closing = FIXED.index(OPEN), FIXED.index(CLOSE)
-    safe = set(tokenizer.convert_tokens_to_ids(list(spared)))
 
     def noise(tokens: list[int], random: Random) -> list[int]:
         """Without it, the model knows each template by heart and fails on any other wording."""
         kept, in_number = [], False
         for token in tokens[:-1]:
             in_number = in_number or token == opening
-            chance = 1 if in_number or token in safe else random.random()
+            chance = 1 if in_number else random.random()
             if chance >= WORDS_DROPPED + WORDS_REPLACED:
                 kept.append(token)
             elif chance < WORDS_REPLACED and words:
-                other = first + int(random.random() * words)
-                if other not in safe:
-                    kept.append(other)
+                kept.append(first + int(random.random() * words))
             in_number = in_number and token != closing
         return [*kept, tokens[-1]]
 
