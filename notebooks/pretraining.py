@@ -280,23 +280,19 @@ numeracy.show(
 # %% [markdown]
 # ## Out of domain
 #
-# Does pretraining on one set's masked numbers carry over to another's? The model with no
-# extension has never seen a mask, so learning the format is enough to beat it. Copying a number
-# is the fairer rival. In the `cpu` profile this too is only a demonstration.
+# Does pretraining on one set's masked numbers carry over to another's? A model that has never seen
+# a mask would be too easy to beat. So the control is pretrained for as long, on the same sentences,
+# with **masks on words**: any word that the context has, be it a number or not. It learns the
+# format, and lacks only the focus on numbers and the contrastive loss.
 
 # %%
-masks = rows[rows["problems"].str.endswith("-masked")]
-masks = masks[masks["seed"].isin(masks["seed"].head(1))]
-unextended, both = masks[masks["method"] == "none"], masks[masks["method"] == "both"]
-grid = [
-    unextended,
-    both.assign(method=both["trained_on"]),
-    unextended.assign(method="Copy a number", em=unextended["baseline"]),
-]
+others = rows[rows["problems"].str.endswith("-masked") & ~is_own]
+gains = numeracy.changes(others, "words", by="trained_on", measure="em", with_baseline=True)
 numeracy.show(
-    numeracy.accuracy(pd.concat(grid), measure="em"),
-    "Each set's masked test numbers, after pretraining with both losses on the set in each row.",
-    rows="method",
+    gains,
+    "Each set's masked test numbers, after pretraining on another set: the control's level, and "
+    "the change from it with both losses.",
+    rows=["trained_on", "method"],
     columns="problems",
     store=runs,
 )

@@ -110,16 +110,16 @@ def test_pretraining_is_judged_over_all_test_sets(planned):
     assert list(verdicts(plan).loc["pretraining", ["verdict", "n"]]) == ["supported", 100]
 
 
-def test_transfer_is_the_mean_gain_on_the_other_sets(planned):
-    plan = planned("pretraining", profile="paper", model="google/flan-t5-base")
+def test_transfer_is_the_gain_over_masks_on_words_on_the_other_sets(planned):
+    plan = planned("pretraining")
     for spec in plan.specs:
         if spec.experiment == "pretraining" and spec.masked:
-            gain = 50 if spec.trained.templates == spec.data.task else 4
-            right = len(spec.data.task) * 5 + (gain if spec.method == "both" else 0)
-            keep(plan, spec, [{"index": i, "em": i < right} for i in range(100)])
+            gain = 50 if spec.trained.templates == spec.data.task else 18 + spec.seed
+            right = {"none": 0, "both": 20 + gain}.get(spec.method, 20)
+            keep(plan, spec, [{"index": i, "place": i, "em": i < right} for i in range(100)])
     found = verdicts(plan).loc["transfer"]
-    assert (found.effect, found.n) == (pytest.approx(4), 12)
-    assert found.verdict == "inconclusive"  # one seed
+    assert (found.effect, found.n, found.seeds) == (pytest.approx(20), 600, 3)
+    assert found.verdict == "supported"
 
 
 def test_bootstrapping_is_judged_at_equal_size_on_forward_questions(planned):

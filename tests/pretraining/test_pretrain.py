@@ -97,7 +97,7 @@ def test_descriptions_and_drop_reach_their_figures(tiny, data, tmp_path, monkeyp
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     recipe = Recipe(tiny, 4, epochs=1, batch_size=4, keep="loss")
     drop, scigen = (Pipeline(recipe, TaskData(task, 2, 64, 3), 4) for task in ("drop", "scigen"))
-    for spec in (drop.on_task("none"), scigen.on_task("both"), scigen.on_masks("both", drop)):
+    for spec in (drop.on_task("none"), scigen.on_task("both"), scigen.on_masks("words", drop.data)):
         Store(tmp_path).ensure(spec, "smoke")
     rows = numeracy.predictions("pretraining", store=tmp_path)
     assert set(numeracy.accuracy(rows, measure="baseline")["problems"]) == {
@@ -111,3 +111,17 @@ def test_descriptions_and_drop_reach_their_figures(tiny, data, tmp_path, monkeyp
         ("scigen: CL", "bleu"),
         ("drop: INP, after scigen", "em"),
     } <= found
+
+
+def test_the_control_has_the_same_sentences_with_most_masks_on_words(flan, data):
+    asked = TaskData("infotabs", 3, 128, None).asked
+    numbers, words = (asked(flan, ["dev"], masked, None) for masked in (True, "words"))
+
+    def filled(items):
+        texts = (each.example for each in items)
+        return {e.question.partition("Context:")[0].replace("[MASK]", e.answer) for e in texts}
+
+    assert filled(numbers) == filled(words)
+    on_words = [each for each in words if each.reason == "word"]
+    assert 0.6 < len(on_words) / len(words) < 0.9
+    assert all(each.example.answer.lower() in str(each.context).lower() for each in on_words)

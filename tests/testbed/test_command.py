@@ -73,7 +73,7 @@ def test_the_recorded_methods_stand_beside_a_users(data, tmp_path, monkeypatch):
         ({"seeds": "1,two"}, "seeds cannot be"),
         ({"seeds": "1,9"}, "share a trunk"),
         ({"examples": 10}, "at least one batch"),
-        ({"examples": 10**9}, "2,000,000"),
+        ({"examples": 10**9}, "from 1 to 2000000"),
         ({"workers": 0}, "number of workers"),
         ({"out": "."}, "not something that this command wrote"),
     ],

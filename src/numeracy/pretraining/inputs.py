@@ -3,15 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, partial
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from numeracy.data.documents import Context, Document
 from numeracy.digits.tokenization import CLOSE, OPEN, Digits
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import locate
-from numeracy.pretraining.masking import MASK, Masked, maskings
+from numeracy.pretraining.masking import MASK, Masked, maskings, with_word_masked
 from numeracy.pretraining.tasks import DEV, TASKS, TRAIN, parts_of
 from numeracy.training.corpus import Texts
 from numeracy.training.examples import Example
@@ -64,6 +64,10 @@ def _codec(model: str) -> Digits:
 VERSION = 1
 
 
+# True masks an inferable number, and "words" a word of the same sentence. False is the task itself.
+Masking = bool | Literal["words"]
+
+
 class TaskItem(NamedTuple):
     """One input of a task, with its right answers.
 
@@ -99,7 +103,7 @@ class TaskData:
     def settings(self) -> dict[str, Any]:
         return asdict(self) | {"version": VERSION}
 
-    def texts(self, recipe: Recipe, masked: bool) -> Texts:
+    def texts(self, recipe: Recipe, masked: Masking) -> Texts:
         checks = min(500, max(4, recipe.examples // 20))
         dev = self.asked(recipe.model, [DEV], masked, checks)
         train = self.asked(recipe.model, [TRAIN], masked, recipe.examples, recipe.seed)
@@ -117,12 +121,12 @@ class TaskData:
         return {name: self.asked(model, parts, masked, self.tested) for name, parts in sets.items()}
 
     def asked(
-        self, model: str, parts: list[str], masked: bool, count: int | None, seed: int = 0
+        self, model: str, parts: list[str], masked: Masking, count: int | None, seed: int = 0
     ) -> list[TaskItem]:
         """A seeded sample of the items of some parts, without repeats."""
         documents = [each for part in parts for each in parts_of(self.task, self.full)[part]]
         Random(seed).shuffle(documents)
-        make = self._masked if masked else self._whole
+        make = partial(self._masked, on_words=masked == "words") if masked else self._whole
         distinct: dict[Example, TaskItem] = {}
         for each in (each for document in documents for each in make(model, document)):
             distinct.setdefault(each.example, each)
@@ -139,8 +143,9 @@ class TaskData:
         made = prompt(model, task.instruction, question, str(context), self.tokens)
         yield TaskItem(document.group, context, made, document.answers)
 
-    def _masked(self, model: str, document: Document) -> Iterator[TaskItem]:
-        for each in maskings(document, TASKS[self.task].rule, self.rows):
-            if isinstance(each, Masked):
+    def _masked(self, model: str, document: Document, on_words: bool) -> Iterator[TaskItem]:
+        for found in maskings(document, TASKS[self.task].rule, self.rows):
+            if isinstance(found, Masked):
+                each = with_word_masked(found) if on_words else found
                 made = prompt(model, FILL_IN, each.text, str(each.context), self.tokens)
                 yield TaskItem(each.group, each.context, made, ((each.answer,),), each.reason.kind)

@@ -5,10 +5,12 @@ Each such number can be masked, to make one example. docs/pretraining.md has the
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import combinations
+from random import Random
 from typing import Literal, NamedTuple
 
 from numeracy.data.documents import Context, Document, sentences
@@ -158,6 +160,7 @@ MASK = "<mask>"
 _SIGNS = {"difference": "minus", "sum": "plus", "quotient": "divided by", "product": "times"}
 _NOT_ENTAILED = {((LABELS["C"],),), ((LABELS["N"],),)}
 _LONGEST_SENTENCE = 5000
+_WORD = re.compile(r"\b[^\W\d_]+\b")
 
 inferences = lru_cache(maxsize=8)(Inferences)  # neighbouring texts share a context
 
@@ -191,6 +194,28 @@ class Masked(NamedTuple):
             context.header[c] if c < len(context.header) else "",
         ]
         return f"{context.rows[r][c]} ({', '.join(filter(None, labels)) or f'row {r + 1}'})"
+
+
+def with_word_masked(masked: Masked) -> Masked:
+    """A control for an example: the mask falls at random on one of its sentence's words.
+
+    The word is one that the context has, and the number counts as one. Without that, a model would
+    never learn that a mask may hide a number, and any number at all would beat it.
+    """
+    sentence = masked.text.replace(MASK, masked.answer)
+    numbers, known = find_mentions(sentence), set(_WORD.findall(str(masked.context).lower()))
+    counts = Counter(_WORD.findall(sentence.lower()))
+    words = [
+        word
+        for word in _WORD.finditer(sentence)
+        if word[0].lower() in known
+        and counts[word[0].lower()] == 1
+        and not any(n.start < word.end() and word.start() < n.end for n in numbers)
+    ]
+    if not (word := Random(masked.text).choice([None, *words])):
+        return masked
+    text = sentence[: word.start()] + MASK + sentence[word.end() :]
+    return masked._replace(text=text, answer=word[0], reason=Reason("word", ()))
 
 
 def maskings(document: Document, rule: Rule, rows: int | None = None) -> Iterator[Masked | str]:

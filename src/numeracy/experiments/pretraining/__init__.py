@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
 from typing import NamedTuple
 
-from numeracy.analysis.claims import Claim, Comparison, Effect, Scale
-from numeracy.analysis.intervals import student
+from numeracy.analysis.claims import Claim, Comparison, Effect, Scale, rows_of
 from numeracy.experiments.experiment import Experiment
 from numeracy.experiments.pretraining.checks import ChanceCheck, SplitsCheck
 from numeracy.experiments.pretraining.specs import MASKED, OnTask, Retrieval, TaskRun, Unextended
@@ -21,6 +19,8 @@ from numeracy.training.recipe import Recipe
 
 NONE, BOTH = "none", "both"
 ARMS = (NONE, *LOSSES)
+# The control out of domain: as long a pretraining on the same sentences, with masks on words.
+WORDS = "words"
 # The measure by which each task is judged.
 _DECIDING = {"drop": "f1", "infotabs": "accuracy", "scigen": "rouge_l", "wikibio": "rouge_l"}
 
@@ -42,12 +42,14 @@ class Pipeline:
         recipe, task = self.recipe, self.data.task
         if arm == NONE:
             return Unextended(Recipe(recipe.model, seed=recipe.seed), task)
-        recipe = replace(recipe, examples=self.masks, keep="last", contrastive=LOSSES[arm])
-        return OnTask(recipe, task, data=self.data, masked=True)
+        recipe = replace(recipe, examples=self.masks, keep="last")
+        if arm == WORDS:
+            return OnTask(recipe, task, data=self.data, masked="words")
+        return OnTask(replace(recipe, contrastive=LOSSES[arm]), task, data=self.data, masked=True)
 
-    def on_masks(self, arm: str, of: "Pipeline | None" = None) -> TaskRun:
+    def on_masks(self, arm: str, target: TaskData | None = None) -> TaskRun:
         """A test straight after pretraining: on its own task's masks, or on another's."""
-        return TaskRun(self.pretrained(arm), arm, (of or self).data, masked=True)
+        return TaskRun(self.pretrained(arm), arm, target or self.data, masked=True)
 
     def retrieval(self, arm: str) -> Retrieval:
         return Retrieval(self.pretrained(arm), arm, self.data, masked=True)
@@ -78,8 +80,16 @@ def _demonstration(task: str) -> Pipeline:
     return Pipeline(_tuning(FLAN_SMALL, 192, task), data, 192, is_demonstration=True)
 
 
+class Transfer(NamedTuple):
+    """One model is pretrained on each source, and then tested on every other set's masks."""
+
+    sources: Sequence[Pipeline]
+    targets: Sequence[TaskData]
+
+
 class Size(NamedTuple):
     pipelines: Sequence[Pipeline]
+    transfers: Sequence[Transfer]
     arms: Sequence[str] = ARMS
     checks_data: bool = True
 
@@ -97,15 +107,25 @@ _ONE_STEP = Pipeline(
 _SHORT = Pipeline(
     _tuning(FLAN_SMALL, 3200, "infotabs"), TaskData("infotabs", 3, 128, 600), 1200, seeds=(1, 2, 3)
 )
+_SHORT_ON_DROP = replace(_SHORT, data=replace(_SHORT.data, task="drop", tokens=192))
+_BY_MODEL = [
+    [_in_full(model, task, *sizes) for task, sizes in _FULL_TASKS.items()]
+    for model in (BART_LARGE, T5_BASE, FLAN_BASE)
+]
 SIZES = {
-    "smoke": Size([_ONE_STEP], arms=(NONE, BOTH), checks_data=False),
-    "cpu": Size([_SHORT, *map(_demonstration, ("drop", "scigen", "wikibio"))]),
+    "smoke": Size(
+        [_ONE_STEP],
+        [Transfer([_ONE_STEP], [replace(_ONE_STEP.data, task="wikibio")])],
+        arms=(NONE, BOTH),
+        checks_data=False,
+    ),
+    "cpu": Size(
+        [_SHORT, *map(_demonstration, ("drop", "scigen", "wikibio"))],
+        [Transfer([_SHORT, _SHORT_ON_DROP], [TaskData(task, 3, 192, 300) for task in TASKS])],
+    ),
     "paper": Size(
-        [
-            _in_full(model, task, *sizes)
-            for model in (BART_LARGE, T5_BASE, FLAN_BASE)
-            for task, sizes in _FULL_TASKS.items()
-        ]
+        [pipeline for own in _BY_MODEL for pipeline in own],
+        [Transfer(own[:2], [pipeline.data for pipeline in own]) for own in _BY_MODEL],
     ),
 }
 
@@ -114,13 +134,19 @@ def _arms(selection: Selection) -> Sequence[str]:
     return selection.arms(ARMS, SIZES[selection.profile].arms)
 
 
-def _tasks_by_model(selection: Selection) -> dict[str, list[Pipeline]]:
-    """Each model's pipeline on each task, with its first seed: the grid of the transfer test."""
-    found: dict[str, list[Pipeline]] = {}
-    for pipeline in SIZES[selection.profile].pipelines:
-        for first in pipeline.by_seed(selection)[:1]:
-            found.setdefault(first.recipe.model, []).append(first)
-    return found
+def transfers(selection: Selection) -> Iterator[Comparison]:
+    """For each model, both losses against the control, on each pair of a source and a target."""
+    for transfer in SIZES[selection.profile].transfers if BOTH in _arms(selection) else ():
+        pairs = [
+            (seeded, target)
+            for source in transfer.sources
+            for seeded in source.by_seed(selection)
+            for target in transfer.targets
+            if target.task != source.data.task
+        ]
+        if pairs:
+            arms = {arm: [s.on_masks(arm, target) for s, target in pairs] for arm in (WORDS, BOTH)}
+            yield Comparison(WORDS, arms)
 
 
 def _downstream(selection: Selection) -> Iterator[tuple[str, Comparison]]:
@@ -143,9 +169,8 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
             yield from (pipeline.on_masks(arm), pipeline.on_task(arm))
             if not pipeline.is_demonstration:
                 yield pipeline.retrieval(arm)
-    if BOTH in _arms(selection):
-        for tasks in _tasks_by_model(selection).values():
-            yield from (one.on_masks(BOTH, other) for one, other in permutations(tasks, 2))
+    for comparison in transfers(selection):
+        yield from comparison.specs
 
 
 def _effects_downstream(plan: Plan) -> Iterator[Effect]:
@@ -159,18 +184,20 @@ def _effects_downstream(plan: Plan) -> Iterator[Effect]:
 
 
 def _effects_out_of_domain(plan: Plan) -> Iterator[Effect]:
-    """The mean gain over the pairs of a source and a target, which are its interval's units."""
-    for model, tasks in _tasks_by_model(plan.selection).items():
-        gains = [
-            Comparison(NONE, {NONE: [to.on_masks(NONE)], BOTH: [source.on_masks(BOTH, to)]}).change(
-                plan, BOTH, "em"
+    """The gain on all pairs' items together. A passage is one unit, whatever the source."""
+    from numeracy.analysis.estimates import changes, estimate_of
+
+    for comparison in transfers(plan.selection):
+        if all(map(plan.run, specs := list(comparison.specs))):
+            rows, model = rows_of(plan, specs, "index", "place", "em"), comparison.model
+            passage = rows["problems"] + " " + rows["index"].astype(str)
+            pooled = rows[["method", "seed", "place", "em"]].assign(
+                index=passage, test_set=rows["trained_on"]
             )
-            for source, to in permutations((t for t in tasks if not t.is_demonstration), 2)
-        ]
-        if gains and all(gains):
-            found = student([gain.value for gain in gains if gain], len(gains))
+            (found,) = changes(pooled, WORDS, measure="em").to_dict("records")
             scale = Scale.of_training(model, plan.selection.profile)
-            yield Effect(found, scale, model, f"{model_title(model)} on pairs of sets", seeds=1)
+            tested_on = f"{model_title(model)} on other sets' masked numbers"
+            yield Effect(estimate_of(found), scale, model, tested_on, found["seeds"])
 
 
 EXPERIMENT = Experiment(
@@ -184,6 +211,7 @@ EXPERIMENT = Experiment(
             "contrastive": "Contrastive only",
             "inp": "INP only",
             BOTH: "Both",
+            WORDS: "Masks on words",
         },
         **{name: task.title for name, task in TASKS.items()},
         **{name + MASKED: f"{task.title}, masked" for name, task in TASKS.items()},
@@ -202,11 +230,10 @@ EXPERIMENT = Experiment(
         Claim(
             "transfer",
             "That pretraining also helps out of domain",
-            "exact match on another set's masked numbers with both losses, minus that with neither",
+            "exact match on other sets' masked numbers with both losses, minus a control's",
             1,
             _effects_out_of_domain,
             "pretraining.html#out-of-domain",
-            "It needs the paper profile. The cpu profile has only a demonstration.",
         ),
     ],
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from numeracy.digits.tokenization import ANSWER_TOKENS
 from numeracy.locations import cache_dir
-from numeracy.pretraining.inputs import MARKERS, TaskData, TaskItem
+from numeracy.pretraining.inputs import MARKERS, Masking, TaskData, TaskItem
 from numeracy.pretraining.scores import bleu, measures
 from numeracy.pretraining.tasks import TASKS
 from numeracy.runs.answering import Answers, key_of
@@ -36,7 +36,7 @@ class OnTask(Trained):
     """A model that is trained on a task or on its `masked` numbers, perhaps `after` another."""
 
     data: TaskData
-    masked: bool
+    masked: Masking
     after: Trained | None = None
 
     @property
