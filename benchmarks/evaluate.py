@@ -81,7 +81,7 @@ def plain_ctranslate2(name):
 
 
 def ours(name, precision):
-    generator = Generator(locate(name), TALK_TOKENS, precision)
+    generator = Generator.open(locate(name), TALK_TOKENS, precision)
 
     def answer(prompts):
         batches = generator.answer(prompts, BATCH_SIZE)

@@ -60,10 +60,10 @@ def test_training_follows_the_processors_curve(run, tmp_path):
 
 @pytest.mark.parametrize("name", [FLAN_SMALL, BART_BASE, SMOL])
 def test_generation_writes_the_processors_text(shrunk, name):
-    generator = Generator(locate(shrunk(name)), 12)
+    generator = Generator.open(locate(shrunk(name)), 12)
     assert generator.describe()["device"] == torch.cuda.get_device_name()
     ours = list(generator.answer(PROMPTS, 8))
-    generator.engine = TorchEngine(copy.deepcopy(generator.engine.model), "cpu")
+    generator.engine = TorchEngine(copy.deepcopy(generator.engine.model).cpu())
     assert list(generator.answer(PROMPTS, 8)) == ours
 
 

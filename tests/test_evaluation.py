@@ -88,7 +88,7 @@ def test_a_named_function_resumes_and_an_unnamed_one_is_never_reused(evaluate):
         (lambda prompts: "12", {}, "returned a str"),
         (lambda prompts: ["12"], {}, "returned 1 for 18"),
         (lambda prompts: [12] * 18, {}, "one was a int"),
-        (list, {"max_tokens": 5}, "its own token limit"),
+        (list, {"max_tokens": 5}, "A function takes no max_tokens"),
         (list, {"seed": "1"}, "seed must be"),
         (list, {"batch_size": 0}, "batch size"),
         (12, {}, "hub name, a folder or a function"),
@@ -148,7 +148,7 @@ def test_a_run_that_is_mostly_cut_off_has_no_rank_and_no_weakest_view(tmp_path):
             for place, item in enumerate(ITEMS)
         )
         (tmp_path / "o").write_text("\n".join(map(json.dumps, rows)))
-        run = score_file(tmp_path / "o", "builtin", None, None, Store(tmp_path / "runs"))
+        run = score_file([tmp_path / "o"], "builtin", None, None, Store(tmp_path / "runs"))
         return with_report(run, None).report.read_text()
 
     assert all(part in report(2) for part in ("place 1 of", "lowest accuracy"))

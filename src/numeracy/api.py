@@ -4,7 +4,7 @@ Their imports are late, since each needs other heavy libraries.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -64,67 +64,56 @@ class Evaluation:
 
 
 def evaluate(
-    model: str | Path | Callable[[list[str]], Iterable[str]],
+    model: str | Path | Callable[[list[str]], Iterable[str]] | Any,
     problems: str | Path | None = None,
     *,
     views: str | Iterable[str] | None = None,
     limit: int | None = None,
     seed: int = 0,
     prompt: str | None = None,
+    system: str | None = None,
+    shots: int = 0,
     max_tokens: int | None = None,
     precision: str | None = None,
     batch_size: int = 128,
     name: str | None = None,
     method: "str | Method | None" = None,
+    tokenizer: Any = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
     out: str | Path = DEFAULT_OUT,
     report: str | Path | None = None,
 ) -> Evaluation:
     """Test a model on the views of some word problems, store its outputs and write a report.
 
-    `model` is a Hugging Face name or folder, or a function from a list of prompts to a list of
-    outputs. Give a function a `name` to have its run resumed and reused, and a new name whenever
-    it changes. `problems` is a file or a set's name. The default is FERMAT or, with a warning if
-    that cannot be had, the built-in set. The other arguments are those of `numeracy evaluate`.
+    `model` is a Hugging Face name or folder; or the name of the model at the endpoint `base_url`;
+    or a loaded transformers model, with its `tokenizer`; or a function from a list of prompts to a
+    list of outputs. Give either of the last two a `name` to have its run resumed and reused, and a
+    new name whenever it changes.
+
+    `problems` is a file or a set's name. The default is FERMAT or, with a warning if that cannot
+    be had, the built-in set. The other arguments are those of `numeracy evaluate`.
 
     Raises NumeracyError, a ValueError, on wrong input.
     """
     from numeracy.data.sources import DataUnavailable
     from numeracy.data.views import parse_views
-    from numeracy.digits.own_methods import get_method
     from numeracy.fermat.sets import open_set
-    from numeracy.models.checkpoint import tidy_name
     from numeracy.render.report import check_report
-    from numeracy.runs.evaluation import FunctionRun, TestSet, ZeroShot
+    from numeracy.runs.evaluation import TestSet
+    from numeracy.runs.own_models import ModelOptions
+    from numeracy.runs.prompting import Prompting
     from numeracy.runs.store import Store
 
     check_count("The batch size", batch_size)
     limits, store = dict.fromkeys(parse_views(views), limit), Store(Path(out))
     report = None if report is None else Path(report)
     check_report(report, problems)
-    if isinstance(model, str | Path):
-        if name is not None:
-            raise NumeracyError("Only a function takes a name. A checkpoint has its own.")
-        options = (prompt, max_tokens, precision or "float32")
-        on_fermat = ZeroShot(
-            tidy_name(str(model)),
-            limits,
-            *options,
-            batch_size=batch_size,
-            own_method=None if method is None else get_method(method),
-        )
+    prompting = Prompting(prompt, system, shots)
+    options = ModelOptions(name, max_tokens, precision, method, tokenizer, base_url, concurrency)
 
-        def spec_on(chosen: "ProblemSet") -> "RunSpec":
-            return replace(on_fermat, problems=chosen)
-
-    elif callable(model):
-        if (max_tokens, precision, method) != (None, None, None):
-            raise NumeracyError("A function sets its own token limit, precision and method.")
-
-        def spec_on(chosen: "ProblemSet") -> "RunSpec":
-            return FunctionRun(model, name, TestSet(chosen, limits), prompt or "none", batch_size)
-
-    else:
-        raise NumeracyError("The model must be a hub name, a folder or a function.")
+    def spec_on(chosen: "ProblemSet") -> "RunSpec":
+        return options.spec(model, TestSet(chosen, limits), prompting, batch_size)
 
     try:
         run = store.ensure(spec_on(open_set("fermat" if problems is None else problems, seed)))
@@ -158,14 +147,15 @@ class Encoding:
 
     def __call__(self, question: str, answer: str | None = None) -> dict[str, list[int]]:
         """One example's `input_ids` and `attention_mask`, and its `labels` if it has an answer."""
-        tokens = self._codec.encode(question)
-        example = {"input_ids": tokens, "attention_mask": [1] * len(tokens)}
-        return (
-            example if answer is None else example | {"labels": self._codec.encode_answer(answer)}
-        )
+        tokens, labels = self._codec.encode(question), {}
+        if answer is not None:
+            tokens, labels["labels"] = self._codec.example(
+                tokens, self._codec.encode_answer(answer)
+            )
+        return {"input_ids": tokens, "attention_mask": [1] * len(tokens)} | labels
 
     def decode(self, tokens: Iterable[int]) -> str:
-        """One row of what `generate` returns, as text."""
+        """One row of what `generate` returns, as text. A causal model's question is left out."""
         return self._codec.decode([int(token) for token in tokens if token >= 0])
 
 
@@ -176,7 +166,7 @@ def attach(
     *,
     ce_weight: float | None = None,
 ) -> Encoding:
-    """Give a transformers T5 or BART, and its tokeniser, digit tokens and a number method.
+    """Give a T5, BART, Llama, Qwen or GPT-2, and its tokeniser, digit tokens and a number method.
 
     `method` is a `numeracy.Method`; or the name of one, of an aggregator, or of your own as
     `file.py:name`; or a function from a tensor of a number's digit embeddings to one vector.

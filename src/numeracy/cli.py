@@ -44,6 +44,9 @@ OutOption = Annotated[Path, typer.Option(help="The folder of runs to write to.")
 ReportOption = Annotated[
     Path | None, typer.Option(help="The HTML report.  [default: report.html in the run's folder]")
 ]
+_PROMPTS = "none, flan, qa, t0, nt5, or your own text with {question}"
+SystemOption = Annotated[str | None, typer.Option(help="A system message.")]
+ShotsOption = Annotated[int, typer.Option(help="Solved examples before each question.")]
 # --views takes several words, which typer leaves over.
 with_views = app.command(context_settings={"allow_extra_args": True})
 
@@ -57,7 +60,9 @@ def _views(context: typer.Context, views: list[str] | None) -> list[str] | None:
 @with_views
 def evaluate(
     context: typer.Context,
-    model: Annotated[str, typer.Option(help="A Hugging Face name or folder: seq2seq or causal.")],
+    model: Annotated[
+        str, typer.Option(help="A Hugging Face name or folder, or an endpoint's model.")
+    ],
     problems: Annotated[
         str | None,
         typer.Option(help=f"A file, or {SETS}.  [default: fermat if it can be had, else builtin]"),
@@ -69,15 +74,24 @@ def evaluate(
     report: ReportOption = None,
     prompt: Annotated[
         str | None,
-        typer.Option(help="none, flan, qa, t0 or nt5.  [default: the model's own]"),
+        typer.Option(help=f"{_PROMPTS}.  [default: the model's own]"),
+    ] = None,
+    system: SystemOption = None,
+    shots: ShotsOption = 0,
+    base_url: Annotated[
+        str | None, typer.Option(help="An OpenAI-compatible endpoint. Its key is OPENAI_API_KEY.")
+    ] = None,
+    concurrency: Annotated[
+        int | None, typer.Option(help="Requests to the endpoint at a time.  [default: 8]")
     ] = None,
     max_tokens: Annotated[
         int | None,
         typer.Option(help="The limit on an output's length.  [default: 16; 512 for a chat model]"),
     ] = None,
     precision: Annotated[
-        str, typer.Option(help="float32, or int8, which is faster but changes many outputs.")
-    ] = "float32",
+        str | None,
+        typer.Option(help="int8 is faster, but changes many outputs.  [default: float32]"),
+    ] = None,
     batch_size: Annotated[int, typer.Option(min=1, help="Lower it if memory runs out.")] = 128,
     method: Annotated[
         str | None,
@@ -93,6 +107,10 @@ def evaluate(
             limit=limit,
             seed=seed,
             prompt=prompt,
+            system=system,
+            shots=shots,
+            base_url=base_url,
+            concurrency=concurrency,
             max_tokens=max_tokens,
             precision=precision,
             batch_size=batch_size,
@@ -105,7 +123,12 @@ def evaluate(
 
 @app.command()
 def score(
-    file: Annotated[Path, typer.Argument(help="Rows of id, view and output.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Rows of id, view and output; or lm_eval's samples, or a batch's output."
+        ),
+    ],
     problems: Annotated[
         str | None,
         typer.Option(help=f"What they answer: a file, or {SETS}.  [default: told from the rows]"),
@@ -122,8 +145,8 @@ def score(
     from numeracy.runs.outputs_file import score_file
     from numeracy.runs.store import Store
 
-    check_report(report, file, problems)
-    print(api.with_report(score_file(file, problems, seed, name, Store(out)), report))
+    check_report(report, *files, problems)
+    print(api.with_report(score_file(files, problems, seed, name, Store(out)), report))
 
 
 @app.command()
@@ -147,12 +170,28 @@ def views(
     seed: SeedOption = 0,
     views: ViewsOption = None,
     limit: LimitOption = None,
+    batch: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Write requests for OpenAI's batch API.")
+    ] = None,
+    prompt: Annotated[str | None, typer.Option(help=f"For --batch: {_PROMPTS}.")] = None,
+    system: SystemOption = None,
+    shots: ShotsOption = 0,
+    max_tokens: Annotated[int | None, typer.Option(help="For --batch.  [default: 512]")] = None,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
     from numeracy.fermat.export import FIELDS, ViewsExport, as_row
 
+    if batch is None and (shots or (prompt, system, max_tokens) != (None, None, None)):
+        raise NumeracyError("--prompt, --system, --shots and --max-tokens are for --batch.")
     export = ViewsExport.of(problems, seed, _views(context, views), limit)
-    write_lines(out, map(as_row, export.items()), FIELDS, problems)
+    if batch is None:
+        write_lines(out, map(as_row, export.items()), FIELDS, problems)
+    else:
+        from numeracy.fermat.batch import REQUEST_FIELDS, requests
+        from numeracy.runs.prompting import Prompting
+
+        asked = requests(export, batch, Prompting(prompt, system, shots), max_tokens)
+        write_lines(out, asked, REQUEST_FIELDS, problems)
     print(export.summary(out))
 
 
@@ -164,7 +203,7 @@ def export(
     seed: SeedOption = 0,
     views: ViewsOption = None,
     limit: LimitOption = None,
-    prompt: Annotated[str, typer.Option(help="none, flan, qa, t0 or nt5.")] = "none",
+    prompt: Annotated[str, typer.Option(help=f"{_PROMPTS}.")] = "none",
     max_tokens: Annotated[int, typer.Option(help="The limit on an output's length.")] = 16,
 ) -> None:
     """Write the views as the lm-evaluation-harness task `numeracy`."""
@@ -185,7 +224,7 @@ def _print_once(said: object) -> None:
 
 @app.command()
 def train(
-    model: Annotated[str, typer.Option(help="miniature, miniature-large, or a T5 or BART.")],
+    model: Annotated[str, typer.Option(help="miniature, miniature-large, or a pretrained model.")],
     out: Annotated[Path, typer.Option(help="A new folder for the model.")],
     templates: Annotated[
         str | None,
@@ -209,6 +248,7 @@ def train(
     ce_weight: Annotated[
         float | None, typer.Option(help=f"Lambda, for aux and aux-soft.  [default: {CE_WEIGHT}]")
     ] = None,
+    lora: Annotated[bool, typer.Option("--lora", help="Train and save only an adapter.")] = False,
 ) -> None:
     """Train a model on templates, by the talk's recipe or the miniature's. It resumes if killed."""
     from numeracy.training.train import train
@@ -227,6 +267,7 @@ def train(
         seed=seed,
         method=method,
         ce_weight=ce_weight,
+        lora=lora,
     )
     _print_once(done)
 

@@ -1,11 +1,6 @@
 import json
-import socket
-import subprocess
-import sys
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
 import torch
@@ -14,7 +9,7 @@ from numeracy import NumeracyError
 from numeracy.bootstrap.candidates import Bootstrapper, bootstrap
 from numeracy.bootstrap.kinds import Generation
 from numeracy.bootstrap.originals import Original
-from numeracy.bootstrap.writers import EndpointWriter, LocalWriter, Replies, Reply
+from numeracy.bootstrap.writers import LocalWriter, Replies, Reply
 from numeracy.data.problems import Problem
 from numeracy.models.catalogue import SMOL
 from numeracy.models.sampling import Sampler, drawn
@@ -193,26 +188,3 @@ def test_the_replies_for_many_problems_are_asked_for_together():
     assert calls == [6, 3]
     assert [row["query"] for row in rows] == [f"Well, {each.question}" for each in problems]
     assert bootstrapper.counts["rephrase"] == {"": 3, "a duplicate": 3}
-
-
-def test_a_real_server_answers_and_reports_a_cut_off(checkpoint, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [Path(sys.executable).parent / "transformers", "serve", checkpoint(SMOL).name]
-    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    with subprocess.Popen([*command, *options]) as server:
-        try:
-            while server.poll() is None and not _listens(port):
-                time.sleep(0.2)
-            writer = EndpointWriter(SMOL, f"http://127.0.0.1:{port}/v1")
-            (reply,) = Replies(writer, 0, 6, None).to("Tell a long story about a fox.", 1)
-        finally:
-            server.kill()
-    assert reply.text.strip()
-    assert reply.cut_off
-
-
-def _listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

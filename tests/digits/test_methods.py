@@ -112,9 +112,9 @@ def test_a_saved_model_generates_as_before(small, method, tmp_path):
     numeracy.attach(plain, tokenizer, method)
     assert torch.equal(plain(**batch).logits, expected)
     if method == "odometer":
-        generator = Generator(locate(str(tmp_path)), 6)
+        generator = Generator.open(locate(str(tmp_path)), 6)
         assert generator.engine.name == "transformers"
-        assert generator.encode(EXAMPLES[1][0]) == batch["input_ids"][1].tolist()
+        assert generator.codec.encode_prompt(EXAMPLES[1][0]) == batch["input_ids"][1].tolist()
 
 
 def test_a_function_fills_the_slot_and_its_saved_model_is_not_run_without_it(small, tmp_path):

@@ -145,7 +145,7 @@ def test_an_embeddings_weights_survive_saving_and_attaching_again(idea, shrunk, 
 
     numeracy.attach(model, tokenizer, method)
     checkpoint = replace(locate("saved"), method=get_method(method))
-    for again in (model, opened("saved")[0], Generator(checkpoint, 8).engine.model):
+    for again in (model, opened("saved")[0], Generator.open(checkpoint, 8).engine.model):
         assert torch.equal(again(**batch).logits, wanted)
     numeracy.attach(model, tokenizer, "digits")
     assert not [name for name in model.state_dict() if "number_embedding" in name]

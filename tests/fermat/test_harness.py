@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numeracy import is_correct
 from numeracy.fermat.harness import task_name, write_task
 from numeracy.fermat.sets import items_of, open_set
+from numeracy.runs.outputs_file import score_file
 from numeracy.runs.store import Store
 
 VIEWS = ["Original", "1000+ space"]
@@ -68,3 +69,16 @@ def test_lm_eval_runs_the_manuals_example_and_agrees_with_the_recorded_run(
         assert sample["filtered_resps"][0].strip() == row["output"].strip()
         assert sample["exact_match"] == row["correct_fermat"]
         assert row["truncated"] or sample["strict"] == row["correct_strict"]
+
+
+def test_score_reads_the_samples_that_lm_eval_logs(run, tmp_path):
+    write_task(
+        tmp_path / "tasks", items_of(open_set("builtin"), dict.fromkeys(VIEWS, 3)), "none", 9
+    )
+    options = ["--tasks", "numeracy", "--include_path", "tasks", "--log_samples", "--output_path"]
+    done = run("lm_eval", "--model", "dummy", *options, "logged", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    rows = score_file([tmp_path / "logged"], "builtin", None, None, Store(tmp_path / "runs")).rows()
+    assert sorted((row["view"], row["output"]) for row in rows) == sorted(
+        [(view, "lol") for view in VIEWS] * 3
+    )

@@ -41,7 +41,7 @@ def adapted(checkpoint, tmp_path, monkeypatch):
 
 
 def answer(folder):
-    (outputs,) = Generator(locate(str(folder)), 6).answer([PROMPT], 1)
+    (outputs,) = Generator.open(locate(str(folder)), 6).answer([PROMPT], 1)
     return outputs[PROMPT].text
 
 

@@ -29,12 +29,12 @@ def answers(generator, prompts=PROMPTS):
 
 def reference(model, generator, prompt):
     """transformers' own generate, on the prompt alone."""
-    tokens = torch.tensor([generator.encode(prompt)])
+    tokens = torch.tensor([generator.codec.encode_prompt(prompt)])
     seq2seq = model.config.is_encoder_decoder
     limit = {"max_length": 16} if seq2seq else {"max_new_tokens": 16}
     written = model.generate(tokens, num_beams=1, do_sample=False, **limit)[0]
     new = written if seq2seq else written[tokens.shape[1] :]
-    return generator.tokenizer.decode(new, skip_special_tokens=True)
+    return generator.codec.tokenizer.decode(new, skip_special_tokens=True)
 
 
 @pytest.mark.parametrize(
@@ -48,19 +48,19 @@ def reference(model, generator, prompt):
 )
 def test_both_engines_in_batches_write_what_generate_writes_alone(checkpoint, name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    generator = Generator(checkpoint(name), 16, as_talk=True)
+    generator = Generator.open(checkpoint(name), 16, as_talk=True)
     assert generator.engine.name == "ctranslate2"
-    model = load_weights(generator.checkpoint, generator.decoding.seq2seq)
+    model = load_weights(checkpoint(name), generator.decoding.seq2seq)
     fast = answers(generator)
     assert {p: fast[p].text for p in PROMPTS} == {
         p: reference(model, generator, p) for p in PROMPTS
     }
-    generator.engine = TorchEngine(model, "cpu")
+    generator.engine = TorchEngine(model)
     assert answers(generator) == fast
 
 
 def test_cut_off_outputs_are_marked(checkpoint, flan):
-    outputs = answers(Generator(checkpoint(flan), 16))
+    outputs = answers(Generator.open(checkpoint(flan), 16))
     assert not outputs[PROMPTS[0]].truncated
     assert outputs[PROMPTS[3]].truncated
 
@@ -68,13 +68,13 @@ def test_cut_off_outputs_are_marked(checkpoint, flan):
 def test_ctranslate2_leaves_torch_its_threads(checkpoint, flan, request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)
-    Generator(checkpoint(flan), 16)
+    Generator.open(checkpoint(flan), 16)
     assert torch.get_num_threads() == 2
 
 
 def test_a_chat_template_is_applied_once(checkpoint):
-    generator = Generator(checkpoint("HuggingFaceTB/SmolLM2-135M-Instruct"), 16)
-    text = generator.tokenizer.decode(generator.encode("Hello"))
+    generator = Generator.open(checkpoint("HuggingFaceTB/SmolLM2-135M-Instruct"), 16)
+    text = generator.codec.tokenizer.decode(generator.codec.encode_prompt("Hello"))
     assert text.endswith("<|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n")
     assert text.count("Hello") == 1
 
@@ -97,17 +97,17 @@ def saved(checkpoint, tmp_path, monkeypatch):
 
 def test_a_model_that_ctranslate2_lacks_runs_in_transformers(saved):
     folder = saved(transformers.MambaForCausalLM, hidden_size=16, num_hidden_layers=1)
-    generator = Generator(locate(str(folder)), 16)
+    generator = Generator.open(locate(str(folder)), 16)
     assert generator.engine.name == "transformers"
-    model, outputs = load_weights(generator.checkpoint, False), answers(generator)
+    model, outputs = load_weights(locate(str(folder)), False), answers(generator)
     assert [outputs[p].text for p in PROMPTS] == [reference(model, generator, p) for p in PROMPTS]
     with pytest.raises(NumeracyError, match="int8 needs CTranslate2"):
-        Generator(locate(str(folder)), 16, "int8")
+        Generator.open(locate(str(folder)), 16, "int8")
 
 
 def test_an_encoder_is_refused(checkpoint):
     with pytest.raises(NumeracyError, match="is an encoder"):
-        Generator(checkpoint("google-bert/bert-base-uncased"), 16)
+        Generator.open(checkpoint("google-bert/bert-base-uncased"), 16)
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ def test_a_folders_revision_follows_its_contents(tiny, tmp_path):
 
 def test_a_prompt_too_long_for_the_model_is_refused(tiny):
     with pytest.raises(NumeracyError, match="room for 48 tokens"):
-        answers(Generator(locate(str(tiny)), 16))
+        answers(Generator.open(locate(str(tiny)), 16))
 
 
 def remove_tokeniser(folder):
@@ -152,4 +152,4 @@ def add_layer(folder):
 def test_a_broken_folder_is_refused_with_the_cause(tiny, damage, message):
     damage(tiny)
     with pytest.raises(NumeracyError, match=message):
-        Generator(locate(str(tiny)), 16)
+        Generator.open(locate(str(tiny)), 16)

@@ -29,7 +29,7 @@ def tiny(request, shrunk):
 def test_the_loss_is_half_of_each_by_a_plain_calculation(tiny):
     model, tokenizer, *_ = pretrained(Recipe(tiny), locate(tiny), MARKERS)
     codec = codec_for(tokenizer, model.config.numeracy)
-    batch = collate([(codec.encode(t), codec.encode("5")) for t in TEXTS], tokenizer.pad_token_id)
+    batch = collate([(codec.encode(t), codec.encode("5")) for t in TEXTS], codec)
 
     def vector(ids, written):
         """The mean state of the shortest run of tokens that holds the number."""

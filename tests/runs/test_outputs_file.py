@@ -17,7 +17,7 @@ def score(tmp_path):
     def call(rows, problems=None, seed=None):
         text = rows if isinstance(rows, str) else "\n".join(map(json.dumps, rows))
         (tmp_path / "outputs").write_text(text)
-        return score_file(tmp_path / "outputs", problems, seed, None, Store(tmp_path / "runs"))
+        return score_file([tmp_path / "outputs"], problems, seed, None, Store(tmp_path / "runs"))
 
     return call
 
@@ -94,3 +94,43 @@ def test_outputs_that_fit_no_item_or_are_ambiguous_are_refused(score, rows, mess
 def test_a_spreadsheets_cell_of_several_lines_is_one_output(score):
     run = score('id\tview\toutput\nbuiltin-001\tWorded\t"First 2,\nthen 1,250."\n')
     assert [row["output"] for row in run.rows()] == ["First 2,\nthen 1,250."]
+
+
+def test_a_bad_output_is_one_wrong_item(score):
+    rows = answers(items_of(open_set("builtin"), {"Original": 4}))
+    rows[0]["output"], rows[1]["output"] = f"{'so ' * 50_000}{rows[0]['output']}", {"text": "1"}
+    del rows[2]["output"]
+    found = {row["index"]: row for row in score(rows).rows()}
+    assert [found[row["id"]]["correct_strict"] for row in rows] == [False, False, False, True]
+    assert len(score(f"id,view,output\nbuiltin-001,Worded,{'x' * 200_000}").rows()) == 1
+
+
+def test_a_batchs_outputs_are_scored_against_the_requests_that_views_wrote(score, run, tmp_path):
+    options = ["--batch", "m", "--seed", "1", "--limit", "3", "--shots", "1", "--views", "2 digit"]
+    assert (
+        run("numeracy", "views", "builtin", "--out", tmp_path / "asked", *options).returncode == 0
+    )
+    asked = list(map(json.loads, (tmp_path / "asked").read_text().splitlines()))
+    golds = {it.question: it.gold for it in items_of(open_set("builtin", 1), {"2 digit": 3})}
+
+    def returned(request, ending):
+        said = golds[request["body"]["messages"][2]["content"]]
+        body = {"choices": [{"message": {"content": said}, "finish_reason": ending}]}
+        response = {"status_code": 200, "body": body} if ending else None
+        return {"id": "batch_req_1", "custom_id": request["custom_id"], "response": response}
+
+    rows = list(map(returned, asked, ("stop", "length", None)))
+    found = [(row["truncated"], row["correct_strict"]) for row in score(rows, seed=1).rows()]
+    assert sorted(found) == [(False, True), (True, False)]
+    for given, message in [(rows, "--seed"), (asked, "This is a request")]:
+        with pytest.raises(NumeracyError, match=message):
+            score(given)
+    with pytest.raises(NumeracyError, match="Every request"):
+        score(rows[2:], seed=1)
+
+
+def test_the_samples_of_another_harness_task_are_scored_once_each(score):
+    doc = {"question": "Double 1,200.", "answer": "2 * 1200 is 2400.\n#### 2,400"}
+    row = {"doc_id": 0, "doc": doc, "resps": [["It is 2400."]], "filtered_resps": ["[invalid]"]}
+    (found,) = score([row | {"filter": name} for name in ("strict-match", "flexible")]).rows()
+    assert (found["answer"], found["correct_strict"]) == ("2400", True)

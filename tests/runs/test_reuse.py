@@ -12,6 +12,7 @@ from numeracy.first_release import changed_inputs
 from numeracy.models.catalogue import FLAN_LARGE, SMOL, TALK_MODELS
 from numeracy.runs.evaluation import ZeroShot
 from numeracy.runs.plan import Plan, Selection
+from numeracy.runs.prompting import Prompting
 from numeracy.runs.spec import Computation
 from numeracy.runs.store import Run, Store, finish
 from numeracy.runs.trained import Trained
@@ -131,7 +132,7 @@ def test_a_store_of_the_first_release_has_its_runs_stand_in(tmp_path):
     cpu, nt5 = Selection(), TALK_MODELS["NT5"]
     sample = dict.fromkeys(VIEWS, 200) | {"Original": None, "Commuted": None}
     chat, example = problems.at_defaults(cpu, SMOL, "svamp"), next(bootstrap.plan(cpu))
-    unprompted = ZeroShot(nt5, prompt="none").description | {"method": "talk"}
+    unprompted = ZeroShot(nt5, Prompting("none")).description | {"method": "talk"}
     del unprompted["settings"]["spaced_digits"]
 
     def found(spec):

@@ -9,6 +9,7 @@ from numeracy import NumeracyError
 from numeracy.analysis.evaluations import Scores
 from numeracy.files import Journal
 from numeracy.runs.evaluation import ZeroShot
+from numeracy.runs.prompting import Prompting
 from numeracy.runs.store import Run, Store, finish
 
 # A run as the first release wrote it. It must open in every later one, so never regenerate it.
@@ -99,10 +100,10 @@ def test_every_setting_has_its_own_run_and_every_variant_its_own_method(tmp_path
         ZeroShot("google/flan-t5-base"),
         ZeroShot("google/flan-t5-base", {"Original": None}),
         ZeroShot("google/flan-t5-base", {"Original": 5}),
-        ZeroShot("google/flan-t5-base", prompt="none"),
+        ZeroShot("google/flan-t5-base", Prompting("none")),
         ZeroShot("google/flan-t5-base", max_tokens=96),
-        ZeroShot("google/flan-t5-base", prompt="qa", precision="int8"),
-        ZeroShot("google-t5/t5-base", prompt="flan"),
+        ZeroShot("google/flan-t5-base", Prompting("qa"), precision="int8"),
+        ZeroShot("google-t5/t5-base", Prompting("flan")),
     ]
     folders = {
         Store(tmp_path).folder(spec.description | {"revision": revision})

@@ -74,12 +74,14 @@ def test_the_likelihood_scorer_writes_what_the_generator_does_and_scores_the_gol
     checkpoint = locate(str(trained.folder))
     items = [(f"It is {n}.", str(n + wrong)) for n in (7, 58, 4096) for wrong in (0, 1)]
     (found,) = LikelihoodScorer(checkpoint, 24, beams=1).answer(items, 8)
-    generator, scorer = Generator(checkpoint, 24), LikelihoodScorer(checkpoint, 3, beams=3)
+    generator, scorer = Generator.open(checkpoint, 24), LikelihoodScorer(checkpoint, 3, beams=3)
     (outputs,) = generator.answer([question for question, _ in items], 8)
     for question, gold in items:
         row = found[question, gold]
         assert (row["output"], row["truncated"]) == outputs[question]
-        tokens, labels = (torch.tensor([generator.encode(text)]) for text in (question, gold))
+        tokens, labels = (
+            torch.tensor([generator.codec.encode_prompt(text)]) for text in (question, gold)
+        )
         alone = scorer.model(input_ids=tokens, labels=labels).loss.item() * labels.numel()
         assert row["log_likelihood"] == pytest.approx(-alone, abs=2e-3)
     assert next(scorer.answer(items[-1:], 8))[items[-1]]["truncated"]
@@ -88,7 +90,7 @@ def test_the_likelihood_scorer_writes_what_the_generator_does_and_scores_the_gol
 def test_a_method_learns_and_its_saved_model_answers_as_in_training(templates, tmp_path):
     done = numeracy.train("miniature", tmp_path, templates, method="agg", **QUICK)
     dev = make_examples(read_templates(templates), "small", 160, 0, "dev")
-    (outputs,) = Generator(locate(str(tmp_path)), 24).answer([e.question for e in dev], 160)
+    (outputs,) = Generator.open(locate(str(tmp_path)), 24).answer([e.question for e in dev], 160)
     exact = sum(outputs[example.question].text == example.answer for example in dev)
     assert 100 * exact / len(dev) == pytest.approx(done.accuracy())
     assert done.accuracy() > 20
@@ -180,8 +182,10 @@ def test_flan_is_fine_tuned_and_keeps_its_own_output_layer(flan, templates, tmp_
     assert second < first
     weights = load_file(folder / "model.safetensors")
     assert not torch.equal(weights["lm_head.weight"], weights["shared.weight"])
-    generator = Generator(locate(str(folder)), 24)
-    assert generator.tokenizer.convert_ids_to_tokens(generator.encode("40"))[:3] == [
+    generator = Generator.open(locate(str(folder)), 24)
+    assert generator.codec.tokenizer.convert_ids_to_tokens(generator.codec.encode_prompt("40"))[
+        :3
+    ] == [
         "[F]",
         "4",
         "0",

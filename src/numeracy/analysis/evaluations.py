@@ -1,5 +1,6 @@
 """One evaluation's figures, and two evaluations compared: what the commands print and report."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,7 @@ from numeracy.models.protocol import TALK_TOKENS
 from numeracy.runs.evaluation import ViewsRun, ZeroShot, problems_of
 from numeracy.runs.store import MANIFEST, Run, Store, is_finished
 from numeracy.scoring.scorers import check_scorer
+from numeracy.wording import counted
 
 # What tells weak models apart when accuracy does not, and what each means.
 MEASURES = {
@@ -104,8 +106,10 @@ class Scores:
         """How the model was asked, in words."""
         settings = self.run.settings
         prompt = f"prompt {settings['prompt']!r}" if settings["prompt"] else "outputs from a file"
-        if "max_tokens" in settings:
-            prompt += ", {max_tokens} tokens, {decoding}, {precision}".format(**settings)
+        prompt += f", system message {settings['system']!r}" if "system" in settings else ""
+        prompt += f", {counted(len(settings['shots']), 'shot')}" if "shots" in settings else ""
+        prompt += f", {settings['max_tokens']} tokens" if "max_tokens" in settings else ""
+        prompt += ", {decoding}, {precision}".format(**settings) if "decoding" in settings else ""
         seed = f", views of seed {settings['views_seed']}" if "views_seed" in settings else ""
         return f"method {self.run.manifest['method']}: {prompt}{seed}"
 
@@ -171,7 +175,10 @@ class Scores:
 
         The talk's 16 tokens are a fair limit for its kind of model, but not for a chat model.
         """
-        is_chat = any(sitting.get("chat_template") for sitting in self.run.manifest["provenance"])
+        is_chat = any(
+            sitting.get("chat_template") or sitting.get("engine") == "endpoint"
+            for sitting in self.run.manifest["provenance"]
+        )
         is_talks = self.run.settings.get("max_tokens") == TALK_TOKENS and not is_chat
         if is_talks or self.cut_off <= 0.5:
             return ""
@@ -188,6 +195,11 @@ class Scores:
             lines.append(f"{self.cut_off:.0%} of the outputs reached the token limit{remedy}.")
         if self.items["truncated"].isna().all():
             lines.append("It is not known which outputs were cut off, so none counts as such.")
+        rare = Counter(self.run.records(["fault", "sampled"]))
+        for fault, count in ((row.fault, n) for row, n in rare.items() if row.fault):
+            lines.append(f"Counted as wrong, for being {fault}: {counted(count, 'output')}.")
+        if any(row.sampled for row in rare):
+            lines.append("The endpoint refused a temperature of 0, so its replies were sampled.")
         if unanswered := manifest.get("unanswered"):
             lines.append(f"{unanswered:,} items of the set have no output, and are left out.")
         for reason, views in manifest.get("skipped", {}).items():

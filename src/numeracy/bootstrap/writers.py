@@ -71,7 +71,7 @@ class EndpointWriter:
     def write(self, asks: list[tuple[str, int]], max_tokens: int) -> Iterator[list[Reply]]:
         for prompt, seed in asks:  # many servers ignore `n`
             options = {"temperature": TEMPERATURE, "max_tokens": max_tokens, "seed": seed}
-            yield [Reply(*self._endpoint.complete(prompt, **options))]
+            yield [Reply(*self._endpoint.complete(prompt, (), **options))]
 
 
 def open_writer(name: str, base_url: str | None) -> Writer:

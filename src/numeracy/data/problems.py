@@ -4,10 +4,11 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from numeracy.data.published import Statement, asked_alone, published_reader
+from numeracy.data.published import Statement, asked_alone, published_reader, sides
 from numeracy.data.records import Record, RecordFile
 from numeracy.errors import NumeracyError
 from numeracy.numbers.equations import Equation, parse, solve
+from numeracy.numbers.reading import find_numbers
 from numeracy.numbers.writing import plain
 from numeracy.scoring.scorers import answer_of
 
@@ -34,9 +35,10 @@ class Problem(NamedTuple):
 
 
 class Unusable(NamedTuple):
-    """A faulty row of a published set. Its user cannot mend it, so it does not stop the reading.
+    """A row with no usable equation. It may be a faulty one of a published set, which its user
+    cannot mend and which thus does not stop the reading.
 
-    `asked` is its question and answer, if those are sound and only its equation is not.
+    `asked` is its question and answer, if those are sound. It then has the views that need no more.
     """
 
     id: str
@@ -61,15 +63,19 @@ def read_problems(file: RecordFile, prefix: str = "p") -> list[Problem | Unusabl
         if len(lines) > MOST_PROBLEMS:
             raise NumeracyError(f"A file may hold at most {MOST_PROBLEMS:,} problems.")
         reader = published_reader(record)
-        if reader is None:
+        if reader is None and (record.text("equation") or not record.text("answer")):
             return own_problem(name, record)
+        if reader is None:
+            question, answer = map(record.required, ("question", "answer"))
+            return _stated(name, record.line, Statement(question, "", answer))
         try:
-            return _checked(name, record.line, reader(record))
+            return _stated(name, record.line, reader(record))
         except NumeracyError as error:
             asked = asked_alone(record) if len(record.raw("question")) <= MOST_QUESTION else None
             return Unusable(name, record.line, NO_EQUATION, str(error), asked)
 
     file.check_commas(COLUMNS, "equation")
+    file.check_commas(COLUMNS, "answer", unless="equation")
     return file.read(COLUMNS, convert)
 
 
@@ -78,19 +84,33 @@ def own_problem(name: str, record: Record) -> Problem:
     return _checked(name, record.line, Statement(question, equation, record.text("answer")))
 
 
-def _sides(equation: str) -> tuple[str, str]:
-    """The formula, and any result that comes with it. "x = 5+3", "=5+3" and "5+3=?" have none."""
-    sides = [side.strip() for side in equation.split("=")]
-    sides = [side for side in sides if not re.fullmatch(r"[A-Za-z_]*\??", side)] or [equation]
-    if len(sides) == 2 and re.fullmatch(r"-?[\d.,]+", sides[0]):  # 8 = 5+3
-        sides.reverse()
-    return sides[0], sides[-1] if sides[1:] else ""
+def lone_answer(answer: str) -> Fraction:
+    """The value of an answer that has no equation to check it. It may have a unit."""
+    numbers = find_numbers(answer[:100])
+    if len(numbers) != 1 or len(answer) > 100:
+        raise NumeracyError(
+            f"With no equation, the answer must be one number, not {answer[:40]!r}."
+        )
+    return numbers[0].value
+
+
+def _stated(name: str, line: int, statement: Statement) -> Problem | Unusable:
+    if statement.equation or not statement.answer:
+        return _checked(name, line, statement)
+    _check_length(statement.question)
+    return Unusable(
+        name, line, NO_EQUATION, "", (statement.question, lone_answer(statement.answer))
+    )
+
+
+def _check_length(question: str) -> None:
+    if len(question) > MOST_QUESTION:
+        raise NumeracyError(f"A question may have at most {MOST_QUESTION:,} characters.")
 
 
 def _checked(name: str, line: int, statement: Statement) -> Problem:
-    if len(statement.question) > MOST_QUESTION:
-        raise NumeracyError(f"A question may have at most {MOST_QUESTION:,} characters.")
-    formula, result = _sides(statement.equation)
+    _check_length(statement.question)
+    formula, result = sides(statement.equation)
     equation = parse(formula)
     value = solve(equation)
     if value is None:

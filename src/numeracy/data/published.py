@@ -1,4 +1,4 @@
-"""The question, equation and answer of a row of SVAMP, MAWPS or GSM8K, as they were published."""
+"""The question, equation and answer of a row of a data set, in the layout of its publishers."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -40,8 +40,12 @@ def published_reader(record: Record) -> Callable[[Record], Statement] | None:
     fields = record.fields.keys()
     if {"numbers", "equation"} <= fields and "number0" in record.raw("question"):
         return _mawps
-    if {"body", "question", "equation"} <= fields:
+    if "lequations" in fields or {"squestion", "lsolutions"} <= fields:
+        return _multiarith
+    if {"body", "question", "equation"} <= fields and "formula" not in fields:
         return _svamp
+    if {"body", "question"} <= fields:
+        return _asdiv
     if "equation" not in fields and "####" in record.raw("answer"):
         return _gsm8k
     return None
@@ -58,6 +62,44 @@ def asked_alone(record: Record) -> tuple[str, Fraction] | None:
 def _svamp(record: Record) -> Statement:
     question = f"{record.text('body')} {record.required('question')}".strip()
     return Statement(question, record.required("equation"), record.text("answer"))
+
+
+def _asdiv(record: Record) -> Statement:
+    """Reads a row of ASDiv, whose answer has its unit in brackets."""
+    question = f"{record.text('body')} {record.required('question')}".strip()
+    answer = re.sub(r"\s*\([^()]*\)$", "", record.text("answer"))
+    return Statement(question, _if_arithmetic(record.text("equation")), answer)
+
+
+def _multiarith(record: Record) -> Statement:
+    """Reads a row of MultiArith, AddSub or SingleEq, which list their equations and answers."""
+    equations, answers = (record.fields.get(name) or [] for name in ("equation", "answer"))
+    if not isinstance(equations, list) or not isinstance(answers, list) or len(answers) != 1:
+        raise NumeracyError("It must have lists of equations and solutions, with one solution.")
+    equation = str(equations[0]) if len(equations) == 1 else ""
+    return Statement(record.required("question").strip(), _if_arithmetic(equation), str(answers[0]))
+
+
+def _if_arithmetic(equation: str) -> str:
+    """An equation, unless it is one that the generator cannot use, such as 70-x=27 or LCM(4,6)."""
+    if equation.count("=") > 1:  # several steps, of which the first does not give the answer
+        return ""
+    try:
+        formula, result = sides(equation)
+        parse(formula)
+        parse_number(result or "0")
+    except NumeracyError:
+        return ""
+    return equation
+
+
+def sides(equation: str) -> tuple[str, str]:
+    """The formula, and any result that comes with it. "x = 5+3", "=5+3" and "5+3=?" have none."""
+    found = [side.strip() for side in equation.split("=")]
+    found = [side for side in found if not re.fullmatch(r"[A-Za-z_]*\??", side)] or [equation]
+    if len(found) == 2 and re.fullmatch(r"-?[\d.,]+", found[0]):  # 8 = 5+3
+        found.reverse()
+    return found[0], found[-1] if found[1:] else ""
 
 
 def _mawps(record: Record) -> Statement:

@@ -6,14 +6,16 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from numeracy.data.columns import is_header, with_our_names
 from numeracy.errors import NumeracyError
 
 MOST_BYTES = 100_000_000
-_TITLE_ROWS = 30
+TITLE_ROWS = 30
 _FAULTS_SHOWN = 10
 # Numbers stay text, so that 0.1 is exact and the id 007 keeps its zeros.
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -32,17 +34,33 @@ def whole_characters(output: str) -> str:
     return output.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
+    if not path.exists() or path.is_dir():
+        raise NumeracyError(f"{path} is not a file.")
+    with path.open("rb") as stream:
+        raw = stream.read(most + 1) if path.stat().st_size <= most else None
+    if raw is None or len(raw) > most:
+        raise NumeracyError(f"{path} is over the limit of {most // 10**6} MB. Split it.")
+    return raw
+
+
 class Record(NamedTuple):
     """One row of a file: its line, and its `fields` under their names in lower case."""
 
     line: int
     fields: dict[str, Any]
+    path: Path | None = None  # if it is one of several files
 
     def raw(self, name: str) -> str:
         """A field as text, unstripped. It is empty if the field is absent or null."""
         value = self.fields.get(name)
         if isinstance(value, list | dict):
             raise NumeracyError(f"The {name} must be text or a number, not a list or an object.")
+        if isinstance(value, date | time | timedelta):
+            raise NumeracyError(
+                f"The {name} is a date or a time, which a spreadsheet makes of 12-5 or 3/4. Format "
+                "its column as text, and type it again."
+            )
         text = "" if value is None else str(value)
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise NumeracyError(f"The {name} holds half of a Unicode character.")
@@ -66,12 +84,10 @@ class RecordFile:
 
     @classmethod
     def open(cls, path: Path, most: int = MOST_BYTES) -> "RecordFile":
-        if not path.exists() or path.is_dir():
-            raise NumeracyError(f"{path} is not a file.")
-        with path.open("rb") as stream:
-            raw = stream.read(most + 1) if path.stat().st_size <= most else None
-        if raw is None or len(raw) > most:
-            raise NumeracyError(f"{path} is over the limit of {most // 10**6} MB. Split it.")
+        return cls.decoded(path, read_bytes(path, most))
+
+    @classmethod
+    def decoded(cls, path: Path, raw: bytes) -> "RecordFile":
         try:
             return cls(path, re.sub("\r\n?", "\n", raw.decode("utf-8-sig")))
         except UnicodeDecodeError as error:
@@ -85,31 +101,41 @@ class RecordFile:
         return hashlib.sha256(self.content.encode()).hexdigest()
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
-        """Each row of the file.
+        """Each row. A table's header is the first that has a name for the first of `columns`."""
+        for record in self._records(columns):
+            yield record._replace(fields=with_our_names(record.fields, columns))
 
-        A table's header is the first row with the first of `columns`, or its plural.
-        """
+    def _records(self, columns: Sequence[str]) -> Iterator[Record]:
         return self._objects() if self._is_json else self._rows(columns)
+
+    @property
+    def _may_have_commas(self) -> bool:
+        return not self._is_json and bool(re.search(r"\d,\d", self.content))
+
+    def _has_semicolons(self, columns: Sequence[str]) -> bool:
+        return self._find_header(columns)[0] == ";"
 
     @property
     def _is_json(self) -> bool:
         return bool(re.match(r'\s*(\[\s*[\[{\]]|\{\s*["}])', self.content))
 
-    def check_commas(self, columns: Sequence[str], column: str) -> None:
+    def check_commas(self, columns: Sequence[str], column: str, unless: str = "") -> None:
         """Refuses a table in which a number of that `column` may have a decimal comma.
 
         Spreadsheets that write 3,75 also write semicolons between cells. In such a file even 1,250
-        is ambiguous, unless another cell of the column shows that decimals have a point.
+        is ambiguous, unless another cell of the column shows that decimals have a point. A row
+        with something in the column `unless` is not checked.
         """
-        if self._is_json or not re.search(r"\d,\d", self.content):
+        if not self._may_have_commas:
             return
-        cells = [(record.line, record.text(column)) for record in self.records(columns)]
+        rows = (row for row in self.records(columns) if not (unless and row.fields.get(unless)))
+        cells = [(row.line, str(row.fields.get(column) or "").strip()) for row in rows]
         has_point = any(_DECIMAL_POINT.search(cell) for _, cell in cells)
-        is_suspect = self._find_header(columns)[0] == ";" and not has_point
+        is_suspect = self._has_semicolons(columns) and not has_point
         for line, cell in cells:
             found = _DECIMAL_COMMA.search(cell) or (is_suspect and _EITHER_COMMA.search(cell))
             if found and _NUMERIC.fullmatch(cell):
-                raise self._fault(
+                raise self.fault(
                     line,
                     f"The {column} {found[0]!r} is ambiguous, since it may have a decimal comma. "
                     "Write decimals with a point and thousands with no comma, or use JSON lines.",
@@ -128,7 +154,7 @@ class RecordFile:
             try:
                 converted.append(convert(record))
             except NumeracyError as error:
-                faults.append(str(self._fault(record.line, error)))
+                faults.append(str(self.fault(record.line, error, record.path)))
                 if len(faults) == _FAULTS_SHOWN:
                     faults.append("Later lines were not read.")
                     break
@@ -136,8 +162,8 @@ class RecordFile:
             raise NumeracyError("\n".join(faults) or f"{self.path} holds no rows.")
         return converted
 
-    def _fault(self, line: int, cause: object) -> NumeracyError:
-        return NumeracyError(f"{self.path}, line {line}: {cause}")
+    def fault(self, line: int, cause: object, path: Path | None = None) -> NumeracyError:
+        return NumeracyError(f"{path or self.path}, line {line}: {cause}")
 
     def _objects(self) -> Iterator[Record]:
         """The records of a JSON file.
@@ -153,23 +179,26 @@ class RecordFile:
             line, counted = line + text.count("\n", counted, at), at
             if opening and text[at] == "]":
                 if re.search(r"[{\[]" if opening[1] else r"\S", text[at + 1 :]):
-                    raise self._fault(line, "More data follows the list of rows.")
+                    raise self.fault(line, "More data follows the list of rows.")
                 return
             try:
                 value, at = _JSON.raw_decode(text, at)
             except json.JSONDecodeError as error:
                 cause = f"This is not valid JSON: {error.msg} (line {error.lineno})."
-                raise self._fault(line, cause) from error
+                raise self.fault(line, cause) from error
             except RecursionError:
-                raise self._fault(line, "The JSON is nested too deeply.") from None
+                raise self.fault(line, "The JSON is nested too deeply.") from None
             if not isinstance(value, dict):
-                raise self._fault(line, "Each row must be a JSON object.")
+                raise self.fault(line, "Each row must be a JSON object.")
             yield Record(line, dict(zip(self._names(value, line), value.values(), strict=True)))
         if opening:
-            raise self._fault(line, "The list of rows is never closed. Was the file cut short?")
+            raise self.fault(line, "The list of rows is never closed. Was the file cut short?")
 
     def _rows(self, columns: Sequence[str]) -> Iterator[Record]:
         separator, above = self._find_header(columns)
+        csv.field_size_limit(
+            max(csv.field_size_limit(), MOST_BYTES)
+        )  # each reader has its own limits
         reader = csv.reader(
             islice(self._lines(), above, None),
             delimiter=separator,
@@ -183,32 +212,31 @@ class RecordFile:
                     header, names = cells, self._names(cells, line)
                 elif any(map(str.strip, cells[len(names) :])):
                     cause = f"It has more cells than the header. Quote a text with a {separator!r}."
-                    raise self._fault(line, cause)
+                    raise self.fault(line, cause)
                 elif separator != "," and _holds_rows(cells, separator):
                     cause = (
                         "A quotation mark opens a cell here that takes in the rows below it. Put "
                         "that cell in quotation marks and double its own, or use JSON lines."
                     )
-                    raise self._fault(line, cause)
+                    raise self.fault(line, cause)
                 elif any(map(str.strip, cells)) and cells != header:
                     yield Record(line, dict(zip(names, cells, strict=False)))
                 line = above + reader.line_num + 1
         except csv.Error as error:
-            cause = f"A quotation mark is out of place, or a cell is too long ({error})."
-            raise self._fault(line, cause) from error
+            cause = f"A quotation mark is out of place ({error})."
+            raise self.fault(line, cause) from error
 
     def _lines(self) -> Iterator[str]:
         return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", self.content))
 
     def _find_header(self, columns: Sequence[str]) -> tuple[str, int]:
         """The separator, and the number of lines above the header."""
-        for above, line in enumerate(islice(self._lines(), _TITLE_ROWS)):
+        for above, line in enumerate(islice(self._lines(), TITLE_ROWS)):
             for separator in ",\t;|":
-                cells = [cell.strip().strip('"').strip().lower() for cell in line.split(separator)]
-                if {columns[0], f"{columns[0]}s"} & set(cells) and sum(map(bool, cells)) > 1:
+                if is_header(line.split(separator), columns):
                     return separator, above
         raise NumeracyError(
-            f"{self.path} is not JSON, and none of its first {_TITLE_ROWS} lines is a header with "
+            f"{self.path} is not JSON, and none of its first {TITLE_ROWS} lines is a header with "
             f"the columns {', '.join(columns)}."
         )
 
@@ -217,7 +245,7 @@ class RecordFile:
         named = [name for name in names if name]
         if len(set(named)) < len(named):
             twice = next(name for name in named if named.count(name) > 1)
-            raise self._fault(line, f"There are two columns called {twice!r}.")
+            raise self.fault(line, f"There are two columns called {twice!r}.")
         return names
 
 

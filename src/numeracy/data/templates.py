@@ -13,6 +13,7 @@ from typing import NamedTuple
 from numeracy.data.problems import MOST_QUESTION
 from numeracy.data.records import Record, RecordFile
 from numeracy.data.sources import DIVERSE_TEMPLATES, EXPERT_TEMPLATES
+from numeracy.data.tables import open_rows
 from numeracy.errors import NumeracyError
 from numeracy.numbers.equations import Equation, leaves, parse
 
@@ -20,6 +21,7 @@ MOST_TEMPLATES = 20_000
 PLACE = re.compile(r"num\d+")
 RELEASED = {"expert": (EXPERT_TEMPLATES, 100), "diverse": (DIVERSE_TEMPLATES, 226)}
 NAMES = (*RELEASED, "builtin")
+_COLUMNS = ("template", "formula")
 
 
 class Template(NamedTuple):
@@ -44,30 +46,26 @@ def read_templates(name: str | Path) -> list[Template]:
     if isinstance(name, str) and name in RELEASED:
         source, size = RELEASED[name]
         path = source.only_file()
-        templates = RecordFile.open(path).read(("template", "answers"), _template)
+        templates = RecordFile.open(path).read(_COLUMNS, _template)
         if len(templates) != size:
             raise NumeracyError(f"{path} has {len(templates)} templates, not the released {size}.")
         return templates
     path = Path(__file__).with_name("builtin_templates.csv") if name == "builtin" else Path(name)
     if not path.expanduser().exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(NAMES)}.")
-    file = RecordFile.open(path.expanduser())
-    file.check_commas(("template", "formula"), "formula")
-    templates = file.read(("template", "formula"), _whole_template)
+    file = open_rows(path.expanduser())
+    file.check_commas(_COLUMNS, "formula")
+    templates = file.read(_COLUMNS, _whole_template)
     if len(templates) > MOST_TEMPLATES:
         raise NumeracyError(f"A file may hold at most {MOST_TEMPLATES:,} templates.")
     return templates
 
 
 def _template(record: Record) -> Template:
-    """The template in one row.
-
-    The released files call the two columns `templates` and `answers`.
-    """
-    text = record.text("templates") or record.required("template")
+    text = record.required("template")
     if len(text) > MOST_QUESTION:
         raise NumeracyError(f"A template may have at most {MOST_QUESTION:,} characters.")
-    formula = parse((record.text("answers") or record.required("formula")).lower(), names=True)
+    formula = parse(record.required("formula").lower(), names=True)
     names = [leaf for leaf in leaves(formula) if isinstance(leaf, str)]
     if not names or not all(map(PLACE.fullmatch, names)):
         raise NumeracyError("The formula must be over num1, num2 and so on.")

@@ -1,5 +1,6 @@
 """FERMAT's views and operations, in the talk's order and under its names."""
 
+import hashlib
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
@@ -28,6 +29,11 @@ class Item(NamedTuple):
     question: str
     equation: str
     gold: str
+
+    @property
+    def digest(self) -> str:
+        """A short hash, by which two runs can prove that they asked the same question."""
+        return hashlib.sha256(f"{self.question}\n{self.gold}".encode()).hexdigest()[:8]
 
 
 VIEWS = {

@@ -1,4 +1,4 @@
-"""Giving a T5 or BART digit tokens and a number method, by hooks that leave its class alone."""
+"""Giving a model digit tokens and a number method, by hooks that leave its class alone."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -23,11 +23,14 @@ from numeracy.digits.methods import (
 from numeracy.digits.numerals import DigitPlaces, SpanReader
 from numeracy.digits.own_methods import check_own_method, get_method, is_reference
 from numeracy.digits.places import PlacesInAnswers
-from numeracy.digits.tokenization import CLOSE, OPEN, SLOT, notes_for, token_ids
+from numeracy.digits.tokenization import ANSWER, CLOSE, IGNORED, OPEN, SLOT, notes_for, token_ids
 from numeracy.errors import NumeracyError, unknown
+from numeracy.models.catalogue import CAUSAL_FAMILIES
 
 # The attribute of a model that holds its method's embedding module.
 EMBEDDING = "number_embedding"
+# Beside an adapter, the file with that module's weights.
+EMBEDDING_FILE = f"{EMBEDDING}.safetensors"
 
 
 def attach_method(
@@ -41,26 +44,68 @@ def attach_method(
 
     Replaces any method attached before. Returns the notes that it puts in the configuration.
     """
-    if getattr(getattr(model, "config", None), "model_type", None) not in ("t5", "bart"):
-        raise NumeracyError("The model is not a T5 or BART, so it cannot take a number method.")
-    method = _method_of(given)
+    check_family(getattr(model, "config", None), "The model")
+    method, is_causal = _method_of(given), not model.config.is_encoder_decoder
     check_ce_weight(method, ce_weight)
     token_ids(tokenizer, "0123456789")
+    called, model = model, _inside_adapter(model)
 
-    # A marker starts as the bracket that it resembles, and the slot as the mean digit.
+    # A marker starts as the sign that it resembles, and the slot as the mean digit.
     like = {OPEN: "(", CLOSE: ")"} | ({SLOT: "0123456789"} if method.slot else {})
+    like |= {ANSWER: ":"} if is_causal else {}
     new = [marker for marker in like if marker not in tokenizer.get_vocab()]
+    if new and called is not model:
+        raise NumeracyError(
+            "An adapter has frozen the embeddings, so new tokens could not learn. Call attach "
+            "before get_peft_model, and again after it."
+        )
     add_tokens(model, tokenizer, {m: token_ids(tokenizer, like[m]) for m in new}, special=True)
-    if method.ties_embeddings:
+    give_padding(tokenizer)
+    if method.ties_embeddings and called is model:
         _tie(model)
     _hook_inputs(model, tokenizer, method)
+    hooks = model.numeracy_hooks
     if method.loss:
         change = _ChangeLoss(method, SpanReader(tokenizer, OPEN), ce_weight or CE_WEIGHT)
-        model.numeracy_hooks.append(model.register_forward_hook(change, with_kwargs=True))
+        hooks.append(called.register_forward_hook(change, with_kwargs=True))
+    if hooks and not hasattr(model, "peft_config"):
+        body = model.base_model if is_causal else model.get_encoder()
+        watch = _WatchForAdapter(model, _question_layer(model), bool(method.loss))
+        hooks.append(body.register_forward_pre_hook(watch))
     # BART bans repeated trigrams, which would forbid 10000.
     model.generation_config.no_repeat_ngram_size = 0
-    model.config.numeracy = notes = notes_for("digits", skip_unknown, method.slot, **method.notes)
+    notes = notes_for("digits", skip_unknown, method.slot, is_causal, **method.notes)
+    model.config.numeracy = notes
     return notes
+
+
+def check_family(config: Any, name: str) -> None:
+    if getattr(config, "model_type", None) not in ("t5", "bart", *CAUSAL_FAMILIES):
+        raise NumeracyError(
+            f"{name} is not a T5 or BART, nor of the types {', '.join(CAUSAL_FAMILIES)}, so it "
+            "cannot be trained or take a number method."
+        )
+
+
+def give_padding(tokenizer: Any) -> None:
+    """Most causal models' tokenisers have no token to pad a batch with."""
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+
+
+def predicting(model: Any, logits: torch.Tensor) -> torch.Tensor:
+    """Logits lined up with the labels that they predict. A causal model's come one place sooner."""
+    return logits if model.config.is_encoder_decoder else logits.roll(1, 1)
+
+
+def _inside_adapter(model: Any) -> Any:
+    return model.get_base_model() if hasattr(model, "get_base_model") else model
+
+
+def _question_layer(model: Any) -> Any:
+    """The embedding layer through which questions pass."""
+    is_causal = not model.config.is_encoder_decoder
+    return model.get_input_embeddings() if is_causal else model.get_encoder().embed_tokens
 
 
 def restore(model: Any, tokenizer: Any, notes: Mapping[str, Any], own: Method | None) -> None:
@@ -88,19 +133,21 @@ def _method_of(given: str | Function | Method) -> Method:
 
 
 def _hook_inputs(model: Any, tokenizer: Any, method: Method) -> None:
-    encoder, module = model.get_encoder(), _embedding_of(model, method)
+    module, is_causal = _embedding_of(model, method), not model.config.is_encoder_decoder
     for hook in getattr(model, "numeracy_hooks", ()):
         hook.remove()
     model.numeracy_hooks = hooks = []
-    layer = encoder.embed_tokens
-    if layer is model.get_decoder().embed_tokens:  # as after resizing. A hook would reach answers.
-        encoder.embed_tokens = layer = deepcopy(layer, {id(layer.weight): layer.weight})
+    layer = _question_layer(model)
+    # A hook must not reach answers. It would tell a model of digits that it has yet to write.
+    until = ANSWER if is_causal else None
+    if not is_causal and layer is model.get_decoder().embed_tokens:  # as after resizing
+        model.get_encoder().embed_tokens = layer = deepcopy(layer, {id(layer.weight): layer.weight})
     if method.embedder:
-        fill = _FillSlots(method.embedder, SpanReader(tokenizer, SLOT))
+        fill = _FillSlots(method.embedder, SpanReader(tokenizer, SLOT, until))
         hooks.append(layer.register_forward_hook(fill))
     setattr(model, EMBEDDING, module)
     if module is not None:
-        add = _AddToDigits(module, SpanReader(tokenizer, SLOT if method.slot else OPEN))
+        add = _AddToDigits(module, SpanReader(tokenizer, SLOT if method.slot else OPEN, until))
         hooks.append(layer.register_forward_hook(add))
         if isinstance(module, PlacesInAnswers):
             add = _AddToDigits(module.answer, SpanReader(tokenizer, OPEN))
@@ -135,8 +182,9 @@ def _embedding_of(model: Any, method: Method) -> torch.nn.Module | None:
 def _saved_embedding(model: Any) -> dict[str, torch.Tensor]:
     """The weights of a saved model's embedding module, which `from_pretrained` passes over."""
     weights, prefix = dict[str, torch.Tensor](), f"{EMBEDDING}."
-    folder = Path(cached_file(model.name_or_path, "config.json") or "").parent
-    for path in folder.glob("model*.safetensors"):
+    folder = getattr(model, "numeracy_folder", None)
+    folder = folder or Path(cached_file(model.name_or_path, "config.json") or "").parent
+    for path in [*folder.glob("model*.safetensors"), *folder.glob(EMBEDDING_FILE)]:
         with safe_open(path, "pt") as file:
             own = (name for name in file.keys() if name.startswith(prefix))  # noqa: SIM118
             weights |= {name.removeprefix(prefix): file.get_tensor(name) for name in own}
@@ -168,8 +216,8 @@ class _AddToDigits:
 
 @dataclass
 class _FillSlots:
-    """A forward hook for the encoder's embedding layer, which puts each number's vector at its
-    [AGG] token. The vector is made anew at each pass, so that the digit embeddings learn."""
+    """A forward hook for an embedding layer, which puts each number's vector at its [AGG]
+    token. The vector is made anew at each pass, so that the digit embeddings learn."""
 
     aggregator: Embedder
     reader: SpanReader
@@ -203,9 +251,13 @@ class _ChangeLoss:
                 f"In training, {self.method.name} needs the model to be given `labels`. A Trainer "
                 "keeps them back if it has label smoothing. To generate, call model.eval() first."
             )
-        step = Step(model, output.logits, labels, output.loss, self.reader, self.ce_weight)
+        # With gradient accumulation, a Trainer has a causal model give only its share of the loss.
+        whole = None if model.config.is_encoder_decoder else inputs.get("num_items_in_batch")
+        share = 1 if whole is None else (labels[:, 1:] != IGNORED).sum() / whole
+        logits, plain = predicting(model, output.logits), output.loss / share
+        step = Step(_inside_adapter(model), logits, labels, plain, self.reader, self.ce_weight)
         with torch.autocast(output.logits.device.type, enabled=False):
-            output["loss"] = loss = self.method.loss(step)
+            loss = self.method.loss(step)
         if (
             not isinstance(loss, torch.Tensor)
             or loss.ndim
@@ -215,7 +267,27 @@ class _ChangeLoss:
                 f"The loss of {self.method.name} must be a tensor of one number with a gradient, "
                 "such as step.cross_entropy plus a term of its own."
             )
+        output["loss"] = loss * share
         return output
+
+
+@dataclass
+class _WatchForAdapter:
+    """A hook that refuses to go on once peft has wrapped a model, since it calls past our hooks."""
+
+    model: Any
+    layer: Any
+    has_loss: bool
+
+    def __call__(self, body: Any, _: Any) -> None:
+        lacks_loss = self.has_loss and body.training
+        if hasattr(self.model, "peft_config") and (
+            lacks_loss or _question_layer(self.model) is not self.layer
+        ):
+            raise NumeracyError(
+                "The adapter would pass over the number method. Call numeracy.attach again, on the "
+                "model that has the adapter."
+            )
 
 
 def _is_tied(model: Any) -> bool:
@@ -229,7 +301,10 @@ def _tie(model: Any) -> None:
     """
     if not _is_tied(model):
         model.get_output_embeddings().weight = model.get_input_embeddings().weight
-        model.config.scale_decoder_outputs = True
+        setting = (
+            "scale_decoder_outputs" if model.config.is_encoder_decoder else "tie_word_embeddings"
+        )
+        setattr(model.config, setting, True)
 
 
 @torch.no_grad()
@@ -240,9 +315,11 @@ def add_tokens(model: Any, tokenizer: Any, sources: Mapping[str, list[int]], spe
     """
     vocabulary = tokenizer.get_vocab()
     new = [token for token in sources if token not in vocabulary]
+    if not new:
+        return
     # T5 has spare rows. Resizing would shrink it, and tie FLAN-T5's own output layer to its input.
     grows = len(tokenizer) + len(new) > model.get_input_embeddings().num_embeddings
-    if grows and not _is_tied(model):
+    if grows and model.config.is_encoder_decoder and not _is_tied(model):
         raise NumeracyError(f"The model has its own output layer, and no spare token for {new[0]}.")
     tokenizer.add_tokens(new, special_tokens=special)
     if grows:

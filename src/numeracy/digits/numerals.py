@@ -109,9 +109,13 @@ class Spans(NamedTuple):
 
 
 class SpanReader:
-    """Finds the numbers that follow a marker token, in a batch of token ids."""
+    """Finds the numbers that follow a marker token, in a batch of token ids.
 
-    def __init__(self, tokenizer: Any, marker: str) -> None:
+    It passes over all that follows the token `until` in a row.
+    """
+
+    def __init__(self, tokenizer: Any, marker: str, until: str | None = None) -> None:
+        self._until = token_ids(tokenizer, [until])[0] if until else None
         self.marker, *characters = token_ids(tokenizer, (marker, *CHARACTERS))
         self.digits = characters[:10]
         self._codes = np.full(max(characters) + 2, OTHER)
@@ -120,7 +124,8 @@ class SpanReader:
     def find(self, tokens: "torch.Tensor") -> Spans:
         """The numbers that follow the marker. A marker with no digit after it has none."""
         ids = tokens.cpu().numpy()
-        rows, markers = np.nonzero(ids == self.marker)
+        is_open = (ids == self._until).cumsum(1) == 0 if self._until is not None else True
+        rows, markers = np.nonzero((ids == self.marker) & is_open)
         numbers, _ = self.after(ids, rows, markers)
         rows, markers = rows[numbers.lengths > 0], markers[numbers.lengths > 0]
         numbers, columns = self.after(ids, rows, markers)

@@ -1,13 +1,15 @@
 """Text to tokens and back, with numbers as the tokeniser splits them or one digit at a time."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from numeracy.errors import NumeracyError
 
 OPEN, CLOSE, SLOT = "[F]", "[/F]", "[AGG]"
+# In a causal model, these end a question. With digit tokens, ANSWER follows the cue.
+CUE, ANSWER = "\nAnswer:", "[ANS]"
 CHARACTERS = "0123456789.,"
 # The label of padding, which no loss counts.
 IGNORED = -100
@@ -21,28 +23,58 @@ def token_ids(tokenizer: Any, tokens: Iterable[str]) -> list[int]:
     return [vocabulary[token] for token in tokens]
 
 
+# One turn of a chat: its `role` and its `content`.
+Message = dict[str, str]
+
+
+def as_text(earlier: Sequence[Message], prompt: str) -> str:
+    """A chat for a model that has no template: each answer on the line below its question."""
+    turns = (
+        turn["content"].rstrip() + ("\n" if turn["role"] == "user" else "\n\n") for turn in earlier
+    )
+    has_shots = any(turn["role"] == "user" for turn in earlier)
+    return "".join(turns) + (prompt.rstrip() + "\n" if has_shots else prompt)
+
+
 class Subwords:
-    """Turns text into tokens and back, with numbers as the tokeniser splits them."""
+    """Turns text into tokens and back, with numbers as the tokeniser splits them.
+
+    A `causal` model that numeracy trains reads a question and a cue, and then writes its answer.
+    """
 
     slot: int | None = None
 
-    def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, tokenizer: Any, causal: bool = False) -> None:
+        self.tokenizer, self.causal = tokenizer, causal
+        self.is_chat = bool(tokenizer.chat_template) and not causal
 
     def encode(self, text: str) -> list[int]:
-        return list(self.tokenizer(text)["input_ids"])
+        return list(self.tokenizer(text + CUE if self.causal else text)["input_ids"])
 
-    def encode_prompt(self, text: str) -> list[int]:
-        """A prompt's tokens. With a chat template, the prompt is a user's turn."""
-        if not self.tokenizer.chat_template:
-            return self.encode(text)
-        chat = [{"role": "user", "content": text}]
-        encoded = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
+    def encode_prompt(self, text: str, earlier: Sequence[Message] = ()) -> list[int]:
+        """A prompt's tokens. With a chat template, it is a user's turn after the `earlier` ones."""
+        if not self.is_chat:
+            return self.encode(as_text(earlier, text))
+        from jinja2 import TemplateError
+
+        chat = [*earlier, {"role": "user", "content": text}]
+        try:
+            encoded = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
+        except TemplateError as error:
+            raise NumeracyError(f"The model's chat template refuses this chat: {error}") from error
         return list(encoded["input_ids"])
 
     def encode_answer(self, text: str) -> list[int]:
-        """An answer's tokens, with no [AGG], which would need digits yet to be written."""
-        return [token for token in self.encode(text) if token != self.slot]
+        if not self.causal:
+            return self.encode(text)
+        tokens = self.tokenizer(f" {text}", add_special_tokens=False)["input_ids"]
+        return [*tokens, self.tokenizer.eos_token_id]
+
+    def example(self, question: list[int], answer: list[int]) -> tuple[list[int], list[int]]:
+        """An example's inputs and labels. A causal model's loss covers its answer alone."""
+        if self.causal:
+            return question + answer, [IGNORED] * len(question) + answer
+        return question, answer
 
     def decode(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
@@ -57,39 +89,52 @@ class Digits(Subwords):
     boundary after each marker, and a user's own "[F]" would become one.
     """
 
-    def __init__(self, tokenizer: Any, skip_unknown: bool = False, slot: bool = False) -> None:
-        from tokenizers import Tokenizer, decoders, pre_tokenizers
-
-        super().__init__(tokenizer)
-        self._words = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self._words.encode_special_tokens = True
-        self._first_space = ""
-        if isinstance(self._words.decoder, decoders.Metaspace):
-            self._words.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="never")
-            self._words.decoder = decoders.Metaspace(prepend_scheme="never")
-            self._first_space = " "
+    def __init__(
+        self, tokenizer: Any, skip_unknown: bool = False, slot: bool = False, causal: bool = False
+    ) -> None:
+        super().__init__(tokenizer, causal)
+        self.is_chat = False
+        self._words, self._first_space = _without_first_space(tokenizer)
         self._opening = (OPEN, SLOT) if slot else (OPEN,)
-        needed = (*self._opening, CLOSE, *CHARACTERS)
+        needed = (*self._opening, CLOSE, *CHARACTERS, *([ANSWER] if causal else []))
         self._ids = dict(zip(needed, token_ids(tokenizer, needed), strict=True))
         self.slot = self._ids.get(SLOT)
         self._characters = {self._ids[character]: character for character in CHARACTERS}
         self._skipped = tokenizer.unk_token_id if skip_unknown else None
-        *self._start, self._end = super().encode("")
         self._piece = lru_cache(maxsize=65536)(self._encode_words)  # templates repeat their words
+        special = list(tokenizer("")["input_ids"])
+        if causal:
+            self._start = [token for token in special[:1] if token == tokenizer.bos_token_id]
+            self._end = [*self._piece(CUE), self._ids[ANSWER]]
+        else:
+            self._start, self._end = special[:-1], special[-1:]
 
     def encode(self, text: str) -> list[int]:
+        return [*self._start, *self._text(text), *self._end]
+
+    def encode_answer(self, text: str) -> list[int]:
+        """An answer's tokens, with no [AGG], which would need digits yet to be written."""
+        tokens = (
+            [*self._text(text), self.tokenizer.eos_token_id] if self.causal else self.encode(text)
+        )
+        return [token for token in tokens if token != self.slot]
+
+    def _text(self, text: str) -> list[int]:
         if self._first_space:  # T5 keeps no other white space
             text = " ".join(text.split())
             text = text if NUMBER.match(text) else self._first_space + text
-        tokens = list(self._start)
+        tokens: list[int] = []
         for place, piece in enumerate(NUMBER.split(text)):
             if place % 2:
                 tokens += map(self._ids.__getitem__, (*self._opening, *piece, CLOSE))
             else:
                 tokens += self._piece(piece)
-        return [*tokens, self._end]
+        return tokens
 
     def decode(self, tokens: list[int]) -> str:
+        """The text of some tokens. Of a causal model's, only what follows the question."""
+        if self._ids.get(ANSWER) in tokens:
+            tokens = tokens[tokens.index(self._ids[ANSWER]) + 1 :]
         words: list[int] = []
         text, inside = "", False
         for token in tokens:
@@ -108,34 +153,58 @@ class Digits(Subwords):
         return [token for token in tokens if token != self._skipped]
 
 
+def _without_first_space(tokenizer: Any) -> tuple[Any, str]:
+    """A copy of a tokeniser for the pieces of a text, and the space that T5 puts before the whole.
+
+    SentencePiece tokenisers, such as T5's and Llama 2's, would put a space before every piece.
+    """
+    from tokenizers import Tokenizer, decoders, normalizers, pre_tokenizers
+
+    words, first_space = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), ""
+    words.encode_special_tokens = True
+    if isinstance(words.decoder, decoders.Metaspace):
+        words.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="never")
+        words.decoder, first_space = decoders.Metaspace(prepend_scheme="never"), " "
+    elif getattr(words.model, "byte_fallback", False):
+        words.normalizer, words.pre_tokenizer = normalizers.Replace(" ", "\u2581"), None
+        steps = [decoders.Replace("\u2581", " "), decoders.ByteFallback(), decoders.Fuse()]
+        words.decoder = decoders.Sequence(steps)
+    return words, first_space
+
+
 TOKENIZATIONS = ("digits", "subword")
 
 
 def codec_for(tokenizer: Any, notes: Mapping[str, Any]) -> Subwords:
     """The tokenisation that a model was trained with, by the notes in its configuration."""
     if notes.get("tokenization") == "digits":
-        return Digits(tokenizer, notes["skip_unknown"], "slot" in notes)
-    return Subwords(tokenizer)
+        return Digits(tokenizer, notes["skip_unknown"], "slot" in notes, "causal" in notes)
+    return Subwords(tokenizer, "causal" in notes)
 
 
-# Format 2 adds `slot`, and 3 `embedding`. A release that knew neither would feed a model wrongly.
-MODEL_FORMATS = (1, 2, 3)
+# Format 2 adds `slot`, 3 `embedding` and 4 `causal`. An earlier release would feed a model wrongly.
+MODEL_FORMATS = (1, 2, 3, 4)
 # Room for an answer of 15 characters, its markers, and a model's start and end tokens.
 ANSWER_TOKENS = 24
 
 
 def notes_for(
-    tokenization: str, skip_unknown: bool, slot: str | None = None, **of_method: Any
+    tokenization: str,
+    skip_unknown: bool,
+    slot: str | None = None,
+    causal: bool = False,
+    **of_method: Any,
 ) -> dict[str, Any]:
     return (
         {
-            "format": 3 if "embedding" in of_method else 2 if slot else 1,
+            "format": 4 if causal else 3 if "embedding" in of_method else 2 if slot else 1,
             "tokenization": tokenization,
             "skip_unknown": skip_unknown,
             "prompt": "none",
             "max_tokens": ANSWER_TOKENS,
         }
         | ({"slot": slot} if slot else {})
+        | ({"causal": True} if causal else {})
         | of_method
     )
 

@@ -24,6 +24,7 @@ from numeracy.models.checkpoint import locate
 from numeracy.models.protocol import PROMPTS, protocol_of
 from numeracy.runs.evaluation import ON_FERMAT, ZeroShot
 from numeracy.runs.plan import Plan, Selection
+from numeracy.runs.prompting import Prompting
 from numeracy.runs.spec import DataCheck, RunSpec
 from numeracy.runs.store import Row
 from numeracy.scoring.scorers import is_correct
@@ -116,7 +117,7 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
     for model in models(selection):
         if model not in SIZES[selection.profile].headline_only:
             limits, own = _limits(selection, model, ["Original"]), protocol_of(model).prompt
-            yield from (ZeroShot(model, limits, prompt) for prompt in PROMPTS if prompt != own)
+            yield from (ZeroShot(model, limits, Prompting(p)) for p in PROMPTS if p != own)
     if BART_BASE in models(selection):
         yield Echo()
 

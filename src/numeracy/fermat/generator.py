@@ -1,11 +1,9 @@
 """One word problem in the 19 views. docs/problems.md gives the rules."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import partial
-from itertools import combinations, pairwise
+from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
@@ -13,6 +11,7 @@ from numeracy.data.problems import Problem, Unusable
 from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of
 from numeracy.fermat.binding import Unsound, bind
 from numeracy.fermat.drawing import Range, decimals, draw, rules_of
+from numeracy.fermat.restyling import check_shows, edited, is_crowded, restyled, restyled_alone
 from numeracy.numbers.equations import (
     MOST_CHARACTERS,
     MOST_DIGITS,
@@ -23,8 +22,7 @@ from numeracy.numbers.equations import (
     substitute,
 )
 from numeracy.numbers.mentions import Mention
-from numeracy.numbers.reading import find_numbers
-from numeracy.numbers.writing import decimal_places, in_words, plain
+from numeracy.numbers.writing import decimal_places, plain
 
 # Part of a run's name. Raise it with any change to what a problem and a seed give.
 VERSION = 2
@@ -44,9 +42,6 @@ _REDRAWN = {
     "1dp random": (decimals(1), ""),
     "2dp random": (decimals(2), ""),
 }
-_CURRENCIES = {"$": "dollars", "£": "pounds", "€": "euros"}
-_ARTICLE = re.compile(r"\b(?:an?|many) $", re.IGNORECASE)  # "a $5 bill"
-_TOUCHING = re.compile(r"[\s,.-]*(?:and |point |a )?", re.IGNORECASE)
 
 Values = Mapping[str, Fraction]
 
@@ -81,10 +76,7 @@ def make_views(
             raise Unsound(problem.reason, problem.detail)
         maker = _Maker(problem, seed, cautious)
     except Unsound as fault:
-        original = _as_published(problem)
-        for view in views:
-            skip = Skip(problem.id, problem.line, view, fault.reason, fault.detail)
-            yield original if original and view == "Original" else skip
+        yield from _without_equation(problem, views, fault)
         return
     for view in views:
         try:
@@ -93,16 +85,22 @@ def make_views(
             yield Skip(problem.id, problem.line, view, fault.reason, fault.detail)
 
 
-def _as_published(problem: Problem | Unusable) -> Item | None:
-    """The Original item of a problem that has an answer but no usable equation.
-
-    Original needs no equation, where a set gives its answers apart from any, as GSM8K does.
-    """
+def _without_equation(
+    problem: Problem | Unusable, views: Iterable[str], fault: Unsound
+) -> Iterator[Item | Skip]:
+    """The views that keep a problem's values need no equation, if its answer is given apart."""
     if isinstance(problem, Unusable):
         asked = problem.asked
     else:
         asked = (problem.question, evaluate(problem.equation, {})) if problem.inferred else None
-    return asked and Item(problem.id, "Original", NO_OPERATION, asked[0], "", plain(asked[1]))
+    for view in views:
+        try:
+            if not asked or view not in SAME_VALUES:
+                raise Unsound(fault.reason, fault.detail)
+            question = asked[0] if view == "Original" else restyled_alone(asked[0], view)
+            yield Item(problem.id, view, NO_OPERATION, question, "", plain(asked[1]))
+        except Unsound as cause:
+            yield Skip(problem.id, problem.line, view, cause.reason, cause.detail)
 
 
 class _Maker:
@@ -116,10 +114,7 @@ class _Maker:
         self.answer = evaluate(self.formula, self.values)
         self.operation = operation_of(problem.equation)
         self.others = {v for mention, name in self.bound if not name for v in mention.values}
-        self.crowded = any(
-            _TOUCHING.fullmatch(problem.question, left.end, right.start)
-            for left, right in pairwise(self.mentions)
-        )
+        self.crowded = is_crowded(problem.question, self.mentions)
         self.template = show(
             substitute(self.formula, lambda n: f"{{{n}}}" if isinstance(n, str) else n)
         )
@@ -132,11 +127,8 @@ class _Maker:
         if view != "Original":
             question, values = self._rewritten(view)
         equation, answer = self._solved(values)
-        # Side by side, 20 and 5 would become "twenty five".
         if self.crowded and view != "Original":
-            needed = Counter(values[name] for _, name in self.bound if name)
-            if needed - Counter(number.value for number in find_numbers(question)):
-                raise Unsound("two neighbouring numbers would read as one")
+            check_shows(question, (values[name] for _, name in self.bound if name))
         return Item(self.problem.id, view, self.operation, question, equation, answer)
 
     def _solved(self, values: Values) -> tuple[str, str]:
@@ -160,10 +152,8 @@ class _Maker:
     def _rewritten(self, view: str) -> tuple[str, Values]:
         if not self.values:
             raise Unsound("the equation uses no plain number of the question")
-        if view == "Worded":
-            return self._worded(), self.values
-        if view.startswith("Fixed"):
-            return self._fixed(_places(view)), self.values
+        if view in SAME_VALUES:
+            return restyled(self.problem.question, self._quantities(), view), self.values
         if self.doubt:
             raise Unsound(self.doubt)
         if view == "Commuted":
@@ -178,24 +168,6 @@ class _Maker:
         places, zero = _places(view), "0" if view.endswith("no 0") else ""
         values = self._same_digits(places)
         return self._with(values, lambda value: plain(value, places).removeprefix(zero))
-
-    def _fixed(self, places: int) -> str:
-        """A number with more decimals keeps them, as in FERMAT."""
-        return self._text((m.start, m.end, plain(m.values[0], places)) for m in self._quantities())
-
-    def _worded(self) -> str:
-        text, edits = self.problem.question, []
-        for mention in self._quantities():
-            start, end, words = mention.start, mention.end, in_words(mention.values[0])
-            if money := re.search(r"(?<![A-Za-z])[$£€] ?$", text[max(start - 3, 0) : start]):
-                start, unit = start - len(money[0]), _CURRENCIES[money[0][0]]
-                if not text[end:].lstrip().startswith(unit[:-1]):
-                    single = mention.values[0] == 1 or _ARTICLE.search(text, 0, start)
-                    words += " " + (unit[:-1] if single else unit)
-            elif percent := re.match(r"\s?%", text[end:]):
-                end, words = end + len(percent[0]), f"{words} percent"
-            edits.append((start, end, words + (" " if text[end : end + 1].isalpha() else "")))
-        return self._text(edits)
 
     def _quantities(self) -> list[Mention]:
         """Distractors too, or their form would give them away."""
@@ -241,16 +213,8 @@ class _Maker:
         return values
 
     def _with(self, values: Values, write: Callable[[Fraction], str]) -> tuple[str, Values]:
-        return self._text((m.start, m.end, write(values[n])) for m, n in self.bound if n), values
-
-    def _text(self, edits: Iterable[tuple[int, int, str]]) -> str:
-        text, pieces, at = self.problem.question, [], 0
-        for start, end, written in edits:
-            before = text[start - 1 : start]  # "rope.5 m" and "3x4" need a space in some views
-            gap = " " if before == "." or (before.isalpha() and not written[0].isdigit()) else ""
-            pieces += [text[at:start], gap, written]
-            at = end
-        return "".join([*pieces, text[at:]])
+        edits = ((m.start, m.end, write(values[name])) for m, name in self.bound if name)
+        return edited(self.problem.question, edits), values
 
 
 def is_drawn(view: str) -> bool:

@@ -13,7 +13,7 @@ from numeracy.errors import check_count
 from numeracy.fermat.export import FIELDS, as_row
 from numeracy.files import LONGEST_LINE, Recogniser, check_output, replacing, rows_with
 from numeracy.first_release import without_strict_metric
-from numeracy.models.protocol import MOST_TOKENS, PROMPTS, check_prompt
+from numeracy.models.protocol import MOST_TOKENS, filled, template_of
 
 GROUP = "numeracy"
 
@@ -77,7 +77,7 @@ def write_task(
     The folder can be moved, and runs without numeracy. Of what an earlier export left there, only
     what is asked for now remains. `source` is the file that the items come from.
     """
-    check_prompt(prompt)
+    template = template_of(prompt)
     check_count("The token limit", max_tokens, MOST_TOKENS)
     texts = _code()
     ours: dict[str, Recogniser] = {name: _starts_as(text) for name, text in texts.items()}
@@ -89,7 +89,7 @@ def write_task(
 
     rows = defaultdict(list)
     for item in items:
-        asked = PROMPTS[prompt].format(question=item.question)
+        asked = filled(template, item.question)
         rows[item.view].append(json.dumps(as_row(item) | {"prompt": asked}) + "\n")
     tasks = {task_name(view): view for view in VIEWS if view in rows}
     texts[f"{GROUP}.yaml"] = _GROUP.format(group=GROUP, tasks=json.dumps(list(tasks)))

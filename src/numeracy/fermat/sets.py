@@ -12,16 +12,23 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from numeracy.data.fermat import operations, read_view
-from numeracy.data.problems import COLUMNS, Problem, Unusable, own_problem, read_problems
+from numeracy.data.problems import (
+    COLUMNS,
+    Problem,
+    Unusable,
+    lone_answer,
+    own_problem,
+    read_problems,
+)
 from numeracy.data.records import Record, RecordFile
 from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP
+from numeracy.data.tables import open_rows
 from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of, parse_view
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
 from numeracy.fermat.generator import Skip, make_views
 from numeracy.first_release import makes_same_items
 from numeracy.numbers.equations import evaluate, show
-from numeracy.numbers.reading import parse_number
 from numeracy.numbers.writing import plain
 
 # Each view's number of problems. None is all.
@@ -126,7 +133,7 @@ class Listed:
             if lines.setdefault(key, record.line) != record.line:
                 raise NumeracyError(f"This id and view are already on line {lines[key]}.")
             if not record.text("equation") and record.text("answer") and record.text("question"):
-                gold = plain(parse_number(record.text("answer")).value)
+                gold = plain(lone_answer(record.text("answer")))
                 return Item(*key, NO_OPERATION, record.raw("question"), "", gold)
             problem = own_problem(key[0], record)
             tree = problem.equation
@@ -135,6 +142,7 @@ class Listed:
             return Item(*key, operation_of(tree), record.raw("question"), show(tree), gold)
 
         file.check_commas(COLUMNS, "equation")
+        file.check_commas(COLUMNS, "answer", unless="equation")
         items = file.read(COLUMNS, convert)
         return cls(name, hashlib.sha256(json.dumps(items).encode()).hexdigest(), items)
 
@@ -162,7 +170,7 @@ def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
     path = Path(name).expanduser()
     if not path.exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(TITLES)}.")
-    file = RecordFile.open(path)
+    file = open_rows(path)
     if "view" in file.columns(COLUMNS):
         return Listed.read(file_name(path), file)
     problems = read_problems(file)

@@ -42,3 +42,7 @@ MODEL_TITLES = {model: title for title, model in TALK_MODELS.items()} | {
 def model_title(model: str) -> str:
     """The talk's name for a model, or one in its style. Any other model keeps its own."""
     return MODEL_TITLES.get(model, model)
+
+
+# The types of decoder-only model that can be trained, and whose prompts can be padded on the left.
+CAUSAL_FAMILIES = ("gpt2", "llama", "qwen2", "qwen3")

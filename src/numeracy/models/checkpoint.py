@@ -14,6 +14,8 @@ from numeracy.digits.tokenization import MODEL_FORMATS
 from numeracy.errors import NumeracyError
 
 ADAPTER = "adapter_config.json"
+# An adapter has no config.json to hold the notes of its training.
+ADAPTER_NOTES = "numeracy.json"
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".spm", ".tiktoken"}
 
 
@@ -58,6 +60,8 @@ class Checkpoint:
     @property
     def notes(self) -> dict[str, Any]:
         """What `numeracy train` wrote about the model. Empty for any other."""
+        if self.has_adapter and (own := self.read_json(ADAPTER_NOTES)):
+            return _readable(own, self.folder)
         return trained_with(self.weights_source.folder)
 
     @property
@@ -116,6 +120,10 @@ def trained_with(folder: Path) -> dict[str, Any]:
     """What `numeracy train` wrote into a model's configuration. Empty for any other model."""
     file = folder / "config.json"
     notes = _read_json(file).get("numeracy", {}) if file.is_file() else {}
+    return _readable(notes, folder)
+
+
+def _readable(notes: dict[str, Any], folder: Path) -> dict[str, Any]:
     if notes and notes.get("format") not in MODEL_FORMATS:
         raise NumeracyError(f"{folder} was trained by a later release. Upgrade numeracy.")
     return dict(notes)

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from numeracy.locations import cache_dir
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.loading import Decoding
+from numeracy.models.loading import Decoding, shared_start
 
 # How CTranslate2 fails on an architecture, or a variant of one, that it does not know.
 _UNSUPPORTED = (ValueError, RuntimeError, KeyError, AttributeError, TypeError)
@@ -52,6 +52,9 @@ class Ct2Engine:
             "no_repeat_ngram_size": decoding.no_repeat_ngram_size,
         }
         if not decoding.seq2seq:
+            if (shared := shared_start(prompts)) and not decoding.no_repeat_ngram_size:
+                options |= {"static_prompt": tokens[0][:shared], "cache_static_prompt": False}
+                tokens = [row[shared:] for row in tokens]
             results = self._model.generate_batch(
                 tokens, max_length=decoding.steps, include_prompt_in_result=False, **options
             )

@@ -1,18 +1,18 @@
 """From prompts to outputs: chat templates, the choice of engine, and length-sorted batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from numeracy.digits.tokenization import changes_inputs, codec_for
+from numeracy.digits.tokenization import Message, Subwords, changes_inputs, codec_for
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.hardware import BatchSize, best_device, device_name
-from numeracy.models.loading import Engine
+from numeracy.models.loading import Decoding, Engine
 from numeracy.models.torch_engine import TorchEngine
 
 _PROBES = (
@@ -28,24 +28,36 @@ class Output(NamedTuple):
     truncated: bool
 
 
+@dataclass
 class Generator:
-    """A loaded model that answers prompts greedily. `as_talk` keeps a ban on repeated n-grams."""
+    """A loaded model that answers prompts greedily."""
 
-    def __init__(
-        self,
+    config: Any
+    codec: Subwords
+    decoding: Decoding
+    engine: Engine
+
+    @classmethod
+    def open(
+        cls,
         checkpoint: Checkpoint,
         max_tokens: int,
         precision: str = "float32",
         as_talk: bool = False,
-    ) -> None:
-        self.checkpoint = checkpoint
-        self.config = loading.load_config(checkpoint)
-        self.tokenizer = loading.load_tokenizer(checkpoint)
-        self.codec = codec_for(self.tokenizer, checkpoint.notes)
-        self.decoding = loading.load_decoding(
-            checkpoint, self.config, self.tokenizer, max_tokens, as_talk
-        )
-        self.engine = self._fastest_engine(precision)
+    ) -> "Generator":
+        """A checkpoint in the fastest engine. `as_talk` keeps a ban on repeated n-grams."""
+        config, tokenizer = loading.load_config(checkpoint), loading.load_tokenizer(checkpoint)
+        codec = codec_for(tokenizer, checkpoint.notes)
+        decoding = loading.load_decoding(checkpoint, config, tokenizer, max_tokens, as_talk)
+        return cls(config, codec, decoding, _fastest_engine(checkpoint, codec, decoding, precision))
+
+    @classmethod
+    def of_loaded(cls, model: Any, tokenizer: Any, max_tokens: int) -> "Generator":
+        """A model that is in memory, which is neither moved nor changed."""
+        config = model.config
+        codec = codec_for(tokenizer, getattr(config, "numeracy", {}))
+        decoding = loading.decoding_of(model.generation_config, config, tokenizer, max_tokens)
+        return cls(config, codec, decoding, TorchEngine(model))
 
     def describe(self) -> dict[str, Any]:
         """How it generates, for a run's provenance."""
@@ -53,16 +65,15 @@ class Generator:
             "engine": self.engine.name,
             "device": device_name(self.engine.device),
             "threads": self.engine.threads,
-            "chat_template": bool(self.tokenizer.chat_template),
+            "chat_template": self.codec.is_chat,
             "decoding": asdict(self.decoding),
         }
 
-    def encode(self, prompt: str) -> list[int]:
-        return self.codec.encode_prompt(prompt)
-
-    def answer(self, prompts: Iterable[str], batch_size: int) -> Iterator[dict[str, Output]]:
-        """The outputs of each batch as it ends. A repeated prompt is answered once."""
-        tokens = {prompt: self.encode(prompt) for prompt in prompts}
+    def answer(
+        self, prompts: Iterable[str], batch_size: int, earlier: Sequence[Message] = ()
+    ) -> Iterator[dict[str, Output]]:
+        """The outputs of each batch as it ends. Every prompt follows the `earlier` turns."""
+        tokens = {prompt: self.codec.encode_prompt(prompt, earlier) for prompt in prompts}
         self._check_length(max(map(len, tokens.values()), default=0))
         # Longest first, so that a batch too large for memory fails at once.
         ordered = sorted(tokens, key=lambda prompt: -len(tokens[prompt]))
@@ -83,34 +94,34 @@ class Generator:
         needed = max(longest, written) if self.decoding.seq2seq else longest + written
         if positions is not None and needed > positions:
             raise NumeracyError(
-                f"{self.checkpoint.name!r} has room for {positions} tokens, but the longest prompt "
-                f"and its output need {needed}. Lower the token limit."
+                f"The model has room for {positions} tokens, but the longest prompt and its output "
+                f"need {needed}. Lower the token limit, or the number of shots."
             )
 
-    def _fastest_engine(self, precision: str) -> Engine:
-        seq2seq = self.decoding.seq2seq
-        # Each use loads afresh, since the converter takes apart the model that it is given.
-        load = partial(loading.load_weights, self.checkpoint, seq2seq)
-        if precision == "float32" and best_device() == "cuda":
-            return TorchEngine(load(), "cuda")
 
-        def same_text(folder: Path) -> bool:
-            engines = (
-                TorchEngine(load(), "cpu"),
-                Ct2Engine(folder, self.tokenizer, seq2seq, "float32"),
-            )
-            probe = replace(self.decoding, steps=8)
-            slow, fast = ([e.generate([self.encode(p)], probe) for p in _PROBES] for e in engines)
-            return slow == fast
+def _fastest_engine(
+    checkpoint: Checkpoint, codec: Subwords, decoding: Decoding, precision: str
+) -> Engine:
+    seq2seq, tokenizer = decoding.seq2seq, codec.tokenizer
+    # Each use loads afresh, since the converter takes apart the model that it is given.
+    load = partial(loading.load_weights, checkpoint, seq2seq)
+    if precision == "float32" and best_device() == "cuda":
+        return TorchEngine(load().to("cuda"))
 
-        # CTranslate2 has no hooks, so it would look up [AGG] like any other token.
-        if not changes_inputs(self.checkpoint.notes) and (
-            folder := converted(self.checkpoint, self.tokenizer, load, same_text)
-        ):
-            return Ct2Engine(folder, self.tokenizer, seq2seq, precision)
-        model = load()
-        if precision != "float32":
-            raise NumeracyError(
-                f"{precision} needs CTranslate2, which does not support {self.checkpoint.name!r}."
-            )
-        return TorchEngine(model, "cpu")
+    def same_text(folder: Path) -> bool:
+        engines = (TorchEngine(load()), Ct2Engine(folder, tokenizer, seq2seq, "float32"))
+        probe, prompts = replace(decoding, steps=8), list(map(codec.encode_prompt, _PROBES))
+        slow, fast = ([engine.generate([p], probe) for p in prompts] for engine in engines)
+        return slow == fast
+
+    # CTranslate2 has no hooks, so it would look up [AGG] like any other token.
+    if not changes_inputs(checkpoint.notes) and (
+        folder := converted(checkpoint, tokenizer, load, same_text)
+    ):
+        return Ct2Engine(folder, tokenizer, seq2seq, precision)
+    model = load()
+    if precision != "float32":
+        raise NumeracyError(
+            f"{precision} needs CTranslate2, which does not support {checkpoint.name!r}."
+        )
+    return TorchEngine(model)

@@ -21,7 +21,7 @@ def best_device() -> str:
 
 
 def device_name(device: str) -> str:
-    return torch.cuda.get_device_name() if device == "cuda" else device
+    return torch.cuda.get_device_name(device) if device.startswith("cuda") else device
 
 
 def visible_gpus() -> list[str]:

@@ -1,9 +1,10 @@
 """Loading a checkpoint's parts with transformers: configuration, tokeniser, weights, decoding."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
@@ -13,10 +14,10 @@ import transformers
 from safetensors import SafetensorError
 from transformers.utils.hub import cached_file
 
-from numeracy.digits.attaching import restore
+from numeracy.digits.attaching import EMBEDDING, EMBEDDING_FILE, restore
 from numeracy.digits.tokenization import changes_inputs
 from numeracy.errors import NumeracyError
-from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.checkpoint import ADAPTER_NOTES, Checkpoint
 from numeracy.models.protocol import stop_tokens
 
 
@@ -45,11 +46,14 @@ class Engine(Protocol):
     threads: int
 
     def generate(self, prompts: list[list[int]], decoding: Decoding) -> list[list[int]]:
-        """Each prompt's new tokens, with the stop token if one came.
+        """Each prompt's new tokens, with the stop token if one came."""
 
-        A causal model is never padded, so that no position can shift in any architecture. It reads
-        a longer prompt's last tokens one by one.
-        """
+
+def shared_start(prompts: Sequence[Sequence[int]]) -> int:
+    """How many tokens several prompts all start with, such as a system message and shots. Those
+    need to be read only once. Each prompt is left a token of its own."""
+    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False) if len(prompts) > 1 else ()
+    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
 def quieten() -> None:
@@ -85,7 +89,14 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
 def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = torch.float32) -> Any:
     """The model with any adapter merged in, refused if any of its weights would be random."""
     if checkpoint.has_adapter:
-        return _adapted(checkpoint, _base_weights(checkpoint, seq2seq, dtype))
+        model = _adapted(checkpoint, _base_weights(checkpoint, seq2seq, dtype))
+        if checkpoint.file(ADAPTER_NOTES):
+            checkpoint.file(EMBEDDING_FILE)
+            model.config.numeracy, model.numeracy_folder = checkpoint.notes, checkpoint.folder
+            if changes_inputs(checkpoint.notes):
+                setattr(model, EMBEDDING, None)  # the adapter's replaces any that its base has
+                restore(model, load_tokenizer(checkpoint), checkpoint.notes, checkpoint.method)
+        return model
     auto: Any = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
     with _loading(checkpoint, "weights") as where:
         model, info = auto.from_pretrained(
@@ -117,7 +128,7 @@ def _adapted(checkpoint: Checkpoint, model: Any) -> Any:
     from peft import PeftModel
 
     if (size := len(load_tokenizer(checkpoint))) > model.get_input_embeddings().num_embeddings:
-        model.resize_token_embeddings(size)  # the adapter brings the new tokens' rows
+        model.resize_token_embeddings(size, mean_resizing=False)  # the adapter brings their rows
     with _loading(checkpoint, "adapter") as where, warnings.catch_warnings():
         # peft only warns of weights that it lacks, and would then score the base model.
         warnings.filterwarnings("error", "Found missing adapter keys")
@@ -133,12 +144,7 @@ def _adapted(checkpoint: Checkpoint, model: Any) -> Any:
 def load_decoding(
     checkpoint: Checkpoint, config: Any, tokenizer: Any, max_tokens: int, as_talk: bool = False
 ) -> Decoding:
-    """How to decode with a checkpoint, within a token limit.
-
-    Count as transformers' `max_length` does for a seq2seq model: start and forced tokens too.
-
-    Only the talk's protocol keeps a ban on repeated n-grams, since it forbids some numbers.
-    """
+    """How to decode with a checkpoint, within a token limit."""
     with _loading(checkpoint.weights_source, "generation settings") as where:
         name = where.pop("pretrained_model_name_or_path")
         own_file = cached_file(
@@ -147,6 +153,18 @@ def load_decoding(
         own = transformers.GenerationConfig.from_pretrained(
             name, "generation_config.json" if own_file else "config.json", **where
         )
+    return decoding_of(own, config, tokenizer, max_tokens, as_talk)
+
+
+def decoding_of(
+    own: Any, config: Any, tokenizer: Any, max_tokens: int, as_talk: bool = False
+) -> Decoding:
+    """How to decode with a model whose generation settings are `own`.
+
+    Count as transformers' `max_length` does for a seq2seq model: start and forced tokens too.
+
+    Only the talk's protocol keeps a ban on repeated n-grams, since it forbids some numbers.
+    """
     start: tuple[int, ...] = ()
     steps = max_tokens
     if config.is_encoder_decoder:
@@ -156,7 +174,7 @@ def load_decoding(
         steps -= len(start) + (own.forced_eos_token_id is not None)
     if steps < 1:
         raise NumeracyError(
-            f"A limit of {max_tokens} leaves {checkpoint.name!r} no token to choose: its start "
+            f"A limit of {max_tokens} leaves the model no token to choose: its start "
             f"and end tokens take {max_tokens - steps}."
         )
     return Decoding(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
-from numeracy.errors import unknown
+from numeracy.errors import NumeracyError, unknown
 from numeracy.models import catalogue
 from numeracy.models.checkpoint import Checkpoint, locate
 
@@ -20,11 +20,19 @@ PROMPTS = {
     "t0": "Answer the following question. {question}",
     "nt5": "answer_me: {question}",
 }
+_QUESTION = "{question}"
 
 
-def check_prompt(name: str | None) -> None:
-    if name is not None and name not in PROMPTS:
-        raise unknown("prompt", name, PROMPTS)
+def template_of(prompt: str) -> str:
+    """The text of a prompt, which is given by its name or is a user's own."""
+    if isinstance(prompt, str) and (prompt in PROMPTS or _QUESTION in prompt):
+        return PROMPTS.get(prompt, prompt)
+    raise NumeracyError(f"{unknown('prompt', prompt, PROMPTS)} Your own needs a {_QUESTION}.")
+
+
+def filled(template: str, question: str) -> str:
+    """Other braces stay as they are, since a prompt may ask for a boxed answer in LaTeX."""
+    return template.replace(_QUESTION, question)
 
 
 TALK_TOKENS = 16
@@ -82,15 +90,25 @@ def read_protocol(checkpoint: Checkpoint) -> Protocol:
         return replace(found, prompt=trained["prompt"], max_tokens=trained["max_tokens"])
     settings = tokenizer.read_json("tokenizer_config.json")
     if settings.get("chat_template") or tokenizer.file("chat_template.jinja"):
-        positions = (
-            config.get("max_position_embeddings") or config.get("n_positions") or 2 * CHAT_TOKENS
-        )
-        limit = min(CHAT_TOKENS, positions // 2)
-        found = replace(found, max_tokens=limit, is_chat=True, adds_stop_tokens=True)
+        found = replace(found, max_tokens=_chat_tokens(config), is_chat=True, adds_stop_tokens=True)
     elif named := _ids(generation.get("eos_token_id")):
         end = _end_token(tokenizer, settings)
         found = replace(found, adds_stop_tokens=end is not None and end not in named)
     return _with_family(_with_family(found, base.name), checkpoint.name)
+
+
+def protocol_in_memory(config: Any, tokenizer: Any) -> Protocol:
+    """The defaults that a loaded model would have, were it saved under the name that it has."""
+    if trained := getattr(config, "numeracy", None):
+        return Protocol(trained["prompt"], trained["max_tokens"])
+    limit = _chat_tokens(config.to_dict()) if tokenizer.chat_template else TALK_TOKENS
+    found = Protocol(max_tokens=limit, is_chat=bool(tokenizer.chat_template))
+    return _with_family(found, config.name_or_path)
+
+
+def _chat_tokens(config: dict[str, Any]) -> int:
+    positions = config.get("max_position_embeddings") or config.get("n_positions")
+    return min(CHAT_TOKENS, (positions or 2 * CHAT_TOKENS) // 2)
 
 
 def stop_tokens(named: int | list[int] | None, tokenizer: Any) -> tuple[int, ...]:

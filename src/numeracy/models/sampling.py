@@ -33,7 +33,7 @@ class Sampler:
         is_halved = self.config.dtype == torch.bfloat16 and has_bfloat16()
         dtype = torch.bfloat16 if is_halved else torch.float32
         model = loading.load_weights(checkpoint, self.config.is_encoder_decoder, dtype)
-        self.engine = TorchEngine(model, best_device())
+        self.engine = TorchEngine(model.to(best_device()))
         self.decoding = loading.load_decoding(checkpoint, self.config, self.tokenizer, 8)
         self.temperature, self._batch_size = temperature, BatchSize(_BATCH_SIZE)
 

@@ -1,15 +1,20 @@
 """Decoding with transformers, for any model and device. Finished rows leave the batch."""
 
 import inspect
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Cache, NoRepeatNGramLogitsProcessor
 
+from numeracy.digits.tokenization import changes_inputs
 from numeracy.errors import NumeracyError
-from numeracy.models.loading import Decoding
+from numeracy.models.catalogue import CAUSAL_FAMILIES
+from numeracy.models.loading import Decoding, shared_start
 
 # Each row's token, from the logits and from its prompt's index and count of tokens so far.
 Choice = Callable[[torch.Tensor, list[tuple[int, int]]], torch.Tensor]
@@ -19,77 +24,136 @@ def _likeliest(logits: torch.Tensor, _: object) -> torch.Tensor:
     return logits.argmax(-1)
 
 
+@dataclass
+class _Batch:
+    """The rows that are being written. The `cache` holds the first `read` of their `tokens`."""
+
+    tokens: torch.Tensor
+    mask: torch.Tensor | None = None  # of an encoder's `states`, or else of the padded tokens
+    states: torch.Tensor | None = None
+    cache: Cache | None = None
+    read: int = 0
+
+    def inputs(self) -> dict[str, Any]:
+        unread = self.tokens[:, self.read :]
+        own: dict[str, Any] = {} if self.cache is None else {"cache": self.cache}
+        if self.states is not None:
+            encoded = {"encoder_outputs": (self.states,), "attention_mask": self.mask}
+            return own | encoded | {"decoder_input_ids": unread}
+        if self.mask is not None:
+            positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, self.read :]
+            own |= {"attention_mask": self.mask, "position_ids": positions}
+        return own | {"input_ids": unread}
+
+    def remember(self, output: Any) -> None:
+        """A model that keeps some other kind of state reads its whole sequence at each step."""
+        if isinstance(state := getattr(output, "cache", None), Cache):
+            self.cache, self.read = state, self.tokens.shape[1]
+
+    def keep(self, rows: list[int]) -> None:
+        if rows != list(range(len(self.tokens))):
+            kept: Any = self.tokens.new_tensor(rows)
+            self.tokens = self.tokens[kept]
+            self.mask, self.states = (t if t is None else t[kept] for t in (self.mask, self.states))
+            if self.cache is not None:
+                self.cache.reorder_cache(kept)
+
+    def extend(self, tokens: torch.Tensor, mask: torch.Tensor) -> None:
+        self.tokens = torch.cat([self.tokens, tokens], dim=1)
+        if self.states is None and self.mask is not None:
+            self.mask = torch.cat([self.mask, mask], dim=1)
+
+
 class TorchEngine:
-    """Generates with transformers, for any model and device."""
+    """Generates with transformers, for any model, on the device that it is on."""
 
     name = "transformers"
 
-    def __init__(self, model: Any, device: str) -> None:
-        self.model = model.to(device)
-        self.device = device
+    def __init__(self, model: Any) -> None:
+        self.model, self.device, config = model, str(model.device), model.config
         self.threads = torch.get_num_threads()
         trims = "logits_to_keep" in inspect.signature(model.forward).parameters
         self._last_only = {"logits_to_keep": 1} if trims else {}
+        # Padding could shift positions in another architecture, whose prompts so go by length.
+        self._pads = config.is_encoder_decoder or config.model_type in CAUSAL_FAMILIES
+        # A number method must read a question whole, and a sliding window would count the padding.
+        has_hooks = changes_inputs(getattr(config, "numeracy", {}))
+        self._shares = not has_hooks and not getattr(config, "sliding_window", None)
 
-    @torch.inference_mode()
     def generate(
         self, prompts: list[list[int]], decoding: Decoding, choose: Choice = _likeliest
     ) -> list[list[int]]:
         """Each prompt's new tokens. A prompt that is given several times is read once."""
-        distinct = list(dict.fromkeys(map(tuple, prompts)))
-        rows = [torch.tensor(prompt, device=self.device) for prompt in distinct]
-        shortest = min(map(len, prompts))
-        if decoding.seq2seq:
-            tokens = pad_sequence(rows, batch_first=True)  # (rows, length)
-            mask = pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
-            states = self.model.get_encoder()(input_ids=tokens, attention_mask=mask)[0]
-            sequences = torch.tensor([decoding.start] * len(rows), device=self.device)
-        else:
-            sequences = torch.stack([row[:shortest] for row in rows])
+        groups, outputs = defaultdict[int, dict[int, list[int]]](dict), dict[int, list[int]]()
+        for i, prompt in enumerate(prompts):
+            groups[0 if self._pads else len(prompt)][i] = prompt
+        with torch.no_grad(), _evaluating(self.model):
+            for group in groups.values():
+                outputs |= self._write(group, decoding, choose)
+        return [outputs[i] for i in range(len(prompts))]
 
-        unread = [[] if decoding.seq2seq else prompt[shortest:] for prompt in prompts]
-        outputs: list[list[int]] = [[] for _ in prompts]
-        # For each unfinished prompt, its row in the model's batch.
-        alive = {i: distinct.index(tuple(prompt)) for i, prompt in enumerate(prompts)}
-        cache = None
+    def _write(
+        self, prompts: dict[int, list[int]], decoding: Decoding, choose: Choice
+    ) -> dict[int, list[int]]:
+        distinct = list(dict.fromkeys(map(tuple, prompts.values())))
+        batch = self._encoded(distinct, decoding) if decoding.seq2seq else self._causal(distinct)
+        outputs: dict[int, list[int]] = {i: [] for i in prompts}
+        # For each unfinished prompt, its row in the batch.
+        alive = {i: distinct.index(tuple(prompt)) for i, prompt in prompts.items()}
         while True:
-            unseen = sequences if cache is None else sequences[:, -1:]
-            inputs: dict[str, Any] = (
-                {"decoder_input_ids": unseen, "encoder_outputs": (states,), "attention_mask": mask}
-                if decoding.seq2seq
-                else {"input_ids": unseen}
-            )
-            if cache is not None:
-                inputs["cache"] = cache
-            step = self.model(**inputs, **self._last_only, use_cache=True)
             own = list(alive.values())
-            logits = _allowed(step.logits[own, -1], sequences[own], decoding)
+            logits = _allowed(self._step(batch)[own], batch.tokens[own], decoding)
             chosen = choose(logits, [(i, len(outputs[i])) for i in alive]).tolist()
-
             following = {}
             for i, token in zip(alive, chosen, strict=True):
-                if unread[i]:
-                    following[i] = unread[i].pop(0)
-                    continue
                 outputs[i].append(token)
                 if token not in decoding.stop and len(outputs[i]) < decoding.steps:
                     following[i] = token
             if not following:
                 return outputs
-
-            # A model that keeps some other kind of state reads its whole sequence at each step.
-            state = getattr(step, "cache", None)
-            cache = state if isinstance(state, Cache) else None
-            if (kept := [alive[i] for i in following]) != list(range(len(sequences))):
-                keep: Any = torch.tensor(kept, device=self.device)
-                sequences = sequences[keep]
-                if decoding.seq2seq:
-                    states, mask = states[keep], mask[keep]
-                if cache is not None:
-                    cache.reorder_cache(keep)
+            batch.keep([alive[i] for i in following])
             alive = {i: row for row, i in enumerate(following)}
-            last = torch.tensor(list(following.values()), device=self.device)
-            sequences = torch.cat([sequences, last[:, None]], dim=1)
+            last = batch.tokens.new_tensor(list(following.values()))[:, None]
+            batch.extend(last, torch.ones_like(last))
+
+    def _step(self, batch: _Batch) -> torch.Tensor:
+        """Each row's logits for its next token."""
+        output = self.model(**batch.inputs(), **self._last_only, use_cache=True)
+        batch.remember(output)
+        logits: torch.Tensor = output.logits[:, -1]
+        return logits
+
+    def _encoded(self, prompts: list[tuple[int, ...]], decoding: Decoding) -> _Batch:
+        tokens, mask = self._padded(prompts, "right")
+        states = self.model.get_encoder()(input_ids=tokens, attention_mask=mask)[0]
+        return _Batch(tokens.new_tensor([decoding.start] * len(prompts)), mask, states)
+
+    def _causal(self, prompts: list[tuple[int, ...]]) -> _Batch:
+        """The start that all prompts share is read once, and the padding follows it."""
+        if not (self._pads and self._shares and (shared := shared_start(prompts))):
+            tokens, mask = self._padded(prompts, "left")
+            return _Batch(tokens, mask if self._pads else None)
+        batch = _Batch(*self._padded([prompts[0][:shared]], "left"))
+        self._step(batch)
+        batch.keep([0] * len(prompts))
+        batch.extend(*self._padded([prompt[shared:] for prompt in prompts], "left"))
+        return batch
+
+    def _padded(self, rows: list[tuple[int, ...]], side: str) -> tuple[torch.Tensor, torch.Tensor]:
+        tokens = pad_sequence([torch.tensor(row) for row in rows], True, -1, side).to(self.device)
+        return tokens.clamp(min=0), (tokens >= 0).long()
+
+
+@contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    """A user's model may be in the middle of its training."""
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
 
 
 def _allowed(logits: Any, sequences: Any, decoding: Decoding) -> Any:

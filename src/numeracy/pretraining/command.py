@@ -7,7 +7,8 @@ from typing import Any
 
 from numeracy.data import downstream
 from numeracy.data.documents import read_own
-from numeracy.data.records import Record, RecordFile
+from numeracy.data.records import Record
+from numeracy.data.tables import open_rows
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.files import write_lines
 from numeracy.models.checkpoint import tidy_name
@@ -81,7 +82,7 @@ def pretrain(model: str, data: Path, out: Path, loss: str, tokens: int, **recipe
     if model in FROM_SCRATCH:
         raise NumeracyError("Pretraining extends a pretrained T5 or BART, not the miniature.")
     check_count("The token limit", tokens)
-    model, rows = tidy_name(model), RecordFile.open(data).read(("text", "context", "answer"), _read)
+    model, rows = tidy_name(model), open_rows(data).read(("text", "context", "answer"), _read)
     if len(rows) < 2:
         raise NumeracyError(f"{data} needs at least two examples, since one is for development.")
     held = [fold(group, 10) == 0 for *_, group in rows]

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tqdm import tqdm
 
@@ -13,9 +13,14 @@ from numeracy import environment
 from numeracy.files import Journal
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.protocol import Protocol, joined_digits
+from numeracy.numbers.reading import MOST_CHARACTERS
+from numeracy.runs.prompting import earlier_turns
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
 from numeracy.scoring import scorers
+
+if TYPE_CHECKING:
+    from numeracy.models.generation import Generator
 
 BATCH_SIZE = 128
 
@@ -104,15 +109,33 @@ def generate(
     """A checkpoint's greedy answers, with the token limit and precision of a run's settings."""
     from numeracy.models.generation import Generator
 
-    def row(text: str, truncated: bool) -> Row:
-        output = joined_digits(text) if "spaced_digits" in settings else text
-        return {"output": output, "truncated": truncated}
+    generator = Generator.open(checkpoint, settings["max_tokens"], settings["precision"], as_talk)
+    return answers_of(generator, prompts, settings, batch_size)
 
-    generator = Generator(checkpoint, settings["max_tokens"], settings["precision"], as_talk)
+
+def answers_of(
+    generator: "Generator", prompts: list[str], settings: Mapping[str, Any], batch_size: int
+) -> Answers:
+    """A generator's answers, after any system message and shots that the settings have."""
+
+    def row(text: str, truncated: bool) -> Row:
+        if "shots" in settings and not generator.codec.is_chat:
+            text, line_end, _ = text.lstrip().partition("\n")  # it goes on to invent more shots
+            truncated = truncated and not line_end
+        return output_row(joined_digits(text) if "spaced_digits" in settings else text, truncated)
+
     return generator.describe() | {"batch_size": batch_size}, (
         {prompt: row(*output) for prompt, output in batch.items()}
-        for batch in generator.answer(prompts, batch_size)
+        for batch in generator.answer(prompts, batch_size, earlier_turns(settings))
     )
+
+
+def output_row(output: object, truncated: bool | None = None) -> Row:
+    """An output as a run stores it. One that cannot be scored is wrong, and has a `fault`."""
+    if isinstance(output, str) and len(output) <= MOST_CHARACTERS:
+        return {"output": output, "truncated": truncated}
+    fault = f"over {MOST_CHARACTERS:,} characters" if isinstance(output, str) else "not text"
+    return {"output": "", "truncated": truncated, "fault": fault}
 
 
 def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, str]:

@@ -1,10 +1,8 @@
 """Evaluations, which are runs on the views of some word problems."""
 
-import hashlib
 import math
-import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -38,10 +36,9 @@ from numeracy.models.protocol import (
     PROMPTS,
     TALK_TOKENS,
     Protocol,
-    check_prompt,
+    filled,
     protocol_of,
 )
-from numeracy.numbers.reading import MOST_CHARACTERS
 from numeracy.runs.answering import (
     BATCH_SIZE,
     Answers,
@@ -54,6 +51,7 @@ from numeracy.runs.answering import (
     split,
     tally,
 )
+from numeracy.runs.prompting import Prompting
 from numeracy.runs.spec import Cost, Figure
 from numeracy.runs.store import CUSTOM, Row, Run
 
@@ -129,7 +127,7 @@ class ViewsRun(ModelRun):
 
     def prompts(self) -> dict[str, str]:
         template, items = self.settings["prompt"], self.test_set.items
-        return {key: template.format(question=item.question) for key, item in items.items()}
+        return {key: filled(template, item.question) for key, item in items.items()}
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
         name = self.test_set.problems.name
@@ -208,14 +206,14 @@ def _smallest_views(run: Run) -> set[str]:
 
 @dataclass(frozen=True)
 class ZeroShot(ViewsRun):
-    """A checkpoint answers with no examples and no training.
+    """A checkpoint answers with no training and, unless it is given shots, with no examples.
 
-    Without a `prompt` or `max_tokens`, the model gets those of its protocol.
+    Without a prompt or `max_tokens`, the model gets those of its protocol.
     """
 
     model: str
     limits: Limits = field(default_factory=lambda: EVERYTHING)
-    prompt: str | None = None
+    prompting: Prompting = field(default_factory=Prompting)
     max_tokens: int | None = None
     precision: str = "float32"
     problems: ProblemSet = field(default_factory=Fermat)
@@ -226,7 +224,6 @@ class ZeroShot(ViewsRun):
     columns: ClassVar[Mapping[str, type]] = {**ViewsRun.columns, "prompt": str, "max_tokens": int}
 
     def __post_init__(self) -> None:
-        check_prompt(self.prompt)
         if self.precision not in PRECISIONS:
             raise unknown("precision", self.precision, PRECISIONS)
         if self.max_tokens is not None:
@@ -242,31 +239,24 @@ class ZeroShot(ViewsRun):
         return protocol_of(self.model)
 
     @property
-    def prompt_name(self) -> str:
-        return self.prompt or self.protocol.prompt
-
-    @property
     def token_limit(self) -> int:
         return self.max_tokens or self.protocol.max_tokens
 
     @property
     def method(self) -> str:
         """`talk` for the talk's protocol, else the ways in which this differs from it."""
-        changes = {
-            f"prompt-{self.prompt_name}": self.prompt_name != self.protocol.prompt,
+        others = {
             f"tokens-{self.token_limit}": self.token_limit != TALK_TOKENS,
             self.precision: self.precision != "float32",
         }
-        return "+".join(name for name, changed in changes.items() if changed) or TALK
+        changes = self.prompting.changes(self.protocol.prompt)
+        return "+".join([*changes, *(name for name, differs in others.items() if differs)]) or TALK
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
-        own = {
-            "prompt": PROMPTS[self.prompt_name],
-            "decoding": "greedy",
-            "max_tokens": self.token_limit,
-            "precision": self.precision,
-        }
+        tested = self.test_set.items.values() if self.prompting.shots else ()
+        own = self.prompting.settings(tested, self.protocol.prompt)
+        own |= {"decoding": "greedy", "max_tokens": self.token_limit, "precision": self.precision}
         return self.test_set.settings | own | decoding_changes(self.protocol, self.method == TALK)
 
     def revision(self) -> str:
@@ -292,70 +282,9 @@ class ZeroShot(ViewsRun):
         return replace(locate(self.model, SUGGESTED), method=self.own_method)
 
 
-@dataclass(frozen=True)
-class FunctionRun(ViewsRun):
-    """A Python function answers, from a list of prompts to a list of outputs.
-
-    Nothing can tell whether a function has changed, so its run is reused only if it has a `name`.
-    """
-
-    function: Callable[[list[str]], Iterable[str]]
-    name: str | None
-    test_set: TestSet
-    prompt: str = "none"
-    batch_size: int = BATCH_SIZE
-
-    seed = None
-
-    def __post_init__(self) -> None:
-        check_name(self.model)
-        check_prompt(self.prompt)
-
-    @property
-    def model(self) -> str:
-        own = getattr(self.function, "__name__", type(self.function).__name__)
-        return own if self.name is None else self.name
-
-    @property
-    def method(self) -> str:
-        return "external" if self.prompt == "none" else f"external+prompt-{self.prompt}"
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.test_set.settings | {"prompt": PROMPTS[self.prompt]}
-
-    def revision(self) -> str:
-        return f"call:{uuid.uuid4().hex}" if self.name is None else "named"
-
-    def answer(self, prompts: list[str]) -> Answers:
-        batches = (
-            prompts[i : i + self.batch_size] for i in range(0, len(prompts), self.batch_size)
-        )
-        return {"engine": "function", "batch_size": self.batch_size}, map(self._call, batches)
-
-    def _call(self, prompts: list[str]) -> dict[str, Row]:
-        returned: object = self.function(list(prompts))
-        rule = "A model must take a list of prompts and return one string for each"
-        if isinstance(returned, str | Mapping) or not isinstance(returned, Iterable):
-            raise NumeracyError(f"{rule}, but it returned a {type(returned).__name__}.")
-        outputs = list(returned)
-        if len(outputs) != len(prompts):
-            raise NumeracyError(f"{rule}, but it returned {len(outputs)} for {len(prompts)}.")
-        for output in outputs:
-            if not isinstance(output, str):
-                raise NumeracyError(f"{rule}, but one was a {type(output).__name__}.")
-            check_output_length(output)
-        return {p: {"output": o, "truncated": None} for p, o in zip(prompts, outputs, strict=True)}
-
-
 def check_name(model: object) -> None:
     if not isinstance(model, str) or not model.strip():
         raise NumeracyError(f"The model's name must be some text, not {model!r}.")
-
-
-def check_output_length(output: str) -> None:
-    if len(output) > MOST_CHARACTERS:
-        raise NumeracyError(f"An output may have at most {MOST_CHARACTERS:,} characters.")
 
 
 def as_scored_now(run: Run) -> Run:
@@ -388,7 +317,7 @@ def scored(problems: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Ro
         | (
             {"flags": flags(item, originals()[item.id])}
             if problems == Fermat.name
-            else {"item": _digest(item)}
+            else {"item": item.digest}
         )
         for row, item in zip(rows, items, strict=True)
     ]
@@ -415,12 +344,7 @@ def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     items = []
     for row in rows:
         item = by_key.get((row["index"], row["view"]))
-        if item is None or row.get("item", _digest(item)) != _digest(item):
+        if item is None or row.get("item", item.digest) != item.digest:
             raise NumeracyError(f"This release makes other items than those of {run.folder}.")
         items.append(item)
     return items
-
-
-def _digest(item: Item) -> str:
-    """A short hash, by which two runs can prove that they asked the same question."""
-    return hashlib.sha256(f"{item.question}\n{item.gold}".encode()).hexdigest()[:8]

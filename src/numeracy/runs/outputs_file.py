@@ -4,8 +4,9 @@ import hashlib
 import json
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 from numeracy.data.fermat import operations
 from numeracy.data.records import Record, RecordFile, whole_characters
 from numeracy.data.sources import DataUnavailable
+from numeracy.data.tool_outputs import COLUMNS, HASH, open_outputs
 from numeracy.data.views import Item, parse_view
 from numeracy.errors import NumeracyError
 from numeracy.fermat.audit import shown
@@ -31,12 +33,11 @@ from numeracy.fermat.sets import (
 )
 from numeracy.files import Journal
 from numeracy.numbers.reading import find_numbers, parse_number
-from numeracy.runs.answering import Answers, key_of
-from numeracy.runs.evaluation import TestSet, ViewsRun, check_name, check_output_length
+from numeracy.runs.answering import Answers, key_of, output_row
+from numeracy.runs.evaluation import TestSet, ViewsRun, check_name
 from numeracy.runs.store import Row, Run, Store
 from numeracy.scoring.scorers import is_correct
 
-_COLUMNS = ("output", "id", "view")
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": None}
 _FEWEST_SELECTED, _MOST_TRIED = 3, 2000
 
@@ -75,14 +76,14 @@ class GivenOutputs(ViewsRun):
 
 
 def score_file(
-    path: Path, problems: str | None, seed: int | None, name: str | None, store: Store
+    paths: Sequence[Path], problems: str | None, seed: int | None, name: str | None, store: Store
 ) -> Run:
-    """Store a file's outputs as a run. It may cover any part of the set."""
-    file = RecordFile.open(path)
-    present = file.columns(_COLUMNS)
-    if lacking := [column for column in _COLUMNS if column not in present]:
+    """Store the outputs in some files as one run. They may cover any part of the set."""
+    file, path = open_outputs(paths), paths[0]
+    present = file.columns(COLUMNS)
+    if lacking := [column for column in COLUMNS if column not in present]:
         raise NumeracyError(f"{path} needs id, view and output, and has no {lacking[0]}.")
-    file.check_commas(_COLUMNS, "output")
+    file.check_commas(COLUMNS, "output")
     chosen = _set_of(file, seed or 0) if problems is None else open_set(problems, seed or 0)
     test_set = TestSet(chosen, EVERYTHING)
     outputs, unproven = _read_outputs(file, test_set)
@@ -90,7 +91,8 @@ def score_file(
         _check_is_fermat(test_set, outputs)
     if unproven and seed is None and isinstance(chosen, Generated):
         _check_seed(test_set, {key: outputs[key] for key in unproven})
-    return store.ensure(GivenOutputs(path.stem if name is None else name, test_set, outputs))
+    own_name = path.resolve().name if path.is_dir() else path.stem
+    return store.ensure(GivenOutputs(own_name if name is None else name, test_set, outputs))
 
 
 def _check_is_fermat(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
@@ -147,12 +149,13 @@ def _fits(test_set: TestSet, outputs: Mapping[str, Row]) -> bool:
 
 def _set_of(file: RecordFile, seed: int) -> ProblemSet:
     """The file's own items if it has them, else the set that its ids belong to."""
-    first = next(file.records(_COLUMNS))
-    if {"question", "equation"} <= first.fields.keys():
+    first = next(file.records(COLUMNS))
+    problem, has = first.text("id"), first.fields.keys()
+    prefix = problem.partition("-")[0].replace("chal", "svamp")
+    if {"question", "equation"} <= has or ({"question", "answer"} <= has and prefix not in TITLES):
         listed = Listed.read(file_name(file.path), file)
         return Fermat() if _is_from_fermat(listed) else listed
-    problem = first.text("id")
-    name = "fermat" if problem.isdigit() else problem.partition("-")[0].replace("chal", "svamp")
+    name = "fermat" if problem.isdigit() else prefix
     if name not in TITLES:
         raise NumeracyError(
             f"The id {problem[:40]!r} is not from a named set. Say with --problems which file "
@@ -178,25 +181,32 @@ def _read_outputs(file: RecordFile, test_set: TestSet) -> tuple[dict[str, Row], 
     unproven = []
     items, title = test_set.items, TITLES.get(test_set.problems.name, test_set.problems.name)
 
-    def convert(record: Record) -> tuple[str, Row]:
+    def convert(record: Record) -> tuple[str, Row] | None:
         problem, view = record.required("id"), parse_view(record.required("view"))
         key = key_of(view, problem)
         if key not in items:
             raise NumeracyError(f"There is no item {problem[:40]!r} in the view {view} of {title}.")
+        if HASH in record.fields and record.fields[HASH] != items[key].digest:
+            raise NumeracyError(
+                f"The request was not for {title}. Are --problems and --seed right?"
+            )
+        if HASH in record.fields and "failed" in record.fields:
+            return None
         if key in lines:
             raise NumeracyError(f"This id and view are already on line {lines[key]}.")
         lines[key] = record.line
         if record.text("question") not in ("", items[key].question.strip()):
             raise NumeracyError(f"The question is not that of {title}. Is --seed right?")
-        if not record.text("question") and record.text("answer") != items[key].gold:
+        is_shown = HASH in record.fields or record.text("question")
+        if not is_shown and record.text("answer") != items[key].gold:
             unproven.append(key)
-        if "output" not in record.fields:
-            raise NumeracyError("The output is missing.")
-        given = record.fields["output"]
-        output = whole_characters(given) if isinstance(given, str) else record.raw("output")
-        check_output_length(output)
+        output = record.fields.get("output", ())  # a row that lacks one has a fault
+        if isinstance(output, str | bool | Decimal | None):
+            output = whole_characters("" if output is None else str(output))
         if (flag := record.text("truncated").lower()) not in _FLAGS:
             raise NumeracyError("truncated must be true or false.")
-        return key, {"output": output, "truncated": _FLAGS[flag]}
+        return key, output_row(output, _FLAGS[flag])
 
-    return dict(file.read(_COLUMNS, convert)), unproven
+    if not (outputs := dict(filter(None, file.read(COLUMNS, convert)))):
+        raise NumeracyError(f"Every request in {file.path} failed, so there is nothing to score.")
+    return outputs, unproven

@@ -9,7 +9,7 @@ import transformers
 
 from numeracy.data.templates import Template
 from numeracy.digits.contrast import Contrast
-from numeracy.digits.tokenization import Subwords, codec_for
+from numeracy.digits.tokenization import Subwords
 from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.hardware import best_device, device_name
@@ -19,6 +19,7 @@ from numeracy.training.corpus import Corpus, Texts
 from numeracy.training.examples import Example
 from numeracy.training.learner import Learner, pretrained
 from numeracy.training.loop import fit, verdicts
+from numeracy.training.lora import save_adapter
 from numeracy.training.miniature import miniature
 from numeracy.training.stream import Stream, encoded
 
@@ -38,8 +39,7 @@ def prepare(corpus: Corpus | Texts, start: Checkpoint | None) -> Prepared:
     transformers.set_seed(recipe.seed)
     markers = corpus.markers if isinstance(corpus, Texts) else {}
     learner = pretrained(recipe, start, markers) if start else miniature(recipe, templates)
-    codec = codec_for(learner.tokenizer, learner.model.config.numeracy)
-    return Prepared(learner, codec, templates, examples)
+    return Prepared(learner, learner.codec, templates, examples)
 
 
 def examples_seen(corpus: Corpus | Texts, start: Checkpoint | None, steps: int) -> list[Example]:
@@ -66,7 +66,7 @@ def carry_out(
     recipe, (learner, codec, templates, examples) = corpus.recipe, prepare(corpus, start)
     dev, pairs = corpus.development(), encoded(examples, codec)
     positions = getattr(learner.model.config, "max_position_embeddings", None)
-    if positions and max(len(question) for question, _ in pairs) > positions:
+    if positions and max(len(codec.example(*pair)[0]) for pair in pairs) > positions:
         raise NumeracyError(f"An input is longer than the model's {positions} tokens.")
 
     if recipe.contrastive:
@@ -91,7 +91,10 @@ def carry_out(
 
 def _save(learner: Learner, out: Path) -> None:
     learner.model.config.use_cache = True  # the Trainer turns it off
-    learner.model.save_pretrained(out)
+    if learner.adapter:
+        save_adapter(learner.adapter, out)
+    else:
+        learner.model.save_pretrained(out)
     learner.tokenizer.save_pretrained(out)
 
 

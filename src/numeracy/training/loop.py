@@ -13,10 +13,11 @@ import torch
 import transformers
 from accelerate.utils import reduce
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
+from numeracy.digits.attaching import predicting
 from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError
 from numeracy.training import processes
@@ -43,14 +44,14 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
 
     Leaves the model at its best check. A rerun resumes from the checkpoints in `work`.
     """
-    trainer = _Trainer(
+    trainer = (_AdapterTrainer if learner.adapter else _Trainer)(
         recipe,
         learner.contrast,
         model=learner.model,
         args=arguments_for(recipe, work),
         train_dataset=stream,
         eval_dataset=dev,
-        data_collator=partial(collate, pad=learner.tokenizer.pad_token_id),
+        data_collator=partial(collate, codec=learner.codec),
         optimizers=(learner.optimizer, None),
         preprocess_logits_for_metrics=_choices_and_losses,
         compute_metrics=_metrics,
@@ -79,11 +80,13 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
 @torch.no_grad()
 def verdicts(learner: Learner, pairs: list[Pair], batch_size: int) -> list[bool]:
     """Whether greedy decoding writes each answer exactly. One pass with the answer given tells."""
-    model, right = learner.model.eval(), []
+    model, codec, right = learner.model.eval(), learner.codec, []
     for first in range(0, len(pairs), batch_size):
-        batch = collate(pairs[first : first + batch_size], learner.tokenizer.pad_token_id)
+        batch = collate(pairs[first : first + batch_size], codec)
         batch = {name: tensor.to(model.device) for name, tensor in batch.items()}
-        right += _right(model(**batch).logits.argmax(-1), batch["labels"]).tolist()
+        right += _right(
+            predicting(model, model(**batch).logits.argmax(-1)), batch["labels"]
+        ).tolist()
     return right
 
 
@@ -160,6 +163,21 @@ class _Trainer(Stepper):
             "last": self.state.global_step,
         }[self.recipe.keep]
         return output
+
+
+class _AdapterTrainer(_Trainer):
+    """Its checkpoints hold only the weights that learn, and not the frozen model."""
+
+    def _save(self, output_dir: Any = None, state_dict: Any = None) -> None:
+        model: Any = self.model
+        learnt = {name: w.detach() for name, w in model.named_parameters() if w.requires_grad}
+        Path(output_dir).mkdir(parents=True, exist_ok=True)
+        save_file(learnt, Path(output_dir, "model.safetensors"))
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        whole: Any = self.model
+        learnt = load_file(Path(resume_from_checkpoint, "model.safetensors"))
+        whole.load_state_dict(learnt, strict=False)
 
 
 class _Watch(transformers.TrainerCallback):

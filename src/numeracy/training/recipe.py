@@ -20,7 +20,7 @@ MOST_EXAMPLES = 2_000_000
 USUAL_QUESTION_TOKENS, USUAL_TOKENS = 48, 56
 
 Extra = Literal["same", "diverse", "svamp"]
-_OPTIONAL = ("extra", "extra_examples", "method", "ce_weight", "keep", "contrastive")
+_OPTIONAL = ("extra", "extra_examples", "method", "ce_weight", "keep", "contrastive", "lora")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class Recipe:
     or SVAMP's in the mix of operations that the other examples have.
 
     The step that is kept has the best development accuracy, unless `keep` asks for the lowest loss
-    or the last. `contrastive` is the contrastive loss's share of the whole.
+    or the last. `contrastive` is the contrastive loss's share of the whole. With `lora`, only an
+    adapter learns.
     """
 
     model: str
@@ -53,6 +54,7 @@ class Recipe:
     ce_weight: float | None = None
     keep: Literal["loss", "last"] | None = None
     contrastive: float = 0
+    lora: bool = False
 
     def __post_init__(self) -> None:
         check_count("The number of examples", self.examples, MOST_EXAMPLES)
@@ -63,6 +65,8 @@ class Recipe:
             raise unknown("tokenization", self.tokenization, TOKENIZATIONS)
         if self.is_miniature and self.tokenization != "digits":
             raise NumeracyError("The miniature has whole words and digits, and no subwords.")
+        if self.is_miniature and self.lora:
+            raise NumeracyError("The miniature is trained from scratch, so it takes no adapter.")
         check_ce_weight(get_method(self.method or PLAIN), self.ce_weight)
         if self.method and self.tokenization != "digits":
             raise NumeracyError("A number method needs digit tokenisation.")
@@ -146,6 +150,8 @@ class Recipe:
         }
 
 
+# An adapter starts at zero, and needs a higher rate than the talk's. This one is not tuned.
+LORA_RATE = 5e-4
 # Chosen on development data.
 MINIATURE_RECIPE = Recipe(MINIATURE, mix="small", epochs=2, learning_rate=0.01, warmup_steps=100)
 # For a GPU, with the talk's numbers and epochs. It has not been tuned.

@@ -8,6 +8,7 @@ import torch
 import transformers
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from numeracy.digits.attaching import predicting
 from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError, check_count, unknown
@@ -99,7 +100,11 @@ class Stepper(transformers.Trainer):
                 f"The loss is not finite at step {self.state.global_step + 1}, so training has "
                 "stopped. Lower the learning rate, or check the model's weights."
             )
-        return (loss, {"logits": output.logits}) if output and return_outputs else loss
+        return (
+            (loss, {"logits": predicting(self.model, output.logits)})
+            if output and return_outputs
+            else loss
+        )
 
 
 def _tokens(batch: Batch) -> torch.Tensor:
@@ -109,7 +114,7 @@ def _tokens(batch: Batch) -> torch.Tensor:
 def _trimmed(piece: Batch) -> Batch:
     """A piece of a batch, without the padding that only other pieces need."""
     question = int(piece["attention_mask"].sum(1).max())
-    answer = int((piece["labels"] != IGNORED).sum(1).max())
+    answer = int((piece["labels"] != IGNORED).any(0).nonzero().max()) + 1
     return {
         name: rows[:, : answer if name == "labels" else question].contiguous()
         for name, rows in piece.items()

@@ -1,6 +1,7 @@
 """The examples of a whole run, in the order in which it sees them."""
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from random import Random
 
 import torch
@@ -62,15 +63,15 @@ class Stream(torch.utils.data.Dataset[Pair]):
         return len(pair[0]) - (0 if self.slot is None else pair[0].count(self.slot))
 
 
-def collate(pairs: Sequence[Pair], pad: int) -> dict[str, torch.Tensor]:
+def collate(pairs: Sequence[Pair], codec: Subwords) -> dict[str, torch.Tensor]:
     def padded(rows: Sequence[list[int]], filler: int) -> torch.Tensor:
         width = max(map(len, rows))
         return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
 
-    questions, answers = zip(*pairs, strict=True)
+    questions, answers = zip(*starmap(codec.example, pairs), strict=True)
     tokens = padded(questions, IGNORED)
     return {
-        "input_ids": tokens.masked_fill(tokens == IGNORED, pad),
+        "input_ids": tokens.masked_fill(tokens == IGNORED, codec.tokenizer.pad_token_id),
         "attention_mask": tokens != IGNORED,
         "labels": padded(answers, IGNORED),
     }

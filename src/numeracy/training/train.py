@@ -72,15 +72,16 @@ def train(
     seed: int = 42,
     method: str | Method = PLAIN,
     ce_weight: float | None = None,
+    lora: bool = False,
 ) -> Training:
-    """Train `"miniature"` from scratch, or fine-tune a T5 or BART, and save it in the folder `out`.
+    """Train `"miniature"` from scratch, or fine-tune a pretrained model, and save it in `out`.
 
     The same call resumes a killed run, and returns at once for a finished one. The arguments are
     those of `numeracy train`. Raises NumeracyError, a ValueError, on wrong input.
     """
     from numeracy.models.checkpoint import tidy_name
     from numeracy.training.corpus import Corpus
-    from numeracy.training.recipe import FROM_SCRATCH, Recipe
+    from numeracy.training.recipe import FROM_SCRATCH, LORA_RATE, Recipe
 
     method = get_method(method)
     if method.takes_ce_weight and ce_weight is None:
@@ -90,11 +91,12 @@ def train(
         "mix": mix,
         "tokenization": tokenization,
         "epochs": epochs,
-        "learning_rate": learning_rate,
+        "learning_rate": LORA_RATE if lora and learning_rate is None else learning_rate,
         "batch_size": batch_size,
         "seed": seed,
         "method": None if method.name == PLAIN else method,
         "ce_weight": ce_weight,
+        "lora": bool(lora),
     }
     base = FROM_SCRATCH[str(model)] if model in FROM_SCRATCH else Recipe(tidy_name(str(model)))
     recipe = replace(base, **{name: value for name, value in given.items() if value is not None})
@@ -185,7 +187,7 @@ def _claim(folder: Path, work: Path, settings: dict[str, Any]) -> bool:
             raise NumeracyError(
                 f"{folder} holds a run with another {' and '.join(differing)}. Give a new folder."
             )
-        if finished and not has_weights(folder):
+        if finished and not (has_weights(folder) or any(folder.glob("adapter_model.*"))):
             raise NumeracyError(
                 f"{folder} holds the record of this run, but not its weights. Restore them, or "
                 f"delete {RECORD} and the other files to train again."
