@@ -21,6 +21,7 @@ from numeracy.models.checkpoint import locate
 from numeracy.models.generation import Generator
 from numeracy.models.loading import load_weights
 from numeracy.training import loop
+from numeracy.training.stream import collate
 
 GPT2 = "distilbert/distilgpt2"
 EXAMPLES = [("Add 247 and 5.", "252"), ("Add half of 1,200.5 to none.", "600.25"), ("Add", "no")]
@@ -170,7 +171,7 @@ def test_what_train_saves_is_what_it_trained(make, shrunk, family, options, tmp_
     sizes = {"examples": 8, "batch_size": 4, "epochs": 1, "learning_rate": 0.01}
     folder = numeracy.train(base, tmp_path / "out", "builtin", **sizes, **options).folder
     (trained, pairs), saved = learners[0], locate(str(folder))
-    batch = loop.collate(pairs, trained.codec)
+    batch = collate(pairs, trained.codec)
     logits = load_weights(saved, family == "t5")(**batch).logits
     assert torch.allclose(logits, trained.model.eval()(**batch).logits, atol=1e-3)
     curve = json.loads((folder / "training.json").read_text())["curve"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from numeracy.digits.numerals import Numerals
+from numeracy.digits.sending import sent, sent_like
 from numeracy.digits.weights import COEFFICIENTS, Coefficients
 from numeracy.errors import NumeracyError, unknown
 
@@ -25,7 +26,7 @@ class Linear:
     ignores_order: bool = False
 
     def __call__(self, numbers: Numerals, embeddings: torch.Tensor) -> torch.Tensor:
-        return embeddings.new_tensor(self.coefficients(numbers)) @ embeddings
+        return sent_like(self.coefficients(numbers), embeddings) @ embeddings
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ class Pooled:
     def __call__(self, numbers: Numerals, embeddings: torch.Tensor) -> torch.Tensor:
         import torch
 
-        rows = zip(numbers.digits.tolist(), numbers.lengths.tolist(), strict=True)
-        vectors = [torch.as_tensor(self.function(embeddings[row[:n]])) for row, n in rows]
+        rows = zip(
+            embeddings[sent(numbers.digits, embeddings.device)], numbers.lengths, strict=True
+        )
+        vectors = [torch.as_tensor(self.function(row[:n])) for row, n in rows]
         if wrong := {tuple(v.shape) for v in vectors} - {(embeddings.shape[1],)}:
             raise NumeracyError(
                 f"An aggregator must give one vector of {embeddings.shape[1]}, not the shape "

@@ -23,6 +23,7 @@ from numeracy.digits.methods import (
 from numeracy.digits.numerals import DigitPlaces, SpanReader
 from numeracy.digits.own_methods import check_own_method, get_method, is_reference
 from numeracy.digits.places import PlacesInAnswers
+from numeracy.digits.sending import sent_like
 from numeracy.digits.tokenization import ANSWER, CLOSE, IGNORED, OPEN, SLOT, notes_for, token_ids
 from numeracy.errors import NumeracyError, unknown
 from numeracy.models.catalogue import CAUSAL_FAMILIES
@@ -204,13 +205,13 @@ class _AddToDigits:
         if not len(spans.rows):
             return output
         where, places = spans.digit_places()
-        vectors = self.module(DigitPlaces(*map(tokens.new_tensor, places)))
+        vectors = self.module(DigitPlaces(*(sent_like(field, tokens) for field in places)))
         if (shape := getattr(vectors, "shape", None)) != (len(places.digit), output.shape[-1]):
             raise NumeracyError(
                 f"An embedding must give a vector for each digit: the shape ({len(places.digit)}, "
                 f"{output.shape[-1]}) for this batch, and not {shape and tuple(shape)}."
             )
-        at = tuple(map(tokens.new_tensor, where))
+        at = tuple(sent_like(axis, tokens) for axis in where)
         return output.index_put(at, vectors.to(output), accumulate=True)
 
 
@@ -228,8 +229,8 @@ class _FillSlots:
         if not len(rows):
             return output
         # Through the layer and not its weights, since BART may scale what it looks up.
-        digits = layer.forward(tokens.new_tensor(self.reader.digits))
-        places = (tokens.new_tensor(rows), tokens.new_tensor(markers))
+        digits = layer.forward(sent_like(self.reader.digits, tokens))
+        places = (sent_like(rows, tokens), sent_like(markers, tokens))
         with torch.autocast(output.device.type, enabled=False):
             return output.index_put(places, self.aggregator(numbers, digits).to(output))
 

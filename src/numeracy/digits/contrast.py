@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
+from numeracy.digits.sending import host_copy, sent_like, with_whole_mask
 from numeracy.digits.tokenization import CLOSE, IGNORED, NUMBER, OPEN, Subwords, token_ids
 
 SCALE = 20
@@ -60,7 +60,8 @@ class Contrast:
         self._open, self._close = token_ids(codec.tokenizer, (OPEN, CLOSE))
 
     def forms(self, tokens: torch.Tensor, mask: torch.Tensor) -> Forms:
-        rows = [row[kept.bool()].tolist() for row, kept in zip(tokens, mask, strict=True)]
+        pairs = zip(host_copy(tokens), host_copy(mask).astype(bool), strict=True)
+        rows = [row[kept].tolist() for row, kept in pairs]
         others, places, values = [], [], []
         for i, row in enumerate(rows):
             other, numbers = self._subwords(row)
@@ -68,19 +69,21 @@ class Contrast:
             for value, in_digits, in_subwords in numbers:
                 places.append([(i, *in_digits), (len(rows) + i, *in_subwords)])
                 values.append(value)
-        both = pad_sequence([tokens.new_tensor(r) for r in rows + others], True, IGNORED)
+        width = max(map(len, rows + others))
+        both = sent_like([row + [IGNORED] * (width - len(row)) for row in rows + others], tokens)
         pad = self.codec.tokenizer.pad_token_id
         return Forms(
             {"input_ids": both.masked_fill(both < 0, pad), "attention_mask": both >= 0},
-            tokens.new_tensor(places).reshape(-1, 2, 3).transpose(0, 1),
-            tokens.new_tensor([values.index(value) for value in values]),
+            sent_like(places, tokens).reshape(-1, 2, 3).transpose(0, 1),
+            sent_like([values.index(value) for value in values], tokens),
         )
 
     def loss(self, model: Any, batch: Mapping[str, torch.Tensor]) -> torch.Tensor:
         """A batch's whole loss. One pass serves both losses. The subword rows have no labels."""
         forms = self.forms(batch["input_ids"], batch["attention_mask"])
         labels = batch["labels"] if self.share < 1 else batch["labels"][:, :1]
-        output = model(**forms.inputs, labels=torch.cat([labels, torch.full_like(labels, IGNORED)]))
+        labels = torch.cat([labels, torch.full_like(labels, IGNORED)])
+        output = model(**with_whole_mask(model, forms.inputs | {"labels": labels}))
         found = contrastive_loss(forms.similarities(output.encoder_last_hidden_state), forms.values)
         total: torch.Tensor = self.share * found + (1 - self.share) * output.loss
         return total

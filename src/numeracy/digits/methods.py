@@ -16,7 +16,8 @@ import numpy as np
 
 from numeracy.digits.aggregators import AGGREGATORS, Function, Pooled
 from numeracy.digits.numerals import Numerals, SpanReader, Spans
-from numeracy.digits.weights import TALK, digit_weights, place_weights
+from numeracy.digits.sending import host_copy, sent, sent_like
+from numeracy.digits.weights import TALK, digit_weights, place_weights, talk_on_device
 from numeracy.errors import NumeracyError, unknown
 
 if TYPE_CHECKING:
@@ -52,19 +53,23 @@ class Step(NamedTuple):
     @property
     def digit_logits(self) -> Tensor:
         """(rows, places, 10): the logits of the digits 0 to 9."""
-        return self.logits[..., self.reader.digits].float()
+        return self.logits[..., self._digits].float()
 
     @property
     def digit_labels(self) -> Tensor:
         """(rows, places): the digit that each label is, or -1 where it is none."""
-        is_digit = self.labels[..., None] == self.labels.new_tensor(self.reader.digits)
+        is_digit = self.labels[..., None] == self._digits
         return is_digit.int().argmax(-1).where(is_digit.any(-1), -1)
 
     @property
     def digit_embeddings(self) -> Tensor:
         """(10, width): the input embeddings of the digits 0 to 9."""
         table: Tensor = self.model.get_input_embeddings().weight
-        return table[self.reader.digits].float()
+        return table[self._digits].float()
+
+    @property
+    def _digits(self) -> Tensor:
+        return sent_like(self.reader.digits, self.labels)
 
 
 @dataclass(frozen=True)
@@ -146,7 +151,7 @@ def fourier(numbers: Numerals, embeddings: Tensor) -> Tensor:
     angles = 2 * np.pi * (numbers.values[:, None] / _FOURIER_PERIODS % 1)
     features = np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(angles), -1)
     scale = embeddings.detach().norm(dim=1).mean() / len(_FOURIER_PERIODS) ** 0.5
-    vectors = scale * embeddings.new_tensor(features)
+    vectors = scale * sent_like(features, embeddings)
     return pad(vectors, (0, embeddings.shape[1] - vectors.shape[1]))
 
 
@@ -156,9 +161,10 @@ def auxiliary(logits: Tensor, spans: Spans, reader: SpanReader, embeddings: Tens
     An argmax passes no gradient, so only the embeddings get any. A prediction is weighted by its
     own length. One with no digit is the zero vector.
     """
-    chosen = logits.detach().max(-1).indices.cpu().numpy()
-    predicted, _ = reader.after(chosen, spans.rows, spans.markers)
-    return _log_distance(embeddings.new_tensor(TALK(predicted) - TALK(spans.numbers)), embeddings)
+    chosen = logits.detach().max(-1).indices
+    predicted = talk_on_device(reader.codes_after(chosen, spans.rows, spans.markers))
+    gaps = predicted - sent_like(TALK(spans.numbers), predicted)
+    return _log_distance(gaps.to(embeddings), embeddings)
 
 
 def soft_auxiliary(digit_logits: Tensor, spans: Spans, embeddings: Tensor) -> Tensor:
@@ -166,9 +172,10 @@ def soft_auxiliary(digit_logits: Tensor, spans: Spans, embeddings: Tensor) -> Te
 
     The embeddings are held still, or drawing them together would lower the loss for nothing.
     """
-    chances = digit_logits[spans.rows[:, None], spans.columns].softmax(-1)  # (numbers, places, 10)
-    weights = chances.new_tensor(place_weights(spans.numbers, digit_weights))
-    wanted = chances.new_tensor(TALK(spans.numbers))
+    at = tuple(sent(axis, embeddings.device) for axis in (spans.rows[:, None], spans.columns))
+    chances = digit_logits[at].softmax(-1)  # (numbers, places, 10)
+    weights = sent_like(place_weights(spans.numbers, digit_weights), chances)
+    wanted = sent_like(TALK(spans.numbers), chances)
     return _log_distance((weights[..., None] * chances).sum(1) - wanted, embeddings.detach())
 
 
@@ -179,9 +186,10 @@ def _log_distance(gaps: Tensor, embeddings: Tensor) -> Tensor:
 
 def number_token_loss(digit_logits: Tensor, labels: Tensor, digits: list[int]) -> Tensor:
     """The expected distance from the label's digit, over the places that hold one."""
-    rows, columns, wanted = (labels[..., None] == labels.new_tensor(digits)).nonzero(as_tuple=True)
-    distances = (labels.new_tensor(range(10)) - wanted[:, None]).abs()
-    return (digit_logits[rows, columns].softmax(-1) * distances).sum() / max(len(wanted), 1)
+    rows, columns, wanted = np.nonzero(host_copy(labels)[..., None] == digits)
+    distances = sent_like(abs(np.arange(10) - wanted[:, None]), labels)
+    at = (sent_like(rows, labels), sent_like(columns, labels))
+    return (digit_logits[at].softmax(-1) * distances).sum() / max(len(wanted), 1)
 
 
 def _with_auxiliary(step: Step) -> Tensor:
@@ -211,9 +219,10 @@ def _contrastive_tying(step: Step) -> Tensor:
     """
     from torch.nn.functional import cross_entropy
 
-    kept = step.labels >= 0
-    targets, wanted = step.labels[kept].unique(return_inverse=True)
-    return cross_entropy(step.logits[..., targets][kept].float(), wanted)
+    kept = np.nonzero((labels := host_copy(step.labels)) >= 0)
+    found = (*kept, *np.unique(labels[kept], return_inverse=True))
+    rows, columns, targets, wanted = (sent_like(each, step.labels) for each in found)
+    return cross_entropy(step.logits[..., targets][rows, columns].float(), wanted)
 
 
 _AT_SLOT: dict[str, Embedder | None] = {

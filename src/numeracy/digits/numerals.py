@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from numeracy.digits.sending import host_copy, sent_like
 from numeracy.digits.tokenization import CHARACTERS, token_ids
 from numeracy.errors import NumeracyError
 
@@ -123,15 +124,24 @@ class SpanReader:
 
     def find(self, tokens: "torch.Tensor") -> Spans:
         """The numbers that follow the marker. A marker with no digit after it has none."""
-        ids = tokens.cpu().numpy()
+        ids = host_copy(tokens)
         is_open = (ids == self._until).cumsum(1) == 0 if self._until is not None else True
         rows, markers = np.nonzero((ids == self.marker) & is_open)
-        numbers, _ = self.after(ids, rows, markers)
+        numbers, _ = self._after(ids, rows, markers)
         rows, markers = rows[numbers.lengths > 0], markers[numbers.lengths > 0]
-        numbers, columns = self.after(ids, rows, markers)
+        numbers, columns = self._after(ids, rows, markers)
         return Spans(numbers, rows, markers, columns)
 
-    def after(self, ids: Ints, rows: Ints, markers: Ints) -> tuple[Numerals, Ints]:
+    def codes_after(self, tokens: "torch.Tensor", rows: Ints, markers: Ints) -> "torch.Tensor":
+        """On the device, the codes of all that follows each of these places."""
+        from torch.nn.functional import pad
+
+        width, table = tokens.shape[1], sent_like(self._codes, tokens)
+        codes = pad(table[tokens.clamp(max=len(table) - 1)], (0, width), value=OTHER)
+        columns = markers[:, None] + 1 + np.arange(width)
+        return codes[sent_like(rows[:, None], tokens), sent_like(columns, tokens)]
+
+    def _after(self, ids: Ints, rows: Ints, markers: Ints) -> tuple[Numerals, Ints]:
         """The number after each of these places, with no digits if none is there."""
         width = ids.shape[1]
         codes = self._codes[np.where(ids < 0, -1, ids.clip(max=len(self._codes) - 1))]

@@ -18,9 +18,9 @@ def _power(places: DigitPlaces) -> Tensor:
 
 def _below_top(places: DigitPlaces) -> Tensor:
     """How many places a digit stands below the first of its question's longest number."""
-    tops = places.whole.new_zeros(int(places.question.max()) + 1)
-    tops = tops.scatter_reduce(0, places.question, places.whole, "amax")
-    return torch.clamp(tops[places.question] - 1 - places.power, max=_REACH)
+    first = torch.searchsorted(places.question, places.question)  # of its question's digits
+    tops = torch.zeros_like(first).scatter_reduce(0, first, places.whole, "amax")
+    return torch.clamp(tops[first] - 1 - places.power, max=_REACH)
 
 
 # What a vector can stand for: how many values that has, and each digit's.

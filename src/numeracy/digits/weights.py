@@ -4,11 +4,17 @@ docs/digits.md has the formulas.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from numeracy.digits.numerals import MOST_DIGITS, Floats, Numerals
+from numeracy.digits.numerals import MOST_DIGITS, OTHER, POINT, Floats, Numerals
+from numeracy.digits.sending import sent
 from numeracy.errors import check_count
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def digit_weights(n: int) -> list[float]:
@@ -90,3 +96,18 @@ COEFFICIENTS: dict[str, Coefficients] = {
     "scalar-control": lambda numbers: np.outer(numbers.values, np.eye(10)[1]),
 }
 TALK = COEFFICIENTS["talk"]
+
+
+def talk_on_device(codes: "Tensor") -> "Tensor":
+    """TALK for the number at the start of each row of codes, without leaving their device."""
+    is_digit = (codes != OTHER).cumprod(1).bool() & (codes < POINT)
+    is_digit &= is_digit.cumsum(1) <= MOST_DIGITS
+    places = (is_digit.cumsum(1) - 1).clamp(min=0)
+    weights = sent(_talk_by_length(), codes.device)[is_digit.sum(1, keepdim=True), places]
+    return weights.new_zeros(len(codes), 10).scatter_add(1, codes * is_digit, weights * is_digit)
+
+
+@cache
+def _talk_by_length() -> Floats:
+    lengths = np.arange(MOST_DIGITS + 1)
+    return place_weights(Numerals(np.zeros((1, MOST_DIGITS), int), lengths, lengths), digit_weights)

@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 import time
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,19 +16,18 @@ import transformers
 from accelerate.utils import reduce
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
-from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
-from numeracy.digits.attaching import predicting
 from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError
+from numeracy.models.hardware import BatchSize
 from numeracy.training import processes
 from numeracy.training.learner import Learner
 from numeracy.training.recipe import Recipe
-from numeracy.training.stepping import Stepper
-from numeracy.training.stream import Pair, Stream, collate
+from numeracy.training.stepping import Stepper, checked
+from numeracy.training.stream import Pair, Stream, padded
 
-_SECONDS_BETWEEN_SAVES = 300
+_SECONDS_BETWEEN_SAVES, _STEPS_BETWEEN_ASKING = 300, 50
 
 
 class Outcome(NamedTuple):
@@ -51,9 +52,8 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
         args=arguments_for(recipe, work),
         train_dataset=stream,
         eval_dataset=dev,
-        data_collator=partial(collate, codec=learner.codec),
+        data_collator=partial(padded, codec=learner.codec),
         optimizers=(learner.optimizer, None),
-        preprocess_logits_for_metrics=_choices_and_losses,
         compute_metrics=_metrics,
         callbacks=[_Watch(recipe)],
     )
@@ -77,23 +77,16 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
     return Outcome([row for row in curve if len(row) > 1], *steps, *how)
 
 
-@torch.no_grad()
 def verdicts(learner: Learner, pairs: list[Pair], batch_size: int) -> list[bool]:
     """Whether greedy decoding writes each answer exactly. One pass with the answer given tells."""
-    model, codec, right = learner.model.eval(), learner.codec, []
-    for first in range(0, len(pairs), batch_size):
-        batch = collate(pairs[first : first + batch_size], codec)
-        batch = {name: tensor.to(model.device) for name, tensor in batch.items()}
-        right += _right(
-            predicting(model, model(**batch).logits.argmax(-1)), batch["labels"]
-        ).tolist()
-    return right
+    model, codec = learner.model.eval(), learner.codec
 
+    def judged(places: Sequence[int]) -> list[bool]:
+        chosen, _, labels = checked(model, padded([pairs[i] for i in places], codec))
+        return list(_right(chosen, labels).tolist())
 
-def _choices_and_losses(logits: torch.Tensor, labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    labels = labels[:, : logits.shape[1]]  # they come padded to those of other processes
-    losses = cross_entropy(logits.float().flatten(0, 1), labels.flatten(), reduction="none")
-    return logits.argmax(-1), losses.view(labels.shape)
+    batches = BatchSize(batch_size).batches(range(len(pairs)), judged)
+    return [verdict for batch in batches for verdict in batch.values()]
 
 
 def _metrics(found: Any) -> dict[str, float]:
@@ -116,6 +109,8 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         raise NumeracyError(
             f"{processes.count()} processes cannot share batches of {recipe.batch_size} evenly."
         )
+    # An accelerate config may ask for float16, in which T5 overflows. A step sets its own precision.
+    os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
     # The miniature holds its rate for a while, and then lets it fall.
     steady = {"num_decay_steps": int(0.6 * recipe.steps), "decay_type": "linear"}
     arguments = transformers.TrainingArguments(
@@ -125,6 +120,7 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         per_device_train_batch_size=each,
         per_device_eval_batch_size=each,
         train_sampling_strategy="sequential",
+        optim="adamw_torch_fused",
         learning_rate=recipe.learning_rate,
         weight_decay=recipe.weight_decay,
         warmup_steps=min(recipe.warmup_steps, recipe.steps // 10),
@@ -197,9 +193,11 @@ class _Watch(transformers.TrainerCallback):
         self.bar.update()
         if state.global_step == state.max_steps:
             control.should_evaluate = control.should_save = True
-        unsaved = torch.tensor(time.monotonic() - self.saved, device=args.device)
-        if reduce(unsaved, "mean") > _SECONDS_BETWEEN_SAVES:  # all processes must agree
-            control.should_save = True
+        unsaved: Any = time.monotonic() - self.saved
+        if processes.count() > 1:  # all must agree, and to ask them is to wait for the device
+            is_asked = state.global_step % _STEPS_BETWEEN_ASKING == 0
+            unsaved = reduce(torch.tensor(unsaved, device=args.device), "mean") if is_asked else 0
+        control.should_save |= bool(unsaved > _SECONDS_BETWEEN_SAVES)
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         self.bar.set_postfix_str(f"development {given['metrics']['eval_accuracy']:.1f}%", False)

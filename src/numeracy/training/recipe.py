@@ -20,7 +20,16 @@ MOST_EXAMPLES = 2_000_000
 USUAL_QUESTION_TOKENS, USUAL_TOKENS = 48, 56
 
 Extra = Literal["same", "diverse", "svamp"]
-_OPTIONAL = ("extra", "extra_examples", "method", "ce_weight", "keep", "contrastive", "lora")
+_OPTIONAL = (
+    "extra",
+    "extra_examples",
+    "method",
+    "ce_weight",
+    "keep",
+    "contrastive",
+    "lora",
+    "without_slot",
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Recipe:
 
     The step that is kept has the best development accuracy, unless `keep` asks for the lowest loss
     or the last. `contrastive` is the contrastive loss's share of the whole. With `lora`, only an
-    adapter learns.
+    adapter learns. `without_slot` is the share of the examples that lose their [AGG] tokens.
     """
 
     model: str
@@ -55,6 +64,7 @@ class Recipe:
     keep: Literal["loss", "last"] | None = None
     contrastive: float = 0
     lora: bool = False
+    without_slot: float = 0
 
     def __post_init__(self) -> None:
         check_count("The number of examples", self.examples, MOST_EXAMPLES)

@@ -1,6 +1,10 @@
-"""One step of training, whatever the hardware: its precision, its pieces and its processes."""
+"""One step of training, whatever the hardware: its precision, its pieces and its processes.
+
+A step only queues work for the device. The processor waits for it when a loss is logged.
+"""
 
 import os
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -10,12 +14,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from numeracy.digits.attaching import predicting
 from numeracy.digits.contrast import Contrast
+from numeracy.digits.sending import sent, with_whole_mask
 from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.models.hardware import BatchSize, gains_from_bfloat16
 from numeracy.training.recipe import MINIATURE, Recipe
+from numeracy.training.stream import Arrays, on_device
 
-Batch = dict[str, torch.Tensor]
 _PRECISIONS = ("float32", "bfloat16")
 
 
@@ -59,22 +64,22 @@ class Stepper(transformers.Trainer):
         super().__init__(**given)
         self.recipe, self.contrast, self.precision = recipe, contrast, precision_for(recipe)
         self.micro_batch = BatchSize(_micro_batch(self.args.per_device_train_batch_size))
+        self.model_accepts_loss_kwargs = False
+        self._first_bad_step = torch.zeros((), dtype=torch.long, device=self.args.device)
 
     def training_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> torch.Tensor:
         """Computes a batch's gradients, in pieces that fit in memory.
 
         Gradients are summed across processes afterwards, so that one can start again alone.
         """
-        batch: Any = self._prepare_inputs(inputs)
         alone, together = self.accelerator.unwrap_model(model).train(), self.accelerator
-        tokens = together.reduce(_tokens(batch), "sum")
+        tokens = together.reduce(sent(_tokens(inputs), self.args.device), "sum")
 
         def accumulate(size: int) -> torch.Tensor:
             alone.zero_grad()
             total = torch.zeros((), device=tokens.device)
-            for first in range(0, len(batch["labels"]), size):
-                piece = _trimmed({name: rows[first : first + size] for name, rows in batch.items()})
-                loss = self.compute_loss(alone, piece) * (_tokens(piece) / tokens)
+            for piece in map(_trimmed, _pieces(inputs, size)):
+                loss = self._loss(alone, piece) * (_tokens(piece) / tokens)
                 loss.backward()
                 total += loss.detach()
             return total
@@ -84,38 +89,67 @@ class Stepper(transformers.Trainer):
             for weight in (weight for weight in alone.parameters() if weight.grad is not None):
                 weight.grad = together.reduce(weight.grad, "sum")
         whole: torch.Tensor = together.reduce(loss, "sum")
+        is_first = ~whole.isfinite() & (self._first_bad_step == 0)
+        self._first_bad_step += is_first * (self.state.global_step + 1)
         return whole
 
-    def compute_loss(
-        self, model: Any, inputs: Any, return_outputs: bool = False, *_: Any, **__: Any
-    ) -> Any:
-        """The loss of one piece of a batch. In evaluation the loss stays the cross-entropy."""
-        with arithmetic(self.precision, self.args.device.type):
-            if self.contrast and model.training:
-                loss, output = self.contrast.loss(model, inputs), None
-            else:
-                loss = (output := model(**inputs)).loss
-        if not torch.isfinite(loss):
+    def prediction_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
+        """A development batch's likeliest token and its cross-entropy at each place."""
+        alone = self.accelerator.unwrap_model(model)
+
+        def predict(size: int) -> list[torch.Tensor]:
+            found = (checked(alone, piece, self.precision) for piece in _pieces(inputs, size))
+            return list(map(torch.cat, zip(*found, strict=True)))
+
+        chosen, losses, labels = self.micro_batch.attempt(predict)
+        return None, (chosen, losses), labels
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 0
+
+    def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
+        asked = (self.control.should_log, self.control.should_save, self.control.should_evaluate)
+        if any(asked) and (step := int(self._first_bad_step)):
             raise NumeracyError(
-                f"The loss is not finite at step {self.state.global_step + 1}, so training has "
-                "stopped. Lower the learning rate, or check the model's weights."
+                f"The loss is not finite at step {step}, so training has stopped. Lower the "
+                "learning rate, or check the model's weights."
             )
-        return (
-            (loss, {"logits": predicting(self.model, output.logits)})
-            if output and return_outputs
-            else loss
-        )
+        super()._maybe_log_save_evaluate(*args, **kwargs)
+
+    def _loss(self, model: Any, piece: Arrays) -> Any:
+        device = self.args.device
+        with arithmetic(self.precision, device.type):
+            if self.contrast:
+                return self.contrast.loss(model, on_device(piece, device))
+            return model(**with_whole_mask(model, on_device(piece, device))).loss
 
 
-def _tokens(batch: Batch) -> torch.Tensor:
-    return (batch["labels"] != IGNORED).sum()
+@torch.no_grad()
+def checked(model: Any, piece: Arrays, precision: str = "float32") -> tuple[torch.Tensor, ...]:
+    """At each place of some answers: the likeliest token, the label's cross-entropy, the label."""
+    batch = on_device(piece, model.device)
+    with arithmetic(precision, model.device.type):
+        logits = predicting(model, model(**batch).logits).float()
+    labels = batch["labels"]
+    losses = torch.nn.functional.cross_entropy(
+        logits.flatten(0, 1), labels.flatten(), reduction="none"
+    )
+    return logits.argmax(-1), losses.view(labels.shape), labels
 
 
-def _trimmed(piece: Batch) -> Batch:
+def _tokens(batch: Arrays) -> int:
+    return int((batch["labels"] != IGNORED).sum())
+
+
+def _pieces(batch: Arrays, size: int) -> Iterator[Arrays]:
+    for first in range(0, len(batch["labels"]), size):
+        yield {name: rows[first : first + size] for name, rows in batch.items()}
+
+
+def _trimmed(piece: Arrays) -> Arrays:
     """A piece of a batch, without the padding that only other pieces need."""
-    question = int(piece["attention_mask"].sum(1).max())
-    answer = int((piece["labels"] != IGNORED).any(0).nonzero().max()) + 1
+    question = piece["attention_mask"].sum(1).max()
+    answer = (piece["labels"] != IGNORED).any(0).nonzero()[0].max() + 1
     return {
-        name: rows[:, : answer if name == "labels" else question].contiguous()
-        for name, rows in piece.items()
+        name: rows[:, : answer if name == "labels" else question] for name, rows in piece.items()
     }

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from itertools import starmap
 from random import Random
+from typing import Any
 
+import numpy as np
 import torch
 
+from numeracy.digits.sending import sent_with_copy
 from numeracy.digits.tokenization import IGNORED, Subwords
 from numeracy.training.examples import Example
 from numeracy.training.recipe import Recipe
@@ -15,6 +18,7 @@ from numeracy.training.recipe import Recipe
 _POOL = 6
 
 Pair = tuple[list[int], list[int]]
+Arrays = dict[str, np.ndarray]
 
 
 def encoded(examples: Sequence[Example], codec: Subwords) -> list[Pair]:
@@ -51,6 +55,8 @@ class Stream(torch.utils.data.Dataset[Pair]):
         pairs = random.sample(self.pairs, self.recipe.steps_per_epoch * size)
         if self.noise:
             pairs = [(self.noise(question, random), answer) for question, answer in pairs]
+        if self.recipe.without_slot:
+            pairs = [self._maybe_without_slot(pair, random) for pair in pairs]
         batches = []
         for first in range(0, len(pairs), _POOL * size):
             pool = sorted(pairs[first : first + _POOL * size], key=self._length)
@@ -58,20 +64,33 @@ class Stream(torch.utils.data.Dataset[Pair]):
         random.shuffle(batches)
         return [pair for batch in batches for pair in batch]
 
+    def _maybe_without_slot(self, pair: Pair, random: Random) -> Pair:
+        is_dropped = random.random() < self.recipe.without_slot
+        return ([token for token in pair[0] if token != self.slot], pair[1]) if is_dropped else pair
+
     def _length(self, pair: Pair) -> int:
         """An example's length without its [AGG] tokens, so that every method has the same order."""
         return len(pair[0]) - (0 if self.slot is None else pair[0].count(self.slot))
 
 
-def collate(pairs: Sequence[Pair], codec: Subwords) -> dict[str, torch.Tensor]:
-    def padded(rows: Sequence[list[int]], filler: int) -> torch.Tensor:
-        width = max(map(len, rows))
-        return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
+def padded(pairs: Sequence[Pair], codec: Subwords) -> Arrays:
+    """A batch, which stays on the processor until a step takes it."""
 
-    questions, answers = zip(*starmap(codec.example, pairs), strict=True)
-    tokens = padded(questions, IGNORED)
+    def filled(rows: Sequence[list[int]]) -> np.ndarray:
+        width = max(map(len, rows))
+        return np.array([row + [IGNORED] * (width - len(row)) for row in rows])
+
+    tokens, labels = map(filled, zip(*starmap(codec.example, pairs), strict=True))
     return {
-        "input_ids": tokens.masked_fill(tokens == IGNORED, codec.tokenizer.pad_token_id),
+        "input_ids": np.where(tokens == IGNORED, codec.tokenizer.pad_token_id, tokens),
         "attention_mask": tokens != IGNORED,
-        "labels": padded(answers, IGNORED),
+        "labels": labels,
     }
+
+
+def on_device(batch: Arrays, device: Any) -> dict[str, torch.Tensor]:
+    return {name: sent_with_copy(rows, device) for name, rows in batch.items()}
+
+
+def collate(pairs: Sequence[Pair], codec: Subwords, device: Any = "cpu") -> dict[str, torch.Tensor]:
+    return on_device(padded(pairs, codec), device)

@@ -37,8 +37,7 @@ def real_steps(recipe: Recipe) -> Iterator[Any]:
     stream = Stream(encoded(examples, codec), recipe, learner.noise, codec.slot)
     for first in range(0, recipe.examples, size):
         pairs = [stream[place] for place in range(first, first + size)]
-        batch = collate(pairs, codec)
-        batch = {name: tensor.to(model.device) for name, tensor in batch.items()}
+        batch = collate(pairs, codec, model.device)
         with arithmetic(precision_for(recipe), best_device()):
             loss = model(**batch, use_cache=False).loss
         loss.backward()
