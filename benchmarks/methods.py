@@ -8,9 +8,29 @@ import time
 from dataclasses import replace
 from statistics import median
 
+import torch
+
 from numeracy.digits.methods import METHODS, PLAIN
+from numeracy.models.checkpoint import locate
+from numeracy.training.corpus import Corpus
+from numeracy.training.job import prepare
 from numeracy.training.recipe import FROM_SCRATCH, Recipe
-from numeracy.training.timing import real_steps
+from numeracy.training.stream import Stream, collate, encoded
+
+
+def real_steps(recipe):
+    """Takes one step of the recipe on the processor for each item drawn."""
+    start = None if recipe.is_miniature else locate(recipe.model)
+    learner, codec, _, examples = prepare(Corpus.open(recipe, None, keep_faulty=False), start)
+    model, size = learner.model.train(), recipe.batch_size
+    optimizer = learner.optimizer or torch.optim.AdamW(model.parameters(), fused=True)
+    stream = Stream(encoded(examples, codec), recipe, learner.noise, codec.slot)
+    for first in range(0, recipe.examples, size):
+        batch = collate([stream[place] for place in range(first, first + size)], codec)
+        model(**batch, use_cache=False).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        yield
 
 
 def steps(recipe):

@@ -32,7 +32,7 @@ from numeracy.training.job import prepare
 from numeracy.training.loop import arguments_for
 from numeracy.training.recipe import Recipe
 from numeracy.training.stepping import Stepper
-from numeracy.training.stream import Stream, collate, encoded
+from numeracy.training.stream import Stream, collate, encoded, padded
 
 PADDED_AT_ONCE = 4  # a whole batch would not fit in memory
 
@@ -49,11 +49,11 @@ def named(pairs):
     return [{"input_ids": q, "attention_mask": [1] * len(q), "labels": a} for q, a in pairs]
 
 
-def default(recipe, learner, pairs, work, padded=False):
-    size, tokenizer = PADDED_AT_ONCE if padded else recipe.batch_size, learner.tokenizer
+def default(recipe, learner, pairs, work, to_full=False):
+    size, tokenizer = PADDED_AT_ONCE if to_full else recipe.batch_size, learner.tokenizer
     arguments = transformers.Seq2SeqTrainingArguments(
         work,
-        max_steps=2 if padded else recipe.steps,
+        max_steps=2 if to_full else recipe.steps,
         per_device_train_batch_size=size,
         gradient_accumulation_steps=recipe.batch_size // size,
         learning_rate=recipe.learning_rate,
@@ -67,13 +67,13 @@ def default(recipe, learner, pairs, work, padded=False):
         questions = {"input_ids": [row["input_ids"] for row in rows]}
         return usual(rows) | tokenizer.pad(questions, "max_length", 512, return_tensors="pt")
 
-    collator = to_512 if padded else usual
+    collator = to_512 if to_full else usual
     trainer = transformers.Seq2SeqTrainer(learner.model, arguments, collator, named(pairs))
     return trainer, lambda some: collator(named(some))
 
 
 def ours(recipe, learner, pairs, work):
-    collator = partial(collate, pad=learner.tokenizer.pad_token_id)
+    collator = partial(padded, codec=learner.codec)
     trainer = Stepper(
         recipe,
         None,
@@ -82,7 +82,7 @@ def ours(recipe, learner, pairs, work):
         train_dataset=Stream(pairs, recipe, None),
         data_collator=collator,
     )
-    return trainer, collator
+    return trainer, partial(collate, codec=learner.codec)
 
 
 def timed(way, recipe):
@@ -92,7 +92,7 @@ def timed(way, recipe):
     with tempfile.TemporaryDirectory() as work:
         trainer, collator = way(recipe, learner, pairs, work)
         batch = {k: v.to(trainer.args.device) for k, v in collator(pairs[:PADDED_AT_ONCE]).items()}
-        loss = trainer.compute_loss(learner.model.eval(), batch).item()
+        loss = learner.model.eval()(**batch).loss.item()
         trainer.add_callback(clock)
         trainer.train()
     return recipe.batch_size * (len(clock.times) - 1) / (clock.times[-1] - clock.times[0]), loss
@@ -141,7 +141,7 @@ def main():
             print(json.dumps(rates))
         return
     recipe = Recipe(given.model, given.steps * Recipe.batch_size, epochs=1)
-    ways = {"padded": partial(default, padded=True), "dynamic": default, "numeracy": ours}
+    ways = {"padded": partial(default, to_full=True), "dynamic": default, "numeracy": ours}
     found = {name: timed(way, recipe) for name, way in ways.items()}
     for name, (rate, loss) in found.items():
         print(f"{name:10}{rate:6.2f} examples a second, loss {loss:.5f}")

@@ -19,7 +19,7 @@
 # Where is each table and chart of the talk, and how much of it has been measured again?
 
 # %% tags=["parameters", "remove-cell"]
-profile = "cpu"  # smoke, cpu or paper
+profile = "cpu"  # smoke, cpu, gpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
@@ -45,11 +45,14 @@ by = talk["view"].notna().map({True: "FERMAT by view, ", False: "FERMAT by opera
 talk["table"] = by.mask(talk["experiment"] == "aggregation", "") + talk["experiment"].map(names)
 
 ours = numeracy.results(store=runs).merge(numeracy.provenance(store=runs)[["run", "conditions"]])
+ours = ours[(ours["profile"] != "smoke") | (profile == "smoke")]
+ours["model"] = ours["model"].str.replace(r" \(yours, \w+\)$", "", regex=True)  # added runs count
 is_reduced = ours["conditions"].str.contains("a sample of|of the talk's training")
 ours["state"] = is_reduced.map({False: "measured in full", True: "measured in a reduced run"})
 
 cell = ["experiment", "model", "method", "test_set"]
-cells = talk.merge(ours[[*cell, "state"]].drop_duplicates(cell), how="left", on=cell)
+fullest = ours.loc[is_reduced.sort_values().index].drop_duplicates(cell)
+cells = talk.merge(fullest[[*cell, "state"]], how="left", on=cell)
 cells = pd.concat([cells, cells.assign(table="all")]).fillna({"state": "not run"})
 states = ["reported", "measured in full", "measured in a reduced run", "not run"]
 cells = pd.concat([cells.assign(state="reported"), cells])
@@ -83,12 +86,12 @@ numeracy.show(
 #
 # ## Fill the rest
 #
-# The `paper` profile has a full run for every reported cell. It needs a GPU, and has not been run.
+# The `gpu` profile regenerates the tables of the talk's base models in a night, and adds its rows
+# to this book. The `paper` profile has a full run for every reported cell. Neither has been run.
 #
 # ```sh
-# numeracy book --profile paper --rerun --dry-run    # the runs, downloads, disk and time
-# numeracy book --profile paper --rerun              # all of them
-# papermill notebooks/fine_tuning.ipynb out.ipynb -p profile paper -p rerun true    # one notebook
+# numeracy book --profile gpu --rerun --dry-run    # the runs, downloads, disk, memory and hours
+# numeracy book --profile gpu --rerun
 # ```
 #
 # [Rerunning](../docs/rerunning.md) lists the parameters and profiles.

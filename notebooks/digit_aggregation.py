@@ -22,7 +22,7 @@
 # and can another do better?
 
 # %% tags=["parameters", "remove-cell"]
-profile = "cpu"  # smoke, cpu or paper
+profile = "cpu"  # smoke, cpu, gpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
@@ -240,7 +240,7 @@ numeracy.plot(
 
 # %%
 rows = numeracy.predictions("aggregation", store=runs)
-branches = rows[rows["model"] == "miniature"]
+branches = rows[rows["model"].str.startswith("miniature")]
 gains = numeracy.changes(branches, baseline="digits", with_baseline=True)
 numeracy.forest(
     gains[gains["is_change"]], "Each method's change from Digits.", panels="problems", store=runs

@@ -26,7 +26,7 @@
 # early. Neither reproduces the talk's figures. [Training](../docs/training.md) gives the recipes.
 
 # %% tags=["parameters", "remove-cell"]
-profile = "cpu"  # smoke, cpu or paper
+profile = "cpu"  # smoke, cpu, gpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
@@ -116,17 +116,18 @@ trainings = numeracy.provenance("fine_tuned", store=runs)
 trainings = trainings[~trainings["model"].str.startswith("miniature")].set_index("model")
 batch_size = trainings["manifest"].map(lambda run: run["training"]["settings"]["batch_size"])
 kept = trainings[["steps", "step_kept"]].assign(examples_seen=trainings["step_kept"] * batch_size)
+kept = kept.groupby("model", sort=False).mean()
 numeracy.show(
     kept.astype(int).assign(percent_of_full_training=100 * kept["examples_seen"] / (200_000 * 30)),
-    "The step that each model kept, and what it had seen by then. The talk has up to 30 epochs of "
-    "200,000 examples.",
+    "The step that each model kept, and what it had seen by then, not counting any trunk. The talk "
+    "has up to 30 epochs of 200,000 examples.",
 )
 
 # %%
 numeracy.plot(
-    curves[curves["model"].isin(trainings.index)],
+    curves[curves["model"].isin(trainings.index)].drop_duplicates(["model", "measure", "step"]),
     x="step",
-    caption="The pretrained models' measured learning curves.",
+    caption="The pretrained models' measured learning curves, for the first seed.",
     colour="model",
     panels="measure",
     lines=True,
@@ -137,7 +138,8 @@ numeracy.plot(
 # and the probability of the right answer can move before it does.
 
 # %%
-before = numeracy.predictions("zero_shot", store=runs).merge(rows[["model", "view", "index"]])
+before = numeracy.predictions("zero_shot", store=runs)
+before = before.merge(rows[["model", "view", "index"]].drop_duplicates())
 both = pd.concat([before, rows[rows["model"].isin(before["model"])]]).drop(columns="conditions")
 graded = ["correct_strict", "digit_match", "copied"]
 levels = numeracy.accuracy(both, measure=graded)

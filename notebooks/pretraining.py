@@ -23,7 +23,7 @@
 # asks for it. Does the model then do better on tasks with numbers in them?
 
 # %% tags=["parameters", "remove-cell"]
-profile = "cpu"  # smoke, cpu or paper
+profile = "cpu"  # smoke, cpu, gpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
@@ -266,7 +266,8 @@ numeracy.show(
 
 # %%
 tasks = rows[rows["problems"] == rows["trained_on"]]
-cut = tasks.groupby(["problems", "test_set", "method"], sort=False)[["input_cut", "truncated"]]
+cut = tasks.groupby(["model", "problems", "test_set", "method"], sort=False)
+cut = cut[["input_cut", "truncated"]]
 numeracy.show(
     100 * cut.mean().rename_axis(columns="measure").stack(),
     "Measured test inputs whose context lost its end, and outputs that reached the token limit, in "

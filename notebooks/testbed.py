@@ -39,7 +39,7 @@
 # manual](../docs/testbed.md) gives them, and says how to put a method of your own in the testbed.
 
 # %% tags=["parameters", "remove-cell"]
-profile = "cpu"  # smoke, cpu or paper
+profile = "cpu"  # smoke, cpu, gpu or paper
 model = None  # one model, by hub name or folder; None is all of the profile's
 rerun = False  # run the models instead of reading the recorded runs
 store = None  # a folder of runs; None is results/, or runs/PROFILE when computing

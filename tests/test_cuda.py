@@ -15,7 +15,6 @@ from numeracy.models.generation import Generator
 from numeracy.models.hardware import BatchSize
 from numeracy.models.sampling import Sampler
 from numeracy.models.torch_engine import TorchEngine
-from numeracy.training.timing import pace_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 EXAMPLES = [("Add 247 and 5.", "252"), ("What is half of 1,200.5 here?", "600.25"), ("Hi", "no")]
@@ -81,6 +80,7 @@ def test_a_batch_halves_until_the_card_holds_it():
     assert batch.size == 2
 
 
-def test_a_trial_times_the_card(checkpoint):
-    pace = pace_of(checkpoint(BART_BASE), trains=True)
-    assert pace.training > 0 and pace.answering > 0
+def test_the_doctor_finds_the_card_sound(run):
+    done = run("numeracy", "doctor")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "give the processor's loss and gradient" in done.stdout

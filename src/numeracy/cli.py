@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs, so that --help starts at once."""
 
 import gc
-import os
 import sys
 import warnings
 from pathlib import Path
@@ -13,7 +12,7 @@ from numeracy import api
 from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN
 from numeracy.errors import NumeracyError
 from numeracy.files import write_lines
-from numeracy.locations import checkout, project_root, recorded_runs, workspace
+from numeracy.locations import checkout, recorded_runs, workspace
 from numeracy.models.catalogue import WRITER
 
 app = typer.Typer(
@@ -24,11 +23,13 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-ProfileOption = Annotated[str, typer.Option(help="smoke, cpu or paper.")]
+ProfileOption = Annotated[str, typer.Option(help="smoke, cpu, gpu or paper.")]
 StoreOption = Annotated[
     Path | None, typer.Option(help="A folder of runs.  [default: results, the recorded runs]")
 ]
-
+AddOption = Annotated[
+    Path | None, typer.Option(help="A folder of your own runs, to show beside the recorded ones.")
+]
 
 _METHODS = f"{', '.join(METHODS)}, or your own as file.py:name"
 SETS = "fermat, builtin, svamp, mawps or gsm8k"
@@ -383,20 +384,22 @@ def results(store: StoreOption = None) -> None:
     from concurrent.futures import ProcessPoolExecutor
 
     from numeracy import tables
+    from numeracy.environment import usable_cores
     from numeracy.runs.store import Store
 
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with ProcessPoolExecutor(min(usable_cores(), 4)) as pool:
         lines = tables.stored_figures(Store(store or recorded_runs()), pool.map)
     tables.write_figures(lines, sys.stdout)
 
 
 @app.command()
-def claims(store: StoreOption = None) -> None:
+def claims(store: StoreOption = None, add: AddOption = None) -> None:
     """Print the verdict on each of the talk's claims as CSV, at every scale that tested it."""
     from numeracy import tables
+    from numeracy.book.notebook import prepare
     from numeracy.render.downloads import inert
 
-    table = tables.claims(store).round(4)
+    table = tables.claims(prepare(None, {"store": store, "add": add}) if add else store).round(4)
     table["model"] = table["model"].map(inert)
     table.to_csv(sys.stdout, index=False, lineterminator="\n")
 
@@ -435,6 +438,18 @@ def book(
     out: Annotated[
         Path | None, typer.Option(help="The book goes to OUT/html.  [default: _build]")
     ] = None,
+    only: Annotated[
+        str | None, typer.Option(help="The chapters to rerun, such as fine_tuning,augmentation.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="One model.  [default: the profile's]")] = None,
+    methods: Annotated[str | None, typer.Option(help="Such as agg,aux.  [default: all]")] = None,
+    seeds: Annotated[
+        str | None, typer.Option(help="Such as 1,2.  [default: the profile's]")
+    ] = None,
+    add: AddOption = None,
+    on_cpu: Annotated[
+        bool, typer.Option("--on-cpu", help="Run the gpu or paper profile without a GPU.")
+    ] = False,
     writer: Annotated[
         str | None, typer.Option(help="The model that bootstraps.  [default: the profile's]")
     ] = None,
@@ -445,38 +460,27 @@ def book(
         int | None, typer.Option(help="Runs at a time.  [default: one for each GPU, or one]")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only list a rerun's runs, and what they need.")
+        bool, typer.Option("--dry-run", help="Only say what a rerun would need.")
     ] = False,
 ) -> None:
-    """Execute every notebook and compile the HTML book."""
-    from numeracy import tables
-    from numeracy.book import workers as sharing
-    from numeracy.book.build import build
-    from numeracy.book.notebook import Parameters, check_has_runs
-    from numeracy.book.site import check_site
-    from numeracy.experiments import EXPERIMENTS
+    """Execute every notebook and compile the HTML book, after a rerun if you ask for one."""
+    from numeracy.book.command import book
 
-    root, out = project_root(), out or workspace() / "_build"
-    check_site(out / "html")
-    parameters = {"profile": profile, "writer": writer, "base_url": base_url}
-    asked = Parameters.checked(parameters | {"rerun": rerun, "store": store})
-    plan = tables.plan_of(list(EXPERIMENTS), asked.selection, asked.folder)
-    if asked.computes:
-        places = sharing.places_here(workers)
-        if dry_run:
-            from numeracy.book.forecast import Forecast
+    given = {"profile": profile, "rerun": rerun, "store": store, "add": add, "on_cpu": on_cpu}
+    given |= {"model": model, "methods": methods, "seeds": seeds}
+    book(given | {"writer": writer, "base_url": base_url}, only, out, workers, dry_run)
 
-            print(*Forecast(plan, len(places)).lines(), sep="\n")
-            return
-        sharing.compute_in_parallel(plan, places)
-        plan.compute()
-    elif dry_run or workers is not None:
-        raise NumeracyError("--dry-run and --workers are for a rerun. Add --rerun.")
-    check_has_runs(plan)
-    tables.warn_of_old_verdicts(plan.store, plan.runs())
-    parameters = {name: value for name, value in parameters.items() if value}
-    parameters["store"] = str(plan.store.root.resolve())
-    print(f"The book is at {build(root, parameters, out)}")
+
+@app.command()
+def doctor() -> None:
+    """Check in a minute or two whether this machine can rerun the book."""
+    from numeracy.book.doctor import FAULT, examine
+
+    states = set()
+    for finding in examine():
+        print(finding, flush=True)
+        states.add(finding.state)
+    raise typer.Exit(1 if FAULT in states else 0)
 
 
 @app.command()

@@ -12,6 +12,8 @@ from typing import Any
 import cpuinfo
 
 USED_RUNS = "NUMERACY_USED_RUNS"
+# Set for the notebooks of a book that is being built, since all that can be computed has been.
+ONLY_READ = "NUMERACY_ONLY_READ"
 _LIBRARIES = ("numeracy", "torch", "transformers", "tokenizers", "ctranslate2")
 
 
@@ -46,3 +48,9 @@ def describe() -> dict[str, Any]:
 @cache
 def _processor() -> str:
     return str(cpuinfo.get_cpu_info().get("brand_raw", platform.processor()))
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which on a cluster are fewer than the machine has."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1

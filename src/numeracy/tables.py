@@ -110,14 +110,15 @@ def claims(store: Source = None) -> "pd.DataFrame":
         profiles = [run.manifest["profile"] for run in _all_runs(store)]
         profile = next((name for name in reversed(profiles) if name in PROFILES), "cpu")
         store = plan_of(list(EXPERIMENTS), Selection(profile), _folder(store))
-    asked = (claim for name in store.experiments for claim in EXPERIMENTS[name].claims)
-    rows = [row for claim in asked for row in _verdicts(claim, store)]
+    asked = ((name, claim) for name in store.experiments for claim in EXPERIMENTS[name].claims)
+    rows = [row for name, claim in asked for row in _verdicts(name, claim, store)]
     return pd.DataFrame(rows, columns=_CLAIM_COLUMNS).astype({"n": "Int64", "seeds": "Int64"})
 
 
 def plan_of(experiments: Sequence[str], selection: Selection, store: Store) -> Plan:
     """The plan of some experiments, each of which must be in `EXPERIMENTS`."""
-    specs = (spec for name in experiments for spec in EXPERIMENTS[name].plan(selection))
+    own = (EXPERIMENTS[name] for name in experiments)
+    specs = (s for each in own if selection.profile in each.profiles for s in each.plan(selection))
     titles = {k: v for name in experiments for k, v in EXPERIMENTS[name].titles.items()}
     return Plan(selection, store, specs, experiments, titles)
 
@@ -255,9 +256,16 @@ def _with_label(runs: list[Run], label: str, given: Any, may_lack: bool) -> list
     return [run for run in runs if str(run.manifest[label]) in names]
 
 
-def _verdicts(claim: Claim, plan: Plan) -> Iterator[dict[str, Any]]:
+def _verdicts(experiment: str, claim: Claim, plan: Plan) -> Iterator[dict[str, Any]]:
     about = {"claim": claim.name} | claim._asdict()
-    effects = claim.all_effects(plan)
+    has_profile = plan.selection.profile in EXPERIMENTS[experiment].profiles
+    effects = claim.all_effects(plan) if has_profile else []
+    effects += [
+        effect._replace(model=added.mark(effect.model), tested_on=added.mark(effect.tested_on))
+        for added in plan.added
+        if experiment in added.experiments
+        for effect in claim.all_effects(added)
+    ]
     if not effects:
         yield about | {"verdict": "not run", "tested_on": claim.lacking}
     for effect in effects:

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import jupytext
@@ -7,6 +8,7 @@ import transformers
 
 from numeracy import NumeracyError
 from numeracy.book.build import build, check_pair
+from numeracy.models.catalogue import FLAN_BASE
 from numeracy.runs.store import Store
 
 
@@ -108,3 +110,19 @@ def test_a_notebook_cannot_use_a_variable_of_the_one_before(small_book, tmp_path
         (root / f"notebooks/only.{suffix}").rename(root / f"notebooks/first.{suffix}")
     with pytest.raises(NumeracyError, match=r"only\.ipynb failed with NameError"):
         build(small_book("# %%\nleft"), {}, tmp_path / "out")
+
+
+def test_the_manuals_recipe_regenerates_a_table_and_shows_it_in_the_book(
+    root, fresh, run, flan, data
+):
+    """Its very commands, but with the smoke profile and the model which that has."""
+    recipe = (root / "docs/rerunning.md").read_text("utf-8").partition("## Regenerate one table")[2]
+    commands = re.findall(r"(?m)^numeracy (.*?)(?: +#.*)?$", recipe.split("```")[1])
+    assert len(commands) == 3
+    for command in commands:
+        smaller = command.replace("profile gpu", "profile smoke").replace(FLAN_BASE, flan)
+        done = run("numeracy", *smaller.split(), cwd=fresh)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert {r.experiment for r in Store(fresh / "runs/smoke").runs()} == {"fine_tuned", "zero_shot"}
+    page = (fresh / "_build/html/notebooks/fine_tuning.html").read_text("utf-8")
+    assert "FLAN small (yours, smoke)" in page and "shows the cpu profile" in page

@@ -76,3 +76,17 @@ def test_denominators_are_told_apart(root, no_runs):
     by_611, by_1111 = (fits.groupby("table").all() for fits in names["fits"].values())
     assert dict(by_611) == {"fine-tuned models": True, "digit aggregation": False}
     assert dict(by_1111) == {"fine-tuned models": False, "digit aggregation": True}
+
+
+@pytest.mark.parametrize("name", ["fine_tuning", "pretraining"])
+def test_added_runs_change_no_recorded_figure(root, name, tmp_path):
+    """The recorded runs are added to themselves, so each cell must come once or twice."""
+    for folder in ("fine_tuned", "pretraining"):
+        shutil.copytree(root / "results" / folder, tmp_path / folder)
+    (_, before), (_, after) = (
+        execute(root / f"notebooks/{name}.py", add=a) for a in (None, tmp_path)
+    )
+    assert "(yours, cpu)" in after[0]
+    for old, new in zip(before, after, strict=True):
+        figures = (set(re.findall(r">([-+\u2212]?\d+\.\d+)\*?<", page)) for page in (old, new))
+        assert next(figures) <= next(figures)

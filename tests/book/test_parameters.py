@@ -32,7 +32,7 @@ def test_a_flag_given_as_text_means_what_it_says(given, meant):
         ({"rerun": "maybe"}, "rerun cannot be 'maybe'"),
         ({"model": 3}, "model cannot be 3"),
         ({"model": " "}, "empty"),
-        ({"profile": "gpu"}, "smoke, cpu, paper"),
+        ({"profile": "tpu"}, "smoke, cpu, gpu, paper"),
         ({"model": "flan-t5-base"}, "Did you mean 'google/flan-t5-base'.*rerun"),
         ({"seeds": "1, two"}, "seeds cannot be '1, two'"),
         ({"seeds": True}, "seeds cannot be True"),

@@ -170,3 +170,13 @@ def test_workers_are_spread_over_the_gpus():
     assert [p["CUDA_VISIBLE_DEVICES"] for p in places(None, ["2", "5"])] == ["2", "5"]
     assert [p["CUDA_VISIBLE_DEVICES"] for p in places(3, ["2", "5"])] == ["2", "5", "2"]
     assert [list(place) for place in places(None, [])] == [["OMP_NUM_THREADS"]]
+
+
+def test_a_sweep_over_seeds_ends_with_a_notebook_that_has_the_finished_ones(folder):
+    cells = NOTEBOOK.partition("from numeracy")[0] + "assert seeds != 13\nprint('seeds:', seeds)"
+    jupytext.write(jupytext.reads(cells, "py:percent"), folder / "own.ipynb")
+    (folder / "grid.yaml").write_text("notebooks: own.ipynb\ngrid: {seeds: [2, 13, 1]}")
+    said, succeeded = sweep(folder / "grid.yaml", folder / "out", None, "local", False)
+    (pooled,) = (folder / "out").glob("own_pooled_*.ipynb")
+    assert not succeeded and str(pooled) in said
+    assert "seeds: [1, 2]" in pooled.read_text()

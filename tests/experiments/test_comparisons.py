@@ -145,3 +145,24 @@ def test_the_zero_shot_claims_are_judged_model_by_model(planned):
     found = verdicts(plan).loc["magnitude"].set_index("model")
     assert dict(found["verdict"]) == {FLAN_LARGE: "supported", FLAN_BASE: "negligible"}
     assert found["effect"][FLAN_LARGE] == pytest.approx(-10)
+
+
+def test_a_users_runs_stand_beside_the_recorded_ones_with_the_seeds_that_are_whole(planned):
+    """A rerun on a GPU was stopped during its third seed."""
+    plan = planned("aggregation", profile="gpu", model=FLAN_BASE, methods=["agg"])
+    for spec in (s for each in aggregation.comparisons(plan.selection) for s in each.specs):
+        right = 20 + (spec.method == "agg") * (20 + spec.seed % 2)
+        if spec.seed < 3 or (spec.seed, spec.method) == (3, "digits"):
+            rows = [
+                {"index": i, "view": "Original", "correct_strict": i < right} for i in range(100)
+            ]
+            keep(plan, spec, rows)
+    alone, both = (numeracy.prepare("aggregation", {"add": add}) for add in (None, plan.store.root))
+    theirs, found = f"{FLAN_BASE} (yours, gpu)", numeracy.claims(both)
+    assert found[found["model"] != theirs].reset_index(drop=True).equals(numeracy.claims(alone))
+    (added,) = found[found["model"] == theirs].itertuples()
+    assert (added.claim, added.effect, added.seeds) == ("agg", pytest.approx(20.5), 2)
+    assert (added.verdict, added.scale) == ("supported", "a few epochs")
+    rows = numeracy.predictions("aggregation", model=[theirs, FLAN_BASE], method="agg", store=both)
+    seeds = rows.groupby("model")["seed"].unique().map(list)
+    assert dict(seeds) == {FLAN_BASE: [42], theirs: [1, 2]}

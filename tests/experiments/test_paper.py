@@ -1,4 +1,4 @@
-"""The runs that the paper profile adds, each for one step of a small model."""
+"""The runs that the gpu and paper profiles add, each for one step of a small model."""
 
 import math
 from dataclasses import fields, is_dataclass, replace
@@ -17,7 +17,8 @@ from numeracy.training.recipe import MINIATURE, Recipe
 
 OWN = [
     spec
-    for spec in plan_of(list(EXPERIMENTS), Selection("paper"), None).specs
+    for profile in ("gpu", "paper")
+    for spec in plan_of(list(EXPERIMENTS), Selection(profile), None).specs
     if isinstance(spec, TrainedRun) and spec.model != MINIATURE
 ]
 

@@ -125,3 +125,14 @@ def test_the_control_has_the_same_sentences_with_most_masks_on_words(flan, data)
     on_words = [each for each in words if each.reason == "word"]
     assert 0.6 < len(on_words) / len(words) < 0.9
     assert all(each.example.answer.lower() in str(each.context).lower() for each in on_words)
+
+
+def test_a_full_sets_examples_are_made_once_and_are_those_of_each_seed(
+    flan, data, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path))
+    full = TaskData("scigen", None, 64, None, full=True)
+    wanted = [[it.example for it in full.asked(flan, ["train"], True, 64, seed)] for seed in (1, 2)]
+    assert full.texts(Recipe(flan, 64, seed=1), True).examples == wanted[0] != wanted[1]
+    monkeypatch.setattr(TaskData, "_items", lambda *_: iter(()))
+    assert full.texts(Recipe(flan, 64, seed=2), True).examples == wanted[1]

@@ -59,11 +59,29 @@ def test_a_step_that_runs_out_of_memory_is_taken_again_in_pieces(whole, tmp_path
     assert_same_training(tmp_path, whole)
 
 
+def test_a_development_check_that_runs_out_of_memory_is_taken_in_pieces(whole, tmp_path):
+    def hoard(layer, inputs, output):
+        if isinstance(layer, torch.nn.ReLU) and not output.requires_grad and len(output) > 8:
+            torch.empty(2**60, dtype=torch.uint8)
+
+    with torch.nn.modules.module.register_module_forward_hook(hoard):
+        numeracy.train("miniature", tmp_path, "builtin", **FEW)
+    assert record(tmp_path)["micro_batch"] == 8
+    assert_same_training(tmp_path, whole)
+
+
+def test_an_optimiser_that_does_not_fit_is_explained(tmp_path, monkeypatch):
+    monkeypatch.setattr("numeracy.training.muon._orthogonalised", lambda _: torch.empty(2**58))
+    with pytest.raises(NumeracyError, match=r"Memory ran out for .* optimiser"):
+        numeracy.train("miniature", tmp_path, "builtin", **FEW)
+
+
 def test_two_processes_match_one(whole, tmp_path, run):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     launch = ["launch", "--multi_gpu", "--num_processes=2", f"--main_process_port={port}"]
+    launch.append("--mixed_precision=fp16")  # which a step must not heed
     train = ["train", "--model=miniature", "--templates=builtin", f"--out={tmp_path}", *OPTIONS]
     done = run("accelerate", *launch, "--module", "numeracy", *train, CUDA_VISIBLE_DEVICES="")
     assert done.returncode == 0, done.stderr

@@ -25,7 +25,7 @@ EXAMPLES = [Example("Add 247 and 5.", "252"), Example("What is half of 1,200.5 h
 
 
 class Waits(TorchFunctionMode, transformers.TrainerCallback):
-    """Counts them by the line that waits, from the start of the second step to that of the third."""
+    """Counts them by the line that waits, from the second step's start to the third's."""
 
     def __init__(self):
         super().__init__()

@@ -22,6 +22,7 @@ class Scale(StrEnum):
     """How near an experiment came to the talk's. The one that says most comes first."""
 
     TALK = "the talk's scale"
+    EPOCHS = "a few epochs"
     MINIATURE = "a miniature"
     SHORT = "a short run"
     SMOKE = "a plumbing test"
@@ -30,7 +31,7 @@ class Scale(StrEnum):
     def of_training(cls, model: str, profile: str) -> "Scale":
         if model in FROM_SCRATCH:
             return cls.MINIATURE
-        return cls.TALK if profile == "paper" else cls.SHORT
+        return {"paper": cls.TALK, "gpu": cls.EPOCHS}.get(profile, cls.SHORT)
 
 
 class Effect(NamedTuple):

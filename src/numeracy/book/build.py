@@ -17,6 +17,7 @@ from jupyter_client.manager import KernelManager
 from nbclient.exceptions import DeadKernelError
 
 from numeracy.book.site import replace_site
+from numeracy.environment import ONLY_READ
 from numeracy.errors import NumeracyError
 
 _FRONT_PAGE = "index"
@@ -72,7 +73,7 @@ def _copy(folder: Path, target: Path) -> None:
 def _kernel() -> Iterator[KernelManager]:
     """One kernel for all the notebooks, so that the libraries are imported only once."""
     kernel = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
-    kernel.start_kernel(extra_arguments=["--log-level=CRITICAL"])
+    kernel.start_kernel(extra_arguments=["--log-level=CRITICAL"], env=os.environ | {ONLY_READ: "1"})
     try:
         yield kernel
     finally:

@@ -1,104 +1,143 @@
-"""What a rerun would do, and what it would need: downloads, disk and time."""
+"""What a rerun would do, and what it would need: downloads, disk, GPU memory and hours."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+import pandas as pd
+import torch
+
+from numeracy.models import hardware
+from numeracy.models.catalogue import model_title
 from numeracy.models.checkpoint import ModelUnavailable, has_weights, locate
 from numeracy.runs.plan import Plan
-from numeracy.runs.spec import Computation, Cost, RunSpec
-from numeracy.runs.trained import TrainedRun
-from numeracy.training import timing
-from numeracy.training.recipe import FROM_SCRATCH
+from numeracy.runs.spec import Computation, RunSpec
+from numeracy.training.recipe import FROM_SCRATCH, MINIATURE
+from numeracy.training.sizing import ModelSize
 from numeracy.training.train import RECORD
 
-_GIGABYTES_A_WEIGHT = 4e-9
+# The rate is its maker's figure for dense products in bfloat16.
+REFERENCE_CARD, _REFERENCE_RATE = "GeForce RTX 4090", 165e12
+# The share of a device's matrix rate that is assumed. Models this small leave most of a GPU idle.
+_GPU_SHARE, _PROCESSOR_SHARE = 0.2, 0.5
+# A step passes forwards once, and backwards for twice as long.
+_PASSES_IN_TRAINING = 3
 # Two checkpoints are kept while a third is written. Each has the weights and AdamW's two moments.
 _COPIES_IN_TRAINING = 9
 
 
 @dataclass
-class Forecast:
-    """A dry run. Each model is timed once, and each training is counted once."""
+class Needs:
+    """What one experiment still needs for one model. Sizes are in GB."""
 
-    plan: Plan
-    workers: int
-    _paces: dict[str, timing.Pace | ModelUnavailable] = field(default_factory=dict)
-    _downloads: dict[str, float] = field(default_factory=dict)
-    _trainings: dict[Path, float] = field(default_factory=dict)
-    _seconds: float = 0
+    runs: int = 0
+    to_do: int = 0
+    download: float = 0
+    disk: float = 0
+    memory: float = 0
+    operations: float = 0
+
+
+class Forecast:
+    """A dry run. A download or a training is counted once, for the first run that needs it."""
+
+    def __init__(self, plan: Plan, workers: int) -> None:
+        self.workers, self.has_gpu = workers, torch.cuda.is_available()
+        self.needs: dict[tuple[str, str], Needs] = defaultdict(Needs)
+        self._downloaded, self._trainings = set[str](), dict[Path, float]()
+        self._lacking: dict[str, str] = {}
+        for spec in plan.in_order_of_use():
+            is_computation = isinstance(spec, Computation)
+            key = ("computations", "") if is_computation else (spec.experiment, str(spec.model))
+            needs, run = self.needs[key], plan.find(spec)
+            needs.runs += 1
+            if not (run and run.matches(spec.description)):
+                needs.to_do += 1
+                if not is_computation and spec.model not in self._lacking:
+                    self._count_if_served(spec, needs)
+
+    def hours(self, model: str, needs: Needs, on_reference: bool = False) -> float:
+        """The miniature is too small for a GPU to help, so it is counted on this processor."""
+        if model == MINIATURE or not (on_reference or self.has_gpu):
+            rate = (
+                _PROCESSOR_SHARE
+                * _rate("cpu")
+                / (torch.get_num_threads() if model == MINIATURE else 1)
+            )
+        else:
+            rate = _GPU_SHARE * (_REFERENCE_RATE if on_reference else _rate("cuda"))
+        return needs.operations / rate / 3600
 
     def lines(self) -> Iterator[str]:
-        states, computations = Counter[str](), Counter[bool]()
-        for spec in self.plan.specs:
-            run = self.plan.find(spec)
-            is_done = bool(run and run.matches(spec.description))
-            if isinstance(spec, Computation):
-                computations[is_done] += 1
-                continue
-            state, note = ("done", "") if is_done else self._count(spec)
-            states[state] += 1
-            seed = "" if spec.seed is None else f" seed {spec.seed}"
-            name = f"{spec.experiment} {spec.model} {spec.method}{seed}"
-            yield f"{state:<9}{name:<68} {note}".rstrip()
-        yield f"\nRuns: {', '.join(f'{count} {state}' for state, count in states.items())}."
+        table = pd.DataFrame([self._row(*key, needs) for key, needs in self.needs.items()])
+        table = table.set_index(["experiment", "model"]).rename_axis([None, None])
+        table.loc[("All", ""), :] = table.sum().to_dict() | {"GPU GB": table["GPU GB"].max()}
+        table = table.astype({"to do": int, "of": int})
+        yield table.to_string(float_format="{:,.1f}".format, sparsify=False) + "\n"
+        for model, cause in self._lacking.items():
+            yield f"Not counted: {model}, since {cause}."
+        passing = _COPIES_IN_TRAINING * sum(sorted(self._trainings.values())[-self.workers :])
         yield (
-            f"Computations, such as kNN F1 and the audit: {computations[True]} done, "
-            f"{computations[False]} to do."
+            f"The disk holds the downloads and {len(self._trainings)} trained models, and needs up "
+            f"to {passing:.1f} GB more during training."
         )
-        yield from self._needs()
+        here = (
+            f"{_GPU_SHARE:.0%} of this GPU's"
+            if self.has_gpu
+            else f"{_PROCESSOR_SHARE:.0%} of this processor's"
+        )
+        card = "" if self.has_gpu else f", or {_GPU_SHARE:.0%} of that of a 24 GB {REFERENCE_CARD}"
+        yield (
+            "Memory and hours are estimates from counted arithmetic, not measurements. The hours "
+            f"are for one worker, at {here} matrix rate{card}, if no training stops early. They "
+            "leave out preparing data, computations such as kNN F1, the bootstrapping writer, and "
+            "tests that are not in views."
+        )
 
-    def _count(self, spec: RunSpec) -> tuple[str, str]:
-        """Adds a run to the totals. Gives its state, and its time or why it cannot be done."""
-        pace = self._pace(str(spec.model))
-        if isinstance(pace, ModelUnavailable):
-            return "no model", pace.cause
+    def _row(self, experiment: str, model: str, needs: Needs) -> dict[str, object]:
+        card = {} if self.has_gpu else {"hours on the card": self.hours(model, needs, True)}
+        return {
+            **{"experiment": experiment, "model": model_title(model)},
+            **{"to do": needs.to_do, "of": needs.runs, "download GB": needs.download},
+            **{"disk GB": needs.disk, "GPU GB": needs.memory},
+            **{"hours here": self.hours(model, needs), **card},
+        }
+
+    def _count_if_served(self, spec: RunSpec, needs: Needs) -> None:
+        """The model that is lacking may be the one that writes a run's data."""
         try:
-            cost = spec.cost()
+            self._count(spec, needs)
         except ModelUnavailable as error:
-            return "no model", f"for the model that makes its data, {error.cause}"
-        seconds = self._time(cost, pace)
-        self._seconds += seconds
-        return "to do", _duration(seconds)
+            self._lacking[error.model] = error.cause
 
-    def _time(self, cost: Cost, pace: timing.Pace) -> float:
-        seconds = cost.answered * pace.answering + cost.trained_unsaved * pace.training
+    def _count(self, spec: RunSpec, needs: Needs) -> None:
+        model = str(spec.model)
+        size, cost = _size(model), spec.cost()
+        if model not in (*FROM_SCRATCH, *self._downloaded):
+            self._downloaded.add(model)
+            if not has_weights(locate(model).weights_source.folder):
+                needs.download += size.gigabytes
+                needs.disk += size.gigabytes
+        trained = cost.trained_unsaved
         for folder, problems in cost.trained.items():
             if folder not in self._trainings and not (folder / RECORD).exists():
-                self._trainings[folder] = pace.parameters * _GIGABYTES_A_WEIGHT
-                seconds += problems * pace.training
-        return seconds
-
-    def _pace(self, model: str) -> timing.Pace | ModelUnavailable:
-        if model in FROM_SCRATCH and model not in self._paces:
-            self._paces[model] = timing.pace_from_scratch(model)
-        elif model not in self._paces:
-            trains = any(isinstance(s, TrainedRun) and s.model == model for s in self.plan.specs)
-            try:
-                checkpoint = locate(model)
-                self._paces[model] = pace = timing.pace_of(checkpoint, trains)
-                if not has_weights(checkpoint.weights_source.folder):
-                    self._downloads[model] = pace.parameters * _GIGABYTES_A_WEIGHT
-            except ModelUnavailable as error:
-                self._paces[model] = error
-        return self._paces[model]
-
-    def _needs(self) -> Iterator[str]:
-        listed = ", ".join(f"{name} ({size:.1f} GB)" for name, size in self._downloads.items())
-        kept = sum(self._downloads.values()) + sum(self._trainings.values())
-        passing = _COPIES_IN_TRAINING * sum(sorted(self._trainings.values())[-self.workers :])
-        yield f"Models to download: {listed or 'none'}."
-        yield (
-            f"Disk: about {kept:.1f} GB for those and {len(self._trainings)} trained models, "
-            f"and up to {passing:.1f} GB more during training."
-        )
-        time = _duration(self._seconds)
-        yield f"Time for one worker, roughly, if no training stops early: {time}."
-        yield "Not counted: data sets, computations, the writer, and answering other than in views."
+                self._trainings[folder] = size.gigabytes
+                needs.disk += size.gigabytes
+                trained += problems
+        needs.operations += size.operations * (_PASSES_IN_TRAINING * trained + cost.answered)
+        if model != MINIATURE:
+            needs.memory = max(
+                needs.memory, size.gigabytes_in_training if trained else size.gigabytes
+            )
 
 
-def _duration(seconds: float) -> str:
-    if seconds < 60:
-        return "under a minute"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+@cache
+def _size(model: str) -> ModelSize:
+    return ModelSize.of_miniature(model) if model in FROM_SCRATCH else ModelSize.of(locate(model))
+
+
+@cache
+def _rate(device: str) -> float:
+    return hardware.product_rate(hardware.training_type(device), device)

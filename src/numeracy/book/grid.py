@@ -4,6 +4,8 @@ import hashlib
 import json
 import math
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -86,19 +88,35 @@ def jobs_of(grid: Grid, beside: Path, store: Path) -> list[Job]:
         varied = dict(zip(grid.grid, values, strict=True))
         given = {"profile": "cpu", "model": None, "rerun": True, "store": store}
         given |= grid.parameters | varied
-        checked = Parameters.checked(given)
-        given["store"] = str(checked.folder.root.resolve())
-        sources = "".join(get_method(m).source for m in checked.methods or () if is_reference(m))
         for notebook in notebooks:
-            content = (
-                json.dumps(given | {"store": None}, sort_keys=True).encode() + sources.encode()
-            )
-            digest = hashlib.sha256(content + notebook.read_bytes() + _own(given, store))
-            label = "_".join([notebook.stem, *(str(v).rpartition("/")[2] for v in values)])
-            label = re.sub(r"[^\w.]+", "-", label, flags=re.ASCII)[:100].strip("-.")
-            name = f"{label}_{digest.hexdigest()[:8]}"
-            jobs[name] = Job(name, notebook, given)
+            job = _job(notebook, given, values, store)
+            jobs[job.name] = job
     return list(jobs.values())
+
+
+def pooled_jobs(jobs: list[Job], grid: Grid, store: Path) -> list[Job]:
+    """For each group of jobs that differ only in their seeds, the job that has all those seeds."""
+    groups, varied = defaultdict(list), [name for name in grid.grid if name != "seeds"]
+    for job in jobs:
+        groups[job.notebook, repr([job.parameters[name] for name in varied])].append(job)
+    pooled = []
+    for first, *others in groups.values():
+        each = [Parameters(**job.parameters).seeds or [] for job in (first, *others)]
+        if len(seeds := sorted(set().union(*each))) > max(map(len, each)):
+            labels = [*(first.parameters[name] for name in varied), "pooled"]
+            pooled.append(_job(first.notebook, first.parameters | {"seeds": seeds}, labels, store))
+    return pooled
+
+
+def _job(notebook: Path, given: dict[str, Any], labels: Sequence[object], store: Path) -> Job:
+    checked = Parameters.checked(given)
+    given = given | {"store": str(checked.folder.root.resolve())}
+    sources = "".join(get_method(m).source for m in checked.methods or () if is_reference(m))
+    content = json.dumps(given | {"store": None}, sort_keys=True).encode() + sources.encode()
+    digest = hashlib.sha256(content + notebook.read_bytes() + _own(given, store))
+    label = "_".join([notebook.stem, *(str(each).rpartition("/")[2] for each in labels)])
+    label = re.sub(r"[^\w.]+", "-", label, flags=re.ASCII)[:100].strip("-.")
+    return Job(f"{label}_{digest.hexdigest()[:8]}", notebook, given)
 
 
 def _own(given: dict[str, Any], store: Path) -> bytes:

@@ -1,6 +1,7 @@
 """A notebook's first call: it checks the parameters, and computes the runs that are lacking."""
 
 import ast
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,9 +10,12 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from numeracy import environment, tables
+from numeracy.book.added import added_plans
 from numeracy.digits.own_methods import get_method, is_reference
+from numeracy.environment import ONLY_READ
 from numeracy.errors import NumeracyError, unknown
 from numeracy.experiments import EXPERIMENTS
+from numeracy.experiments.experiment import Experiment
 from numeracy.locations import recorded_runs, workspace
 from numeracy.models.checkpoint import tidy_name
 from numeracy.models.endpoint import check_url, refuse_credential
@@ -21,6 +25,7 @@ from numeracy.runs.plan import PROFILES, Plan, Selection
 from numeracy.runs.store import Store
 
 T = TypeVar("T")
+_NEED_A_GPU = ("gpu", "paper")
 
 
 def _listed(given: object) -> object:
@@ -51,6 +56,8 @@ class Parameters(BaseModel):
     methods: _Several[str] | None = None
     writer: str | None = None
     base_url: str | None = None
+    add: Path | None = None
+    on_cpu: bool = False
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Parameters":
@@ -71,7 +78,7 @@ class Parameters(BaseModel):
 
     @property
     def computes(self) -> bool:
-        return self.rerun or self.profile == "smoke"
+        return (self.rerun or self.profile == "smoke") and not os.environ.get(ONLY_READ)
 
     @property
     def selection(self) -> Selection:
@@ -85,6 +92,17 @@ class Parameters(BaseModel):
         default = recorded_runs() if is_recorded else workspace() / "runs" / self.profile
         return Store(self.store or default)
 
+    def check_gpu(self, plan: Plan) -> None:
+        """Refuses to start on a processor what would take it weeks."""
+        if self.profile in _NEED_A_GPU and not self.on_cpu and not all(map(plan.find, plan.specs)):
+            from numeracy.models.gpu import find_gpu
+
+            if not (gpu := find_gpu()).is_usable:
+                raise NumeracyError(
+                    f"The {self.profile} profile needs a GPU. {gpu.account} To run it on the "
+                    "processor all the same, give --on-cpu, or the parameter on_cpu."
+                )
+
     def _check_choices(self) -> None:
         if self.profile not in PROFILES:
             raise unknown("profile", self.profile, PROFILES)
@@ -97,7 +115,7 @@ class Parameters(BaseModel):
             check_url(self.base_url)
         if self.base_url and not self.writer:
             raise NumeracyError("An endpoint needs a writer, the name by which it knows its model.")
-        if (model := self.selection.model) and not self.computes:
+        if (model := self.selection.model) and not (self.computes or os.environ.get(ONLY_READ)):
             whole = tables.plan_of(list(EXPERIMENTS), Selection(self.profile), self.folder)
             if model not in (known := dict.fromkeys(s.model for s in whole.specs if s.model)):
                 error = unknown("model", model, known)
@@ -113,7 +131,7 @@ class Runs(Plan):
     @property
     def arms_tried(self) -> int:
         """The most arms that any of its comparisons tries, for `numeracy.changes`."""
-        found = (EXPERIMENTS[name].comparisons(self.selection) for name in self.experiments)
+        found = (experiment.comparisons(self.selection) for experiment in self._in_profile)
         return max([1, *(each.corrected_for for own in found for each in own)])
 
     def show_verdicts(self, folder: str = "") -> Html:
@@ -129,7 +147,13 @@ class Runs(Plan):
         widgets = {k: v for each in self.experiments for k, v in EXPERIMENTS[each].widgets.items()}
         if name not in widgets:
             raise unknown("widget", name, widgets)
-        return chapter.widget(name, widgets[name](self))
+        is_run = any(name in experiment.widgets for experiment in self._in_profile)
+        return chapter.widget(name, widgets[name](self) if is_run else None)
+
+    @property
+    def _in_profile(self) -> list[Experiment]:
+        own = (EXPERIMENTS[name] for name in self.experiments)
+        return [experiment for experiment in own if self.selection.profile in experiment.profiles]
 
     def _repr_html_(self) -> str:
         return chapter.banner(self)._repr_html_()
@@ -145,20 +169,28 @@ def prepare(
 
     experiments: a name such as "aggregation", a list of names, or None for the whole book.
     parameters: a notebook's `globals()`, or a dict with any of profile, model, rerun, store, seeds,
-        methods, writer and base_url.
+        methods, writer, base_url, add and on_cpu.
     """
     names = [experiments] if isinstance(experiments, str) else list(experiments or EXPERIMENTS)
     for name in set(names).difference(EXPERIMENTS):
         raise unknown("experiment", name, EXPERIMENTS)
     checked = Parameters.checked(_given(parameters or {}))
-    plan = tables.plan_of(names, checked.selection, checked.folder)
-    runs = Runs(plan.selection, plan.store, plan.specs, names, plan.titles)
+    runs = runs_for(names, checked)
     if checked.computes:
+        checked.check_gpu(runs)
         runs.compute()
     else:
         check_has_runs(runs)
     for run in runs.runs():
         environment.note_use(run.folder)
+    return runs
+
+
+def runs_for(experiments: list[str], asked: Parameters) -> Runs:
+    plan = tables.plan_of(experiments, asked.selection, asked.folder)
+    runs = Runs(plan.selection, plan.store, plan.specs, experiments, plan.titles)
+    if asked.add:
+        runs.added = added_plans(experiments, Store(asked.add.expanduser()))
     return runs
 
 

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from queue import SimpleQueue
 
-from numeracy.book.grid import Job, jobs_of, read_grid
+from numeracy.book.grid import Job, jobs_of, pooled_jobs, read_grid
 from numeracy.book.job import is_done, run, runs_of
 from numeracy.book.workers import Place, check_workers, places_here
 from numeracy.errors import NumeracyError, unknown
@@ -21,6 +21,8 @@ from numeracy.tables import figures, holds_figures, write_figures
 
 _EXECUTORS = ("local", "slurm")
 _TABLE = "results.csv"
+# Most clusters refuse a longer one.
+_LONGEST_ARRAY = 1000
 # Holds the path of the grid whose folder this is.
 _OWNER = ".numeracy-grid"
 
@@ -41,16 +43,22 @@ def sweep(
     (out / _OWNER).write_text(os.path.relpath(file.resolve(), out), encoding="utf-8")
     missing, failures = [job for job in jobs if not is_done(job, out)], []
     if missing:
-        ended = (
-            _on_slurm(missing, out, workers, grid.slurm)
-            if executor == "slurm"
-            else _here(missing, out, workers)
-        )
+        arrays = (missing[i : i + _LONGEST_ARRAY] for i in range(0, len(missing), _LONGEST_ARRAY))
+        on_slurm = (each for own in arrays for each in _on_slurm(own, out, workers, grid.slurm))
+        ended = on_slurm if executor == "slurm" else _here(missing, out, workers)
         for place, (job, failure) in enumerate(ended, 1):
             state = "failed" if failure else "done"
             print(f"{place} of {len(missing)} {state}: {job.name}", file=sys.stderr)
             if failure:
                 failures.append(f"  {out / job.name}.log: {failure}")
+    pooled, lost = [], False
+    done = [job for job in jobs if is_done(job, out)]
+    for job, failure in _here(pooled_jobs(done, grid, out / "runs"), out, 1):
+        said = f"{out / job.name}.log: {failure}" if failure else f"{out / job.name}.ipynb"
+        pooled.append(
+            f"The notebook with all the finished seeds {'failed' if failure else 'is at'} {said}"
+        )
+        lost |= bool(failure)
     try:
         table, gathered = _gather(jobs, out), True
     except (NumeracyError, OSError) as error:
@@ -59,7 +67,9 @@ def sweep(
         f"Jobs: {len(missing) - len(failures)} done, {len(jobs) - len(missing)} done before, "
         f"{len(failures)} failed." + (" The same command tries those again." if failures else "")
     )
-    return "\n".join([counts, *sorted(failures), table]), gathered and not failures
+    return "\n".join([counts, *sorted(failures), *pooled, table]), gathered and not (
+        failures or lost
+    )
 
 
 def _default_folder(file: Path) -> Path:
@@ -92,6 +102,8 @@ _SECONDS_BETWEEN_LOOKS = 10
 
 
 def _here(jobs: list[Job], out: Path, workers: int | None) -> Ended:
+    if not jobs:
+        return
     free: SimpleQueue[Place] = SimpleQueue()
     for place in places_here(workers):
         free.put(place)

@@ -1,6 +1,5 @@
 """The commands of the testbed: a user's methods beside the recorded ones, and new trunks."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +15,7 @@ from numeracy.book.notebook import Parameters
 from numeracy.book.workers import check_workers, compute_in_parallel, places
 from numeracy.data.sources import DataUnavailable
 from numeracy.digits.methods import PLAIN
+from numeracy.environment import usable_cores
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat.sets import TITLES
 from numeracy.files import check_output, replacing
@@ -111,7 +111,7 @@ def _compute(plan: Plan, workers: int | None) -> None:
         # One step of a user's method, so that a fault in it shows before minutes of work.
         brief = replace(spec.design, examples=BATCH_SIZE, limit=1, held_out=1)
         replace(spec, design=brief).train_and_test()
-    count = min(workers or min(os.cpu_count() or 1, _MOST_WORKERS_UNASKED), len(waiting))
+    count = min(workers or min(usable_cores(), _MOST_WORKERS_UNASKED), len(waiting))
     if count > 1:
         compute_in_parallel(Plan(plan.selection, plan.store, waiting), places(count, []))
     # What a worker finished is not announced as reused. What it could not do fails here, with why.

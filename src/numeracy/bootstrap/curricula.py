@@ -26,6 +26,7 @@ from numeracy.data.templates import read_templates
 from numeracy.fermat import generator
 from numeracy.locations import cache_dir
 from numeracy.numbers.writing import plain
+from numeracy.scoring.markup import plain_text
 from numeracy.training.corpus import Texts, checksum_of
 from numeracy.training.examples import Example, make_examples, split_templates
 from numeracy.training.recipe import Recipe
@@ -168,13 +169,14 @@ class OnGsm8k(Curriculum):
     """
 
     name = "gsm8k"
-    answer_tokens = 256
+    answer_tokens = 768  # the writer may take 512 tokens, and T5 cuts the same text into more
 
     def inputs(self, kinds: Iterable[str]) -> dict[str, str]:
         """The writer's revision, and the generator's version, whose doubts decide what can be
         masked.
         """
-        return super().inputs(kinds) | ({"generator": str(generator.VERSION)} if kinds else {})
+        own = {"generator": str(generator.VERSION), "solutions": "without markup"}
+        return super().inputs(kinds) | (own if kinds else {})
 
     def rejections(self, kind: str) -> list[str]:
         return [reason for reason, n in _bootstrapped(self, kind)[1].items() for _ in range(n)]
@@ -217,7 +219,9 @@ def _bootstrapped(curriculum: OnGsm8k, kind: str) -> tuple[list[Example], dict[s
         bootstrapper = Bootstrapper([kind], generation)
         kept = [original for i, original in enumerate(originals) if not _is_dev(i)]
         rows = bootstrapper.rows(kept)
-        return [Example(row["query"], row["response"]) for row in rows], bootstrapper.counts[kind]
+        # T5 has no token for LaTeX's backslash or braces.
+        examples = [Example(plain_text(row["query"]), plain_text(row["response"])) for row in rows]
+        return [each for each in examples if each.answer], bootstrapper.counts[kind]
 
 
 def _is_dev(place: int) -> bool:

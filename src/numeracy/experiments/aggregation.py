@@ -13,7 +13,7 @@ from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN, Method
 from numeracy.digits.own_methods import is_reference
 from numeracy.experiments import testbed
 from numeracy.experiments.experiment import Experiment
-from numeracy.experiments.fine_tuned import FineTuned, HeldOut, Setup, briefly, in_full
+from numeracy.experiments.fine_tuned import FineTuned, HeldOut, Setup, briefly, in_a_night, in_full
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_LARGE, model_title
 from numeracy.runs.answering import Tally, key_of, split
@@ -51,6 +51,7 @@ SIZES = {
             briefly(Recipe(m, n, keep="loss")) for m, n in ((BART_BASE, 6144), (FLAN_BASE, 3072))
         ]
     ),
+    "gpu": Size(TALK_METHODS, [], [], [in_a_night(BART_BASE), in_a_night(FLAN_BASE)]),
     "paper": _IN_FULL._replace(pretrained=[in_full(m) for m in (BART_BASE, FLAN_BASE, FLAN_LARGE)]),
 }
 
@@ -62,6 +63,7 @@ class WithMethod(TrainedEvaluation):
     """
 
     experiment = "aggregation"
+    fills_a_table = True
     columns: ClassVar[Mapping[str, type]] = {**TrainedEvaluation.columns, "in_fermat": object}
     grouped_by = (*TrainedEvaluation.grouped_by, "in_fermat")
     pooled_views = TALK_VIEWS
@@ -159,6 +161,7 @@ def _effects_of(plan: Plan, method: str) -> Iterator[Effect]:
 
 EXPERIMENT = Experiment(
     plan,
+    profiles=list(SIZES),
     stores={WithMethod.experiment: WithMethod, WeightTrial.experiment: WeightTrial},
     comparisons=comparisons,
     borrows=partial(testbed.branches_among, arms=[*METHODS, None]),

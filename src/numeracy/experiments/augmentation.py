@@ -8,7 +8,7 @@ from numeracy.experiments import fine_tuned, testbed, zero_shot
 from numeracy.experiments.experiment import Experiment
 from numeracy.experiments.fine_tuned import BASE, FineTuned
 from numeracy.fermat.sets import Fermat
-from numeracy.models.catalogue import BART_BASE, FLAN_BASE, T5_BASE, model_title
+from numeracy.models.catalogue import BASE_MODELS, model_title
 from numeracy.runs.branch import Arm, Branch
 from numeracy.runs.evaluation import TALK
 from numeracy.runs.plan import Plan, Selection
@@ -25,7 +25,12 @@ EXTRA_EXAMPLES: dict[str, Extra] = {
     "diversified-svamp": "svamp",
 }
 # The pretrained models that get the arms, as the testbed always does.
-PRETRAINED = {"smoke": [], "cpu": [], "paper": [FLAN_BASE, T5_BASE, BART_BASE]}
+PRETRAINED: dict[str, Sequence[str]] = {
+    "smoke": [],
+    "cpu": [],
+    "gpu": BASE_MODELS,
+    "paper": BASE_MODELS,
+}
 
 
 class Augmented(TrainedEvaluation):
@@ -90,6 +95,7 @@ def _effects_of_diversity(plan: Plan) -> Iterator[Effect]:
 
 EXPERIMENT = Experiment(
     plan,
+    profiles=list(PRETRAINED),
     stores={Augmented.experiment: Augmented},
     comparisons=comparisons,
     borrows=_borrowed,

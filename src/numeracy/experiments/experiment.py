@@ -19,6 +19,8 @@ class Experiment:
     # The subfolders of a store that it introduces, each with the spec class that reads its runs.
     stores: Mapping[str, type[RunSpec]] = field(default_factory=dict)
     claims: Sequence[Claim] = ()
+    # The profiles in which it has runs. Nothing asks it about another.
+    profiles: Sequence[str] = ("smoke", "cpu", "paper")
     # Its arms against their baseline, if it trains any.
     comparisons: Callable[[Selection], Iterable[Comparison]] = lambda _: ()
     # The names by which the notebook parameter `methods` chooses among its arms.

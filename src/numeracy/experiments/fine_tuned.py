@@ -13,6 +13,7 @@ from numeracy.experiments.experiment import Experiment
 from numeracy.fermat.sets import EVERYTHING, Limits
 from numeracy.models.catalogue import (
     BART_BASE,
+    BASE_MODELS,
     FLAN_BASE,
     FLAN_LARGE,
     FLAN_SMALL,
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 
 BASE = "base"
 SEEDS = (1, 2, 3, 4, 5)
+# The talk's own seed, and two more, since one seed can decide no claim.
+PAPER_SEEDS = (42, 43, 44)
 _DEPENDENCY = "training_dependency"
 _TALK_BEAMS = 3
 
@@ -44,6 +47,7 @@ class FineTuned(TrainedEvaluation):
     """A fine-tuned model on FERMAT. Each item is also classed by what it shares with training."""
 
     experiment = "fine_tuned"
+    fills_a_table = True
     also_under = (_DEPENDENCY,)
     columns: ClassVar[Mapping[str, type]] = {**TrainedEvaluation.columns, "dependency": str}
     grouped_by = (*TrainedEvaluation.grouped_by, "dependency")
@@ -115,7 +119,11 @@ class HeldOut(TrainedRun):
 
 @dataclass(frozen=True)
 class Setup:
-    """How one model is trained and tested, for any seed."""
+    """How one model is trained and tested, for any seed.
+
+    With `trunk_epochs`, each seed first trains a trunk for so long, from which all its arms branch.
+    As in the testbed, half of a trunk's examples have a placebo [AGG], so that it favours no arm.
+    """
 
     recipe: Recipe
     limits: Limits
@@ -124,12 +132,13 @@ class Setup:
     keep_faulty: bool = False
     likelihood: bool = True
     beams: int = 1
+    trunk_epochs: int = 0
 
     def runs(self, selection: Selection) -> list[FineTuned]:
         """One for each seed, or none if another model was chosen."""
         return [
             FineTuned(
-                Trained(recipe, self.templates, self.keep_faulty),
+                self._trained(recipe),
                 BASE,
                 self.limits,
                 likelihood=self.likelihood,
@@ -137,6 +146,14 @@ class Setup:
             )
             for recipe in selection.recipes(self.recipe, self.seeds)
         ]
+
+    def _trained(self, recipe: Recipe) -> Trained:
+        own = Trained(recipe, self.templates, self.keep_faulty)
+        if not self.trunk_epochs:
+            return own
+        return replace(
+            own, after=own.but(epochs=self.trunk_epochs, method="placebo", without_slot=0.5)
+        )
 
 
 def briefly(recipe: Recipe) -> Setup:
@@ -146,13 +163,21 @@ def briefly(recipe: Recipe) -> Setup:
     return Setup(replace(recipe, epochs=1), limits)
 
 
-def in_full(model: str) -> Setup:
+def in_a_night(model: str) -> Setup:
+    """The talk's data for a few epochs. The rates are usual for so short a run, not tuned."""
+    recipe = Recipe(
+        model, epochs=1, learning_rate=1e-4 if model == BART_BASE else 3e-4, keep="last"
+    )
+    return Setup(recipe, EVERYTHING, SEEDS, trunk_epochs=4)
+
+
+def in_full(model: str, seeds: Sequence[int] | None = PAPER_SEEDS) -> Setup:
     """The talk's recipe, with its templates as they were released."""
-    return Setup(Recipe(model), EVERYTHING, keep_faulty=True, beams=_TALK_BEAMS)
+    return Setup(Recipe(model), EVERYTHING, seeds, keep_faulty=True, beams=_TALK_BEAMS)
 
 
 class Size(NamedTuple):
-    miniature: Setup
+    miniature: Setup | None
     others: Sequence[Setup]
 
 
@@ -181,10 +206,12 @@ SIZES = {
             for each in ((FLAN_BASE, 3072), (T5_BASE, 3072), (BART_BASE, 6144))
         ],
     ),
+    "gpu": Size(None, list(map(in_a_night, BASE_MODELS))),
     "paper": Size(
         _MINIATURE,
         [
-            *map(in_full, (FLAN_LARGE, FLAN_BASE, T5_BASE, BART_BASE, TALK_MODELS["NT5"])),
+            *map(in_full, (FLAN_LARGE, FLAN_BASE, T5_BASE, BART_BASE)),
+            in_full(TALK_MODELS["NT5"], seeds=None),
             Setup(LARGE_RECIPE, EVERYTHING, SEEDS),
         ],
     ),
@@ -193,7 +220,7 @@ SIZES = {
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
     size = SIZES[selection.profile]
-    for run in size.miniature.runs(selection):
+    for run in size.miniature.runs(selection) if size.miniature else ():
         yield from (run, HeldOut(run.trained, BASE))
     for setup in size.others:
         for run in setup.runs(selection):
@@ -221,7 +248,7 @@ def overlap_gain(items: "pd.DataFrame") -> "tuple[float, pd.Series] | None":
 def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
     """The interval counts the spread of seeds, so only a model with several has an effect."""
     size = SIZES[plan.selection.profile]
-    for setup in (size.miniature, *size.others):
+    for setup in filter(None, (size.miniature, *size.others)):
         if len(specs := setup.runs(plan.selection)) < 2:
             continue
         rows = rows_of(plan, specs, "operation", "dependency", "correct_fermat")
@@ -241,6 +268,7 @@ def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
 
 EXPERIMENT = Experiment(
     plan,
+    profiles=list(SIZES),
     stores={FineTuned.experiment: FineTuned, HeldOut.experiment: HeldOut},
     titles={TALK: "Zero-shot", BASE: "Fine-tuned"},
     claims=[

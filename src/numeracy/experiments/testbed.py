@@ -20,9 +20,13 @@ _CHECKS = (Arm("reordered", order=1), Arm("quarter-more", length=1.25))
 _TWICE_AS_LONG = [replace(Arm.of(m), name=f"{m}-long", length=2) for m in (PLAIN, "agg", "aux")]
 
 
+def _has_testbed(selection: Selection) -> bool:
+    return selection.profile in DESIGNS and selection.model in (None, Branch.model)
+
+
 def branches(selection: Selection, arms: Iterable[Arm]) -> dict[str, list[Branch]]:
     """Each arm's run on each trunk. There are none if another model was chosen."""
-    if selection.model not in (None, Branch.model):
+    if not _has_testbed(selection):
         return {}
     seeds = list(
         dict.fromkeys(selection.seeds or TRUNKS[: 1 if selection.profile == "smoke" else None])
@@ -34,7 +38,7 @@ def branches(selection: Selection, arms: Iterable[Arm]) -> dict[str, list[Branch
 
 def trials(selection: Selection, arms: Iterable[Arm], seeds: Sequence[int]) -> Iterator[Trial]:
     """Runs on development data, in which the built-in problems stand in for FERMAT's."""
-    if selection.model in (None, Branch.model):
+    if _has_testbed(selection):
         design = replace(DESIGNS[selection.profile], problems=BUILTIN, part="dev")
         seeds = seeds[:1] if selection.profile == "smoke" else seeds
         yield from (Trial(arm, seed, design) for arm in arms for seed in seeds)

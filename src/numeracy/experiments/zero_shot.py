@@ -13,6 +13,7 @@ from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.experiments.experiment import Experiment
 from numeracy.models.catalogue import (
     BART_BASE,
+    BASE_MODELS,
     FLAN_BASE,
     FLAN_LARGE,
     FLAN_SMALL,
@@ -54,6 +55,7 @@ SIZES = {
         sampled=(FLAN_XL, TALK_MODELS["T0"], TALK_MODELS["Bhaskara"]),
         headline_only=[model for model in _SMALLEST_FIRST if model not in _FLANS],
     ),
+    "gpu": Size(BASE_MODELS, headline_only=BASE_MODELS),  # to show what fine-tuning changes
     "paper": Size(_SMALLEST_FIRST),
 }
 

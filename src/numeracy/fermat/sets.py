@@ -44,6 +44,8 @@ TITLES = {
     "mawps": "MAWPS",
     "gsm8k": "GSM8K's test set",
 }
+# About how many problems each has, for a dry run that reads no data.
+SIZES = {"fermat": 1111, "builtin": 180, "svamp": 1000, "mawps": 1920, "gsm8k": 1319}
 
 
 class ProblemSet(Protocol):

@@ -20,6 +20,7 @@ T5_BASE = TALK_MODELS["T5 base"]
 BART_BASE = TALK_MODELS["BART base"]
 BART_LARGE = "facebook/bart-large"
 
+BASE_MODELS = (BART_BASE, FLAN_BASE, T5_BASE)
 SUGGESTED = (FLAN_SMALL, FLAN_BASE, FLAN_LARGE, T5_BASE, BART_BASE)
 # The book says "not run" if the hub does not serve one of these. For any other, that is an error.
 OPTIONAL = tuple(TALK_MODELS[name] for name in ("T0", "FLAN XL", "Bhaskara", "NT5"))
@@ -29,6 +30,7 @@ WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CAPABLE_WRITER = "Qwen/Qwen2.5-7B-Instruct"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
+_MARK = " (yours, "
 # Each model's title, in the order in which tables list them.
 MODEL_TITLES = {model: title for title, model in TALK_MODELS.items()} | {
     BART_LARGE: "BART large",
@@ -41,7 +43,17 @@ MODEL_TITLES = {model: title for title, model in TALK_MODELS.items()} | {
 
 def model_title(model: str) -> str:
     """The talk's name for a model, or one in its style. Any other model keeps its own."""
-    return MODEL_TITLES.get(model, model)
+    own = unmarked(model)
+    return MODEL_TITLES.get(own, own) + model.removeprefix(own)
+
+
+def marked(model: str, profile: str) -> str:
+    """The name of a model in runs that a user adds to a book, which are never pooled with ours."""
+    return f"{model}{_MARK}{profile})"
+
+
+def unmarked(model: str) -> str:
+    return model.partition(_MARK)[0]
 
 
 # The types of decoder-only model that can be trained, and whose prompts can be padded on the left.

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,9 @@ _MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".s
 class ModelUnavailable(NumeracyError):
     """The model is neither a folder nor to be had from the hub."""
 
-    def __init__(self, message: str, cause: str) -> None:
+    def __init__(self, message: str, cause: str, model: str) -> None:
         super().__init__(message)
-        self.cause = cause
+        self.cause, self.model = cause, model
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,7 @@ class Checkpoint:
     def file(self, name: str) -> Path | None:
         """One of its files, downloaded if need be. None if it has no such file."""
         if self.on_hub:
-            from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
-
-            if try_to_load_from_cache(self.name, name, revision=self.commit) is None:
-                with suppress(errors.EntryNotFoundError):
-                    hf_hub_download(self.name, name, revision=self.commit)
+            _download(self.name, name, self.commit)
         return self.folder / name if (self.folder / name).is_file() else None
 
     def read_json(self, name: str) -> dict[str, Any]:
@@ -136,20 +132,63 @@ def _read_json(file: Path) -> dict[str, Any]:
         raise NumeracyError(f"Cannot load the configuration {file}: {error}") from error
 
 
-def _snapshot(name: str, suggestions: Iterable[str]) -> Path:
+@cache
+def _download(model: str, file: str, commit: str) -> None:
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    if try_to_load_from_cache(model, file, revision=commit) is None:
+        with suppress(errors.EntryNotFoundError):
+            hf_hub_download(model, file, revision=commit)
+
+
+@cache
+def _on_hub(name: str) -> Path:
+    """A hub model's folder in the cache. The hub is asked once, so a process sees one version.
+
+    An earlier commit is kept if the hub has changed none of its model files since. Else an edit of
+    a README would rename every run of the model.
+    """
     from huggingface_hub import errors, hf_hub_download
 
     try:
+        newest = Path(hf_hub_download(name, "config.json")).parent
+    except errors.EntryNotFoundError:
+        newest = Path(hf_hub_download(name, ADAPTER)).parent
+    earlier = sorted(filter(has_weights, newest.parent.iterdir()), key=lambda f: f.stat().st_mtime)
+    return next((f for f in earlier if f == newest or _is_unchanged(name, f, newest.name)), newest)
+
+
+def _is_unchanged(name: str, snapshot: Path, commit: str) -> bool:
+    """Whether a commit has a cached snapshot's model files, and lacks those known to be absent.
+
+    The cache names each file's content by the hub's checksum.
+    """
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
+
+    def checksum(file: str) -> str | None:
         try:
-            return Path(hf_hub_download(name, "config.json")).parent
+            return get_hf_file_metadata(hf_hub_url(name, file, revision=commit)).etag
         except errors.EntryNotFoundError:
-            return Path(hf_hub_download(name, ADAPTER)).parent
+            return None
+
+    known: dict[str, str | None] = {file.name: file.resolve().name for file in snapshot.iterdir()}
+    known |= {f.name: None for f in snapshot.parents[1].glob(f".no_exist/{snapshot.name}/*")}
+    try:
+        return all(checksum(f) == was for f, was in known.items() if Path(f).suffix in _MODEL_FILES)
+    except Exception:  # the hub cannot be asked, so only a snapshot that has weights is of use
+        return not has_weights(snapshot.with_name(commit))
+
+
+def _snapshot(name: str, suggestions: Iterable[str]) -> Path:
+    try:
+        return _on_hub(name)
     except (OSError, ValueError) as error:
         cause = _cause(error)
         raise ModelUnavailable(
             f"Unknown or unreachable model {name!r}: it is not a folder, and {cause}. Give a "
             f"folder, or the hub name of a seq2seq or causal model: {', '.join(suggestions)}, ...",
             cause,
+            name,
         ) from error
 
 

@@ -12,6 +12,7 @@ import ctranslate2
 import torch
 from filelock import FileLock
 
+from numeracy.environment import usable_cores
 from numeracy.locations import cache_dir
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.loading import Decoding, shared_start
@@ -74,8 +75,7 @@ class Ct2Engine:
 
 def _threads() -> int:
     """`OMP_NUM_THREADS`, else every core that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("OMP_NUM_THREADS") or cores or 1)
+    return int(os.environ.get("OMP_NUM_THREADS") or usable_cores())
 
 
 def converted(

@@ -11,7 +11,7 @@ from numeracy.errors import NumeracyError
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
-from numeracy.models.hardware import BatchSize, best_device, device_name
+from numeracy.models.hardware import BatchSize, best_device, device_name, needing_memory
 from numeracy.models.loading import Decoding, Engine
 from numeracy.models.torch_engine import TorchEngine
 
@@ -106,7 +106,8 @@ def _fastest_engine(
     # Each use loads afresh, since the converter takes apart the model that it is given.
     load = partial(loading.load_weights, checkpoint, seq2seq)
     if precision == "float32" and best_device() == "cuda":
-        return TorchEngine(load().to("cuda"))
+        with needing_memory("the model's weights"):
+            return TorchEngine(load().to("cuda"))
 
     def same_text(folder: Path) -> bool:
         engines = (TorchEngine(load()), Ct2Engine(folder, tokenizer, seq2seq, "float32"))

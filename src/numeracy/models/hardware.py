@@ -4,6 +4,7 @@ import gc
 import os
 import timeit
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
@@ -53,11 +54,15 @@ def gains_from_bfloat16() -> bool:
     )
 
 
-def product_rate(dtype: torch.dtype) -> float:
-    """The processor's floating-point operations a second, on a layer of a base model."""
-    rows, width, wider = 512, 768, 2048
-    inputs, weights = torch.ones(rows, width, dtype=dtype), torch.ones(wider, width, dtype=dtype)
-    best = min(timeit.repeat(lambda: inputs @ weights.T, number=1, repeat=12))
+def training_type(device: str) -> torch.dtype:
+    return torch.bfloat16 if device == best_device() and gains_from_bfloat16() else torch.float32
+
+
+def product_rate(dtype: torch.dtype, device: str = "cpu") -> float:
+    """A device's floating-point operations a second, on a layer of a base model."""
+    rows, width, wider = 512 if device == "cpu" else 65_536, 768, 2048
+    inputs, weights = (torch.ones(n, width, dtype=dtype, device=device) for n in (rows, wider))
+    best = min(timeit.repeat(lambda: (inputs @ weights.T)[0, 0].item(), number=1, repeat=12))
     return 2 * rows * width * wider / best
 
 
@@ -65,6 +70,24 @@ T = TypeVar("T")
 R = TypeVar("R")
 # The words of CUDA, of torch on a processor, and of C++.
 _SIGNS = ("out of memory", "can't allocate memory", "bad_alloc")
+
+
+def _is_lack_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in _SIGNS)
+
+
+@contextmanager
+def needing_memory(what: str) -> Iterator[None]:
+    """For work that no smaller batch would help, such as loading: says if it does not fit."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not _is_lack_of_memory(error):
+            raise
+        raise NumeracyError(
+            f"Memory ran out for {what}, which no smaller batch would help. Stop what else uses "
+            "the device, or take a smaller model or an adapter."
+        ) from error
 
 
 @dataclass
@@ -82,7 +105,7 @@ class BatchSize:
             try:
                 return work(self.size)
             except (RuntimeError, MemoryError) as error:
-                if isinstance(error, RuntimeError) and not any(s in str(error) for s in _SIGNS):
+                if not _is_lack_of_memory(error):
                     raise
                 if self.size == 1:
                     raise NumeracyError("Memory ran out, even for one example.") from error

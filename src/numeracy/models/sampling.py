@@ -11,7 +11,7 @@ import torch
 from numeracy.digits.tokenization import Subwords
 from numeracy.models import loading
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.hardware import BatchSize, best_device, has_bfloat16
+from numeracy.models.hardware import BatchSize, best_device, has_bfloat16, needing_memory
 from numeracy.models.torch_engine import TorchEngine
 
 _BATCH_SIZE = 64
@@ -33,7 +33,8 @@ class Sampler:
         is_halved = self.config.dtype == torch.bfloat16 and has_bfloat16()
         dtype = torch.bfloat16 if is_halved else torch.float32
         model = loading.load_weights(checkpoint, self.config.is_encoder_decoder, dtype)
-        self.engine = TorchEngine(model.to(best_device()))
+        with needing_memory("the writer's weights"):
+            self.engine = TorchEngine(model.to(best_device()))
         self.decoding = loading.load_decoding(checkpoint, self.config, self.tokenizer, 8)
         self.temperature, self._batch_size = temperature, BatchSize(_BATCH_SIZE)
 

@@ -1,14 +1,21 @@
 """A task's items as a model gets them: for the task itself, or with a number masked."""
 
+import hashlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import cache, partial
+from functools import cache
+from itertools import chain, islice
 from random import Random
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+from filelock import FileLock
+
 from numeracy.data.documents import Context, Document
 from numeracy.digits.tokenization import CLOSE, OPEN, Digits
+from numeracy.files import replacing
+from numeracy.locations import cache_dir
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import locate
 from numeracy.pretraining.masking import MASK, Masked, maskings, with_word_masked
@@ -106,10 +113,35 @@ class TaskData:
     def texts(self, recipe: Recipe, masked: Masking) -> Texts:
         checks = min(500, max(4, recipe.examples // 20))
         dev = self.asked(recipe.model, [DEV], masked, checks)
-        train = self.asked(recipe.model, [TRAIN], masked, recipe.examples, recipe.seed)
-        examples, held = ([each.example for each in part] for part in (train, dev))
-        facts = {"distinct": len(train), "inputs_cut": sum(each.prompt.is_cut for each in train)}
-        return Texts(recipe, self.task, examples, held, markers=MARKERS, facts=facts)
+        train = self._training(recipe, masked)
+        facts = {"distinct": len(train), "inputs_cut": sum(train.values())}
+        held = [each.example for each in dev]
+        return Texts(recipe, self.task, list(train), held, markers=MARKERS, facts=facts)
+
+    def _training(self, recipe: Recipe, masked: Masking) -> dict[Example, bool]:
+        """The examples that `asked` would give, each with whether its context was cut.
+
+        A full set takes many minutes to make, so it is kept in the cache for other arms and seeds.
+        """
+        if not self.full:
+            items = self.asked(recipe.model, [TRAIN], masked, recipe.examples, recipe.seed)
+            return {each.example: each.prompt.is_cut for each in items}
+        named = [self.settings, masked, recipe.model, locate(recipe.model).revision]
+        file = cache_dir() / "examples" / hashlib.sha256(repr(named).encode()).hexdigest()[:24]
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_suffix(".lock")):
+            if not file.exists():
+                made = (
+                    self._items(recipe.model, d, masked) for d in parts_of(self.task, True)[TRAIN]
+                )
+                rows = [[(*each.example[:2], each.prompt.is_cut) for each in own] for own in made]
+                with replacing(file) as stream:
+                    stream.write(msgspec.json.encode(rows))
+        documents, distinct = msgspec.json.decode(file.read_bytes()), dict[Example, bool]()
+        Random(recipe.seed).shuffle(documents)
+        for question, answer, is_cut in chain.from_iterable(documents):
+            distinct.setdefault(Example(question, answer), is_cut)
+        return dict(islice(distinct.items(), recipe.examples))
 
     def tests(self, model: str, masked: bool) -> dict[str, list[TaskItem]]:
         """The test sets, by name.
@@ -126,13 +158,19 @@ class TaskData:
         """A seeded sample of the items of some parts, without repeats."""
         documents = [each for part in parts for each in parts_of(self.task, self.full)[part]]
         Random(seed).shuffle(documents)
-        make = partial(self._masked, on_words=masked == "words") if masked else self._whole
         distinct: dict[Example, TaskItem] = {}
-        for each in (each for document in documents for each in make(model, document)):
+        for each in (
+            each for document in documents for each in self._items(model, document, masked)
+        ):
             distinct.setdefault(each.example, each)
             if len(distinct) == count:
                 break
         return list(distinct.values())
+
+    def _items(self, model: str, document: Document, masked: Masking) -> Iterator[TaskItem]:
+        if masked:
+            return self._masked(model, document, on_words=masked == "words")
+        return self._whole(model, document)
 
     def _whole(self, model: str, document: Document) -> Iterator[TaskItem]:
         task = TASKS[self.task]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from numeracy.analysis.claims import Scale
 from numeracy.analysis.intervals import Estimate
-from numeracy.models.catalogue import model_title
+from numeracy.models.catalogue import marked, model_title
 from numeracy.render import markup
 from numeracy.render.display import show
 from numeracy.render.markup import Cell, Html, TableRow
@@ -26,13 +26,17 @@ def banner(plan: Plan) -> Html:
     for spec, cause in plan.not_run():
         what = model_title(spec.model) if spec.model else spec.experiment
         by_cause[cause].setdefault(what, []).append(f"{spec.experiment} {spec.method}")
-    has_runs, lines = {run.manifest["model"] for run in plan.runs()} - {None}, []
+    has_runs, lines = {run.manifest["model"] for run in plan.own_runs()} - {None}, []
     for cause, arms in by_cause.items():
         is_partial = {model_title(model) for model in has_runs}
         names = (
             f"{what} ({_some(own)})" if what in is_partial else what for what, own in arms.items()
         )
         lines.append(f"Not run: {listed(names)}. {cause[0].upper()}{cause[1:]}.")
+    for own in dict.fromkeys(added.selection.profile for added in plan.added):
+        lines.append(
+            f'Rows marked "{marked("", own).strip()}" are from your own runs: {PROFILES[own]}.'
+        )
     kind = "banner warning" if profile == "smoke" else "banner"
     shown = markup.paragraph(f"This page shows the {profile} profile: {PROFILES[profile]}.", kind)
     return sum(map(markup.paragraph, lines), shown)

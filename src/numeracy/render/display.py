@@ -11,6 +11,7 @@ import pandas as pd
 from numeracy.analysis.estimates import LABELS, STATISTICS, Names, estimate_of
 from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.errors import NumeracyError, unknown
+from numeracy.models.catalogue import unmarked
 from numeracy.render import markup
 from numeracy.render.markup import Cell, Html, TableRow
 from numeracy.render.titles import check_is_prepared, in_order, title_of
@@ -145,6 +146,10 @@ class _Figures:
             own = [name for name in self.labels if name in self.reported]
             theirs = self.reported.dropna(subset=own)
             theirs = theirs[theirs.columns.intersection([*own, "value", "is_change", "against"])]
+            if "model" in own:  # a user's added runs stand beside the same reported figures
+                added = (m for m in self.measured["model"].unique() if m != unmarked(m))
+                again = (theirs[theirs["model"] == unmarked(m)].assign(model=m) for m in added)
+                theirs = pd.concat([theirs, *again])
             if lacking := [name for name in self.labels if name not in own]:
                 ours = self.measured[lacking].drop_duplicates()
                 theirs = theirs.merge(ours, how="cross") if len(ours) else theirs

@@ -9,7 +9,7 @@ import pandas as pd
 from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.errors import NumeracyError
 from numeracy.fermat.verdicts import KINDS
-from numeracy.models.catalogue import MODEL_TITLES, model_title
+from numeracy.models.catalogue import MODEL_TITLES, model_title, unmarked
 from numeracy.runs.plan import Plan
 
 _TITLES = {
@@ -60,4 +60,8 @@ def in_order(values: pd.Series) -> list[Any]:
         return list(values.sort_values().unique())
     ranks = _KIND_RANKS if values.name == "kind" else _RANKS
     others = -1 if values.name == "test_set" else math.inf  # the talk has MAWPS before the views
-    return sorted(values.unique(), key=lambda value: ranks.get(value, others))
+    return sorted(values.unique(), key=lambda value: ranks.get(_unmarked(value), others))
+
+
+def _unmarked(value: Any) -> Any:
+    return unmarked(value) if isinstance(value, str) else value

@@ -13,7 +13,7 @@ from numeracy.data.views import VIEWS
 from numeracy.digits.methods import CE_WEIGHT, PLAIN, Method
 from numeracy.digits.own_methods import get_method
 from numeracy.errors import NumeracyError
-from numeracy.fermat.sets import Fermat, open_set
+from numeracy.fermat.sets import SIZES, Fermat, open_set
 from numeracy.files import Journal
 from numeracy.runs.evaluation import TestSet
 from numeracy.runs.spec import Cost, Figure, RunSpec
@@ -26,7 +26,6 @@ from numeracy.training.recipe import MINIATURE, Extra
 
 # Part of a recorded run's name. Raise it with any change to what an arm and a seed give.
 VERSION = 1
-_ABOUT_ALL_PROBLEMS = 1100
 _VERDICTS = tuple(f"correct_{scorer}" for scorer in scorers.SCORERS)
 # The fields of a stored row that are strings of 0 and 1, with a character for each item.
 _FLAGS = ("truncated", *_VERDICTS)
@@ -179,7 +178,7 @@ class Branch(RunSpec):
     def cost(self) -> Cost:
         arm, design = self.arm, self.design
         times = (1.5 if arm.extra else 1) * (1 if arm.again is None else 2)
-        answered = 2 * design.held_out + len(VIEWS) * (design.limit or _ABOUT_ALL_PROBLEMS)
+        answered = 2 * design.held_out + len(VIEWS) * (design.limit or SIZES[design.problems])
         return Cost(answered, trained_unsaved=arm.length * times * design.examples)
 
     @cached_property
@@ -260,6 +259,7 @@ class Trial(Branch):
     """A branch on development data, by which a setting is chosen. It gives no figure."""
 
     experiment = "testbed_trials"
+    can_be_added = False
     columns: ClassVar[Mapping[str, type]] = {**Branch.columns, "ce_weight": float}
 
     @classmethod

@@ -19,6 +19,7 @@ from numeracy.fermat.audit import flags
 from numeracy.fermat.generator import Skip, make_views
 from numeracy.fermat.sets import (
     EVERYTHING,
+    SIZES,
     TITLES,
     Fermat,
     Generated,
@@ -54,6 +55,7 @@ from numeracy.runs.answering import (
 from numeracy.runs.prompting import Prompting
 from numeracy.runs.spec import Cost, Figure
 from numeracy.runs.store import CUSTOM, Row, Run
+from numeracy.training.recipe import USUAL_QUESTION_TOKENS, USUAL_TOKENS
 
 # Where a model that was not trained here is stored: by whether it answered FERMAT or another set.
 ON_FERMAT, ON_OTHERS = "zero_shot", "problems"
@@ -143,7 +145,11 @@ class ViewsRun(ModelRun):
         return super().notes() | ({"skipped": skipped} if skipped else {})
 
     def cost(self) -> Cost:
-        return super().cost()._replace(answered=len(self.test_set.items))
+        """An output that has room is taken to use half of it."""
+        tests, written = self.test_set, self.settings.get("max_tokens", 0) / 2
+        count = sum(limit or SIZES[tests.problems.name] for limit in tests.limits.values())
+        length = max(1, (USUAL_QUESTION_TOKENS + written) / USUAL_TOKENS)
+        return super().cost()._replace(answered=count * length)
 
     @classmethod
     def rescored(cls, run: Run) -> list[Row]:
@@ -221,6 +227,7 @@ class ZeroShot(ViewsRun):
     own_method: Method | None = None  # if the model was trained with a user's code
 
     seed = None
+    fills_a_table = True
     columns: ClassVar[Mapping[str, type]] = {**ViewsRun.columns, "prompt": str, "max_tokens": int}
 
     def __post_init__(self) -> None:

@@ -1,15 +1,16 @@
 """The runs that a notebook or a book asks for, and the one rule for those that are missing."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 from numeracy import environment
+from numeracy.errors import NumeracyError
 from numeracy.first_release import forerunners
-from numeracy.models.catalogue import OPTIONAL
+from numeracy.models.catalogue import OPTIONAL, marked
 from numeracy.models.checkpoint import ModelUnavailable
 from numeracy.runs.spec import Computation, RunSpec
 from numeracy.runs.store import Row, Run, Store
@@ -19,6 +20,7 @@ from numeracy.training.recipe import FROM_SCRATCH, Recipe
 PROFILES = {
     "smoke": "a few problems, to test the plumbing. The measured figures mean nothing",
     "cpu": "what two processor cores can do. Each reduction is stated beside its figures",
+    "gpu": "the talk's base models on all of its training data, for a few epochs",
     "paper": "the talk's models on all of its data",
 }
 
@@ -79,12 +81,30 @@ class NotServed(Computation):
         return [{"cause": self.cause}]
 
 
+@dataclass(frozen=True)
+class Failed(NotServed):
+    """The record that a run failed, so that the book can say why its arm is absent."""
+
+    arm: str = ""
+
+    method = "compute"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"arm": self.arm}
+
+
 class Plan:
     """The specs that a selection asks for, each with its run in a store or the cause of its lack.
 
     A run that is missing is "not run", and so are the other seeds of its arm, since a mean over
     fewer seeds could not be compared with the other arms. What is not run has no rows.
+
+    The plans that are `added` hold a user's own runs, which are shown beside these. With `known`,
+    it looks among those runs and not in the whole store.
     """
+
+    added: Sequence["Plan"] = ()
 
     def __init__(
         self,
@@ -93,8 +113,9 @@ class Plan:
         specs: Iterable[RunSpec],
         experiments: Sequence[str] = (),
         titles: Mapping[str, str] | None = None,
+        known: Sequence[Run] | None = None,
     ) -> None:
-        self.selection, self.store = selection, store
+        self.selection, self.store, self._known = selection, store, known
         self.experiments = experiments  # the names of those whose specs these are
         self.titles = titles or {}  # of their arms and tests
         self._specs = {_key(spec.description): spec for spec in specs}
@@ -103,6 +124,16 @@ class Plan:
     @property
     def specs(self) -> list[RunSpec]:
         return list(self._specs.values())
+
+    def in_order_of_use(self) -> list[RunSpec]:
+        """Its specs, so that a rerun that is stopped early has whole tables for its first seeds."""
+        done_before = Counter[str]()
+
+        def place(spec: RunSpec) -> tuple[bool, int]:
+            done_before[spec.arm_key] += 1
+            return not spec.fills_a_table, done_before[spec.arm_key]
+
+        return sorted(self.specs, key=place)
 
     def names(self) -> frozenset[object]:
         """Every model, method and other label that its runs would have, were all of them run."""
@@ -122,20 +153,53 @@ class Plan:
                 if spec.model not in OPTIONAL or self.selection.model:
                     raise
                 unserved.add(spec.model)
-                record = NotServed(spec.model, error.cause)
-                run = self.store.ensure(record, self.selection.profile)
-                if run.rows() != record.rows():
-                    run.update(record.rows(), finished=environment.now())
+                self._keep(NotServed(spec.model, error.cause))
         for stale in ("_stored", "_sorted"):
             self.__dict__.pop(stale, None)
+
+    def compute_what_can_be(self) -> list[str]:
+        """Computes what the store lacks, and goes on past any run that fails. Says which did."""
+        failures = []
+        for spec in self.in_order_of_use():
+            try:
+                self.compute([spec])
+            except Exception as error:
+                kind = "" if isinstance(error, NumeracyError) else f"{type(error).__name__}: "
+                cause = (kind + str(error)).strip().partition("\n")[0][:300].rstrip(".")
+                seed = "" if spec.seed is None else f", seed {spec.seed}"
+                failures.append(
+                    f"Failed: {spec.experiment}, {spec.model}, {spec.method}{seed}. {cause}."
+                )
+                self._keep(Failed(spec.model or "", cause, spec.arm_key))
+        self.compute([])
+        return failures
+
+    def _keep(self, record: NotServed) -> None:
+        run = self.store.ensure(record, self.selection.profile)
+        if run.rows() != record.rows():
+            run.update(record.rows(), finished=environment.now())
 
     def run(self, spec: RunSpec) -> Run | None:
         """A spec's run, or None if it is not run."""
         return self._sorted[0].get(_key(spec.description))
 
     def runs(self) -> list[Run]:
-        """All of the plan's runs that count, in its order."""
+        """All the runs that count, in its order. Any that are added follow, with a marked model."""
+        added = {
+            run.folder: replace(
+                run, manifest=run.manifest | {"model": plan.mark(run.manifest["model"])}
+            )
+            for plan in self.added
+            for run in plan.runs()
+        }
+        return [*self.own_runs(), *added.values()]
+
+    def own_runs(self) -> list[Run]:
         return list(self._sorted[0].values())
+
+    def mark(self, model: str) -> str:
+        """A model's name in a book to which this plan is added."""
+        return marked(model, self.selection.profile)
 
     def not_run(self) -> list[tuple[RunSpec, str]]:
         """One spec of each arm that is not run, with the cause."""
@@ -162,7 +226,8 @@ class Plan:
     def _stored(self) -> dict[str, list[Run]]:
         """The store's runs by experiment, newest first."""
         found = defaultdict(list)
-        for run in reversed(self.store.runs() if self.store.root.exists() else []):
+        is_read = self._known is None and self.store.root.exists()
+        for run in reversed(self.store.runs() if is_read else self._known or []):
             found[run.experiment].append(run)
         return found
 
@@ -171,8 +236,7 @@ class Plan:
         """The runs that count, and the arms that are not run."""
         arms: dict[str, dict[str, Run | None]] = defaultdict(dict)
         for key, spec in self._specs.items():
-            arm = [spec.experiment, spec.model, spec.method, spec.labels(spec.description)]
-            arms[_key(arm)][key] = self.find(spec)
+            arms[spec.arm_key][key] = self.find(spec)
         counted, missing = dict[str, Run](), []
         for seeds in arms.values():
             found = {key: run for key, run in seeds.items() if run}
@@ -184,6 +248,8 @@ class Plan:
         return counted, missing
 
     def _cause(self, spec: RunSpec, finished: int, planned: int) -> str:
+        if failure := self.find(Failed(spec.model or "", arm=spec.arm_key)):
+            return f"it failed on {failure.manifest['finished'][:10]}: {failure.rows()[0]['cause']}"
         if finished:
             return f"only {finished} of its {planned} seeds are finished"
         if spec.model and (record := self.find(NotServed(spec.model))):

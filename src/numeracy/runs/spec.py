@@ -1,5 +1,6 @@
 """A run's specification: all that is needed to name it, compute it, and read it once stored."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
@@ -48,6 +49,10 @@ class RunSpec(ABC):
     versions: ClassVar[dict[str, int]] = {}
     # Other experiments under which `numeracy results` lists some of its figures.
     also_under: ClassVar[tuple[str, ...]] = ()
+    # Whether its figures go in one of the talk's printed tables, so that a rerun does it early.
+    fills_a_table: ClassVar[bool] = False
+    # Whether a user's run of this kind is shown beside the book's own.
+    can_be_added: ClassVar[bool] = True
 
     if TYPE_CHECKING:  # a subclass gives each of these as a field, a constant or a property
 
@@ -74,6 +79,12 @@ class RunSpec(ABC):
         """The part of its identity by which it can be found with no model and no data."""
         names = ("experiment", "model", "method", "seed", "settings")
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def arm_key(self) -> str:
+        """What it has in common with its other seeds, and with no other spec of a plan."""
+        labels = self.labels(self.description)
+        return json.dumps([self.experiment, self.model, self.method, labels], sort_keys=True)
 
     def identity(self) -> dict[str, Any]:
         """All that determines it, and so its name. This may ask the hub or read a data set."""
@@ -143,6 +154,7 @@ class Computation(RunSpec):
 
     versions: ClassVar[dict[str, int]] = {"version": 1}
     seed = None
+    can_be_added = False
 
     if not TYPE_CHECKING:
         model = None  # unless a subclass names one

@@ -19,7 +19,7 @@ from numeracy.fermat.sets import Fermat, Limits, open_set
 from numeracy.first_release import changed_inputs
 from numeracy.locations import cache_dir
 from numeracy.models.catalogue import SUGGESTED
-from numeracy.models.checkpoint import Checkpoint, locate
+from numeracy.models.checkpoint import Checkpoint, has_weights, locate
 from numeracy.numbers.writing import plain
 from numeracy.runs.answering import Answers, ModelRun, generate
 from numeracy.runs.evaluation import TestSet, ViewsRun
@@ -35,11 +35,12 @@ _LIKELIHOOD_BATCH = 32
 
 @dataclass(frozen=True)
 class Trained:
-    """The model that a recipe gives on a named set of templates."""
+    """The model that a recipe gives on a named set of templates, perhaps `after` another."""
 
     recipe: Recipe
     templates: str
     keep_faulty: bool = False
+    after: "Trained | None" = None
 
     @classmethod
     def behind(cls, run: Run) -> "Trained":
@@ -52,10 +53,9 @@ class Trained:
     def settings(self) -> dict[str, Any]:
         own = {"templates": self.templates, "version": VERSION}
         own |= {"keep_faulty": True} if self.keep_faulty else {}
-        gain = self.recipe.early_stopping_gain
-        return {"training": self.recipe.settings | own} | (
-            {"early_stopping_gain": gain} if gain else {}
-        )
+        trunk = self.after.settings if self.after else None
+        more = {"early_stopping_gain": self.recipe.early_stopping_gain, "after": trunk}
+        return {"training": self.recipe.settings | own} | {k: v for k, v in more.items() if v}
 
     @cached_property
     def inputs(self) -> dict[str, str]:
@@ -85,12 +85,17 @@ class Trained:
 
     def train(self) -> dict[str, Any]:
         """Trains it unless the cache has it, and gives the record of its training."""
-        train_on(self.corpus, self.folder)
-        return read_record(self.folder / RECORD)
+        folder = self.folder
+        if not ((folder / RECORD).exists() and has_weights(folder)):  # else no data need be made
+            if self.after:
+                self.after.train()
+            train_on(self.corpus, folder, self.after.folder if self.after else None)
+        return read_record(folder / RECORD)
 
     def cost(self, length: float = 1) -> dict[Path, float]:
         """Its training as `Cost` counts it, if an example is `length` usual problems long."""
-        return {self.folder: length * self.recipe.steps * self.recipe.batch_size}
+        own = {self.folder: length * self.recipe.steps * self.recipe.batch_size}
+        return own | (self.after.cost() if self.after else {})
 
 
 class Untrained(Trained):
@@ -217,7 +222,8 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
         )
 
     def cost(self) -> Cost:
-        return super().cost()._replace(answered=self.beams * len(self.test_set.items))
+        cost = super().cost()
+        return cost._replace(answered=(self.beams + self.likelihood) * cost.answered)
 
     @classmethod
     def conditions(cls, run: Run) -> list[str]:
@@ -225,6 +231,8 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
         if recipe.model in FROM_SCRATCH or recipe.steps >= talk.steps:
             return super().conditions(run)
         seen = recipe.steps * recipe.batch_size
+        if trunk := run.settings.get("after"):
+            seen += trunk["training"]["examples"] * trunk["training"]["epochs"]
         share = f"{seen / (talk.examples * talk.epochs):.2%} of the talk's training"
         return [f"{seen:,} examples, which is {share}", *super().conditions(run)]
 

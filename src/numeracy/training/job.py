@@ -12,7 +12,7 @@ from numeracy.digits.contrast import Contrast
 from numeracy.digits.tokenization import Subwords
 from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import Checkpoint
-from numeracy.models.hardware import best_device, device_name
+from numeracy.models.hardware import best_device, device_name, needing_memory
 from numeracy.models.loading import quieten
 from numeracy.training import processes
 from numeracy.training.corpus import Corpus, Texts
@@ -72,7 +72,8 @@ def carry_out(
     if recipe.contrastive:
         learner = learner._replace(contrast=Contrast(codec, recipe.contrastive))
     stream = Stream(pairs, recipe, learner.noise, codec.slot)
-    outcome = fit(learner, recipe, stream, encoded(next(iter(dev.values())), codec), work)
+    with needing_memory("the model's weights and the optimiser's state"):
+        outcome = fit(learner, recipe, stream, encoded(next(iter(dev.values())), codec), work)
     if processes.is_first():
         _save(learner, out)
     return outcome._asdict() | {

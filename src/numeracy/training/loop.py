@@ -109,7 +109,7 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         raise NumeracyError(
             f"{processes.count()} processes cannot share batches of {recipe.batch_size} evenly."
         )
-    # An accelerate config may ask for float16, in which T5 overflows. A step sets its own precision.
+    # An accelerate config may ask for float16, in which T5 overflows. A step sets its own.
     os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
     # The miniature holds its rate for a while, and then lets it fall.
     steady = {"num_decay_steps": int(0.6 * recipe.steps), "decay_type": "linear"}

@@ -17,6 +17,7 @@ from numeracy.experiments.bootstrap.specs import (
     Yields,
 )
 from numeracy.experiments.experiment import Experiment
+from numeracy.experiments.fine_tuned import PAPER_SEEDS
 from numeracy.fermat.sets import Fermat
 from numeracy.models.catalogue import CAPABLE_WRITER, FLAN_BASE, FLAN_SMALL, WRITER, model_title
 from numeracy.runs.branch import Arm
@@ -63,7 +64,9 @@ _ON_TEMPLATES = (
     ),
 )
 _ON_GSM8K = Student(
-    Recipe(FLAN_BASE, 60_000, "talk", "subword", 3, learning_rate=3e-4, keep="last"), OnGsm8k
+    Recipe(FLAN_BASE, 60_000, "talk", "subword", 3, learning_rate=3e-4, keep="last"),
+    OnGsm8k,
+    PAPER_SEEDS,
 )
 SIZES = {
     "smoke": Size(
@@ -119,14 +122,14 @@ def comparisons(selection: Selection) -> list[Comparison]:
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
     size = SIZES[selection.profile]
-    yield TalkExample(writer(selection), selection.base_url, size.samples, size.reply_tokens)
     if size.checks_gsm8k:
         yield from (RuleYield(), BackwardCheck())
     for comparison in _in_testbed(selection):
         yield from comparison.specs
     for curriculum, comparison in _students(selection):
-        yield Yields(curriculum)
         yield from comparison.specs
+        yield Yields(curriculum)
+    yield TalkExample(writer(selection), selection.base_url, size.samples, size.reply_tokens)
 
 
 def _effects_of_all_kinds(plan: Plan) -> Iterator[Effect]:

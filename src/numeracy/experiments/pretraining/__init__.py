@@ -72,7 +72,7 @@ def _in_full(model: str, task: str, examples: int, masks: int, epochs: int) -> P
     recipe = replace(
         _tuning(model, examples, task), epochs=epochs, learning_rate=3e-5, batch_size=32
     )
-    return Pipeline(recipe, TaskData(task, None, 512, None, full=True), masks)
+    return Pipeline(recipe, TaskData(task, None, 512, None, full=True), masks, seeds=(1, 2, 3))
 
 
 def _demonstration(task: str) -> Pipeline:

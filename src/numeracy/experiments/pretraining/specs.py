@@ -20,29 +20,27 @@ from numeracy.runs.store import Row, Run
 from numeracy.runs.trained import Trained, TrainedRun, Untrained
 from numeracy.training.corpus import Texts
 from numeracy.training.recipe import USUAL_TOKENS
-from numeracy.training.train import RECORD, read_record, train_on
 from numeracy.wording import counted
 
 # After a task's name, this labels its masked numbers.
 MASKED = "-masked"
 _PRETRAINING = "pretraining"
 _METRICS = ("accuracy", "em", "f1", "em_signed", "f1_signed", "rouge_l")
-_DESCRIPTION_TOKENS = 128
+# The limit on a description, for a sample and for a full set. Nearly all of SciGen's fit in 768.
+_DESCRIPTION_TOKENS = {False: 128, True: 768}
 _RETRIEVAL_BATCH = 16
 
 
 @dataclass(frozen=True, kw_only=True)
 class OnTask(Trained):
-    """A model that is trained on a task or on its `masked` numbers, perhaps `after` another."""
+    """A model that is trained on a task or on its `masked` numbers."""
 
     data: TaskData
     masked: Masking
-    after: Trained | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
-        own = {"material": self.data.settings | {"masked": self.masked}}
-        return super().settings | own | ({"after": self.after.settings} if self.after else {})
+        return super().settings | {"material": self.data.settings | {"masked": self.masked}}
 
     @cached_property
     def inputs(self) -> dict[str, str]:
@@ -53,15 +51,8 @@ class OnTask(Trained):
     def corpus(self) -> Texts:
         return self.data.texts(self.recipe, self.masked)
 
-    def train(self) -> dict[str, Any]:
-        if self.after:
-            self.after.train()
-        train_on(self.corpus, self.folder, self.after.folder if self.after else None)
-        return read_record(self.folder / RECORD)
-
     def cost(self, length: float = 1) -> dict[Path, float]:
-        own = super().cost(self.data.tokens / USUAL_TOKENS)
-        return own | (self.after.cost() if self.after else {})
+        return super().cost(self.data.tokens / USUAL_TOKENS)
 
 
 class Unextended(Untrained):
@@ -106,7 +97,7 @@ class TaskRun(TrainedRun):
         is_long = TASKS[self.data.task].describes and not self.masked
         return super().settings | {
             "test": self.data.settings | {"masked": self.masked},
-            "max_tokens": _DESCRIPTION_TOKENS if is_long else 2 * ANSWER_TOKENS,
+            "max_tokens": _DESCRIPTION_TOKENS[self.data.full] if is_long else 2 * ANSWER_TOKENS,
         }
 
     def prompts(self) -> dict[str, str]:

@@ -1,0 +1,70 @@
+"""The arithmetic and memory that a model needs, counted from its shape without its weights."""
+
+import re
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from transformers.pytorch_utils import Conv1D
+
+from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.loading import load_config
+from numeracy.training.miniature import random_t5
+from numeracy.training.recipe import USUAL_QUESTION_TOKENS, USUAL_TOKENS, Recipe
+
+# The layers of a seq2seq model that are applied to each token of the question.
+_READS_QUESTION = re.compile(r"(?:^|\.)encoder\.|(?:EncDecAttention|encoder_attn)\.[kv]")
+_MINIATURES_WORDS = 500
+# A weight, its gradient, AdamW's two moments, and a copy in bfloat16.
+_BYTES_IN_TRAINING = 18
+# For each input and output of a linear layer: itself, and as much again for what lies between.
+_BYTES_AN_ACTIVATION = 8
+
+
+class ModelSize(NamedTuple):
+    """A model's weights, and what one pass over a usual word problem takes."""
+
+    parameters: int
+    operations: float  # of floating point
+    activations: float
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> "ModelSize":
+        config, auto = load_config(checkpoint), transformers.AutoModelForCausalLM
+        kind: Any = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else auto
+        with torch.device("meta"):
+            model = kind.from_config(config)
+        size, table = cls._counted(model), model.get_input_embeddings().weight
+        # transformers' own config has FLAN-T5's output layer as tied, which it is not.
+        is_tied = checkpoint.weights_source.read_json("config.json").get("tie_word_embeddings")
+        if is_tied is False and model.get_output_embeddings().weight is table:
+            return size._replace(parameters=size.parameters + table.numel())
+        return size
+
+    @classmethod
+    def of_miniature(cls, name: str) -> "ModelSize":
+        with torch.device("meta"):
+            return cls._counted(random_t5(name, _MINIATURES_WORDS))
+
+    @classmethod
+    def _counted(cls, model: Any) -> "ModelSize":
+        operations = activations = 0
+        for name, layer in model.named_modules():
+            if isinstance(layer, torch.nn.Linear | Conv1D):
+                tokens = USUAL_TOKENS
+                if model.config.is_encoder_decoder:
+                    asked = USUAL_QUESTION_TOKENS
+                    tokens = asked if _READS_QUESTION.search(name) else USUAL_TOKENS - asked
+                operations += 2 * tokens * layer.weight.numel()
+                activations += tokens * sum(layer.weight.shape)
+        return cls(model.num_parameters(), operations, activations)
+
+    @property
+    def gigabytes(self) -> float:
+        return 4 * self.parameters / 1e9
+
+    @property
+    def gigabytes_in_training(self) -> float:
+        """With a whole batch of usual problems. A step needs less when it is taken in pieces."""
+        batch = _BYTES_AN_ACTIVATION * Recipe.batch_size * self.activations
+        return (_BYTES_IN_TRAINING * self.parameters + batch) / 1e9
