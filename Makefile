@@ -4,10 +4,14 @@ CONSTRAINTS ?= constraints.txt
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: book test lint notebooks install
+.PHONY: book lab test lint notebooks install
 
 book: $(READY)
 	$(BIN)/numeracy book
+
+lab: $(READY)
+	test -x $(BIN)/jupyter-lab || $(BIN)/pip install --quiet jupyterlab
+	$(BIN)/jupyter-lab notebooks
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder

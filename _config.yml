@@ -16,7 +16,7 @@ sphinx:
     extensions:
       - jupyter_book
       - myst_nb
-      - numeracy.render.mathml
+      - numeracy.render.pages
       - sphinx_book_theme
       - sphinx_comments
       - sphinx_copybutton
@@ -24,12 +24,12 @@ sphinx:
     html_context:
       default_mode: auto
     html_math_renderer: mathml
-    # A browser refuses to fetch the summaries when the book is opened from a folder.
-    html_show_search_summary: false
+    # The address that "Get started" gives to git and pip.
+    numeracy_repository: ""
     # So that the text between two prices is no formula.
     myst_dmath_allow_digits: false
     myst_dmath_allow_space: false
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_theme_options:

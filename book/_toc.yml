@@ -14,6 +14,12 @@ parts:
       - file: notebooks/bootstrap
       - file: notebooks/pretraining
       - file: notebooks/digit_aggregation
+      - file: notebooks/findings
+      - file: notebooks/advice
+  - caption: Do it yourself
+    chapters:
+      - file: start
+      - file: notebooks/own_method
   - caption: Look closer
     chapters:
       - file: notebooks/explorer

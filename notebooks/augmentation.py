@@ -16,23 +16,9 @@
 # %% [markdown]
 # # Does diversity beat size?
 #
-# The talk adds 100,000 training examples to its 200,000, once from the same templates and once
-# from new ones. It finds that the new templates help more. It shows this as a chart without
-# values, so this chapter has no reported figure. It asks the same in the
-# [testbed](testbed.ipynb), which cannot settle the matter for a pretrained model.
-#
-# | Arm | A branch's training examples |
-# |---|---|
-# | Base | 64,000 from the teachers' templates |
-# | Scaled | Base's, and 32,000 more from the same templates |
-# | Diversified | Base's, and 32,000 from FERMAT's AQUA and GSM8K templates |
-# | SVAMP | Base's, and 32,000 from SVAMP's problems, in Base's mix of operations |
-#
-# On one trunk, every arm has the very same 64,000 examples. The three larger arms take the same
-# number of steps, which is half as many again as Base takes. So Scaled against Base mixes more
-# data with more training, and only the comparisons with Scaled test diversity. Templates that are
-# faulty, or resemble a FERMAT problem, are left out. The `paper` profile also trains pretrained
-# models, on the talk's numbers of examples and on its templates as they were released.
+# The talk adds half as many training examples again, once from the same templates and once from new
+# ones. It finds that the new wordings help more. It shows this as a chart without values, so there
+# is no reported figure. We ask the same in the [testbed](testbed.ipynb).
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -47,26 +33,52 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare("augmentation", globals())
-runs
-
-# %%
-trainings = numeracy.provenance("augmentation", store=runs).dropna(subset="steps")
-sizes = trainings.groupby(["model", "method"], sort=False)[["examples", "templates", "steps"]]
-numeracy.show(sizes.mean(), "Each arm's training, as a mean over seeds.", decimals=0, store=runs)
+runs.show_findings()
 
 # %%
 zero_shot = numeracy.predictions("zero_shot", store=runs)  # a pretrained model's untrained arm
 rows = pd.concat([zero_shot, numeracy.predictions("augmentation", store=runs)])
-numeracy.show(
-    numeracy.accuracy(rows), "Accuracy on each test.", rows="method", columns="problems", store=runs
+arms = rows[rows["method"] != "talk"]
+first = arms[arms["model"].isin(arms["model"].head(1))]
+numeracy.forest(
+    numeracy.changes(first, baseline="base"),
+    "What half as many examples again add, from the old templates (Scaled) or from new ones.",
+    panels="problems",
+    store=runs,
 )
 
+# %%
+runs
+
 # %% [markdown]
+# ## The idea
+#
+# A template is a story with places for numbers, so it gives as many examples as you like. But they
+# all share its words. Below, one template gives many different problems, and yet hardly any
+# different words.
+
+# %% tags=["by-hand"]
+template = "A tray holds {} buns. How many are on {} trays?"
+problems = [template.format(a, b) for a in range(2, 30) for b in range(2, 13)]
+words = {word for problem in problems for word in problem.split() if not word.isdigit()}
+numeracy.say("{count} problems share {words} words.", count=len(set(problems)), words=len(words))
+
+# %% [markdown]
+# | Arm | A branch's training examples |
+# |---|---|
+# | Base | 64,000 from the teachers' templates |
+# | Scaled | Base's, and 32,000 more from the same templates |
+# | Diversified | Base's, and 32,000 from other templates, made of the AQUA and GSM8K sets |
+# | SVAMP | Base's, and 32,000 from the problems of the SVAMP set, in Base's mix of operations |
+#
+# The three larger arms take the same number of steps, which is half as many again as Base takes. So
+# only the comparisons with Scaled test diversity. Templates that are faulty, or resemble a FERMAT
+# problem, are left out.
+#
 # ## The answer
 #
-# Each difference is taken within a trunk. Diversified minus Scaled, on all of FERMAT, decides the
-# claim. An arm is better or worse only if the 95% interval of its difference leaves out zero, which
-# a star marks.
+# Diversified minus Scaled, on FERMAT, decides the claim. A star marks a difference whose interval
+# leaves out zero.
 
 
 # %%
@@ -82,7 +94,32 @@ def contrasts(rows, by=()):
 numeracy.show(contrasts(rows), "Paired differences.", rows="method", columns="problems", store=runs)
 
 # %% [markdown]
-# ## By view and by operation
+# ## What it means
+#
+# More examples of the same stories teach the arithmetic, and new stories should teach reading. The
+# three tests tell those apart: unseen combinations need only the first. But the miniature learns
+# its words from the templates alone, while a pretrained model brings them along, so new templates
+# may do other work there.
+#
+# **Try it.** In the cell above, give `contrasts` the argument `by="operation"`. Do the new
+# templates help some operations and hurt others?
+#
+# ## More detail
+#
+# ### Each arm's accuracy and training
+
+# %%
+numeracy.show(
+    numeracy.accuracy(rows), "Accuracy on each test.", rows="method", columns="problems", store=runs
+)
+
+# %%
+trainings = numeracy.provenance("augmentation", store=runs).dropna(subset="steps")
+sizes = trainings.groupby(["model", "method"], sort=False)[["examples", "templates", "steps"]]
+numeracy.show(sizes.mean(), "Each arm's training, as a mean over seeds.", decimals=0, store=runs)
+
+# %% [markdown]
+# ### By view and by operation
 #
 # With this many intervals, about one in twenty would leave out zero by chance.
 
@@ -101,7 +138,7 @@ show_by("view")
 show_by("operation")
 
 # %% [markdown]
-# ## What else changes with the templates?
+# ### What else changes with the templates?
 #
 # The talk's new templates change the mix of operations as well as the wording. The SVAMP arm is
 # our addition, and keeps the mix. It has confounds of its own. SVAMP was written by varying
@@ -126,16 +163,6 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## What it means
-#
-# The miniature learns its words from the templates alone, while a pretrained model brings them
-# along. New templates may therefore do other work in each. An interval that holds zero does not
-# show that diversity is useless: its ends say how large a gain or loss these seeds leave open.
-
-# %%
-runs.show_verdicts()
-
-# %% [markdown]
 # ## Provenance
 
 # %%
@@ -143,9 +170,6 @@ runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# papermill notebooks/augmentation.ipynb out.ipynb -p profile smoke
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("augmentation")

@@ -14,11 +14,12 @@
 # ---
 
 # %% [markdown]
-# # Bootstrapping questions
+# # Asking old questions in new ways
 #
-# MetaMath makes new training questions from old ones in four ways. Two need a model: it solves
-# the question again, or rewords it. The other two ask backward: one number becomes x, the old
-# answer is given, and x is asked for. How many sound questions does each give?
+# MetaMath (Yu and others, 2024) makes new training questions from old ones, which it calls
+# **bootstrapping**. It solves a question again, rewords it, or asks it backward in one of two
+# forms. We test whether that beats simply repeating the old questions, in the
+# [testbed](testbed.ipynb).
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -36,10 +37,111 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare("bootstrap", globals())
+runs.show_findings()
+
+# %%
+branches = numeracy.predictions("bootstrap", model="miniature", store=runs)
+added = numeracy.changes(branches[branches["method"] != "repeated"], baseline="original")
+equal = numeracy.changes(branches[branches["method"] != "original"], baseline="repeated")
+both = pd.concat([added.assign(figure="added"), equal.assign(figure="at equal size")])
+numeracy.forest(
+    both[both["problems"] == "fermat"],
+    "What each kind of new question adds on FERMAT: to the original questions, and beyond "
+    "asking those twice.",
+    panels="figure",
+    store=runs,
+)
+
+# %%
 runs
 
 # %% [markdown]
-# ## The talk's example
+# ## The idea
+#
+# | Kind | The new training example |
+# |---|---|
+# | Answer augmentation | the same question, with a newly written solution |
+# | Rephrasing | the question in other words |
+# | FOBAR | one number becomes x, the old answer is given, and x is asked for |
+# | Self-verification (SV) | the same, with the old question turned into a statement of its answer |
+#
+# The two backward kinds need no model. To make one by hand, hide a number and tell the answer.
+
+# %% tags=["by-hand"]
+question = "James buys 5 packs of beef that weigh 4 pounds each. How many pounds does he buy?"
+by_hand = question.replace("5", "x")
+by_hand += "\nIf the answer to this question is 20, what is the value of x?"
+
+backward = numeracy.backward_questions(question, "5*4")
+assert backward["question"][0] == by_hand
+numeracy.show(backward.drop(columns="skipped"), "The library makes one for each number.")
+
+# %% [markdown]
+# ## The paper's table, and ours
+#
+# The paper's rows differ in their number of examples as well as their kind, so they do not
+# separate the two.
+
+# %%
+numeracy.show(
+    numeracy.reported("bootstrap"),
+    "Reported by the MetaMath paper: LLaMA-2-7B on GSM8K, in percent. Nothing in this book is "
+    "comparable with it.",
+    decimals=1,
+)
+
+# %% [markdown]
+# The [testbed](testbed.ipynb) separates them. A branch has 32,000 original problems from the
+# built-in templates, which are model-written. An arm asks each of them a second time, in a new form
+# of its kind, or as it was if the template has no such form. We compare that with two baselines.
+# The originals alone are the paper's baseline, and take half the steps. The originals twice are of
+# equal size, and **all four kinds against that baseline, on FERMAT, decides the claim**.
+#
+# The miniature cannot write prose. So answer augmentation is the formula's chain of sums, such as
+# `3+4=7, 7*2=14`, and in every other kind the response is the number alone. Each template has two
+# rephrasings, which a large model wrote once. Rules make the backward questions. One in 16 of a
+# trunk's examples is a chain of sums or a backward question, so no format is new to a branch.
+
+# %%
+levels = numeracy.accuracy(branches[branches["method"].isin(["original", "repeated"])])
+numeracy.show(
+    pd.concat([levels.assign(figure="the baselines' accuracy"), both]),
+    "Every test of the testbed. A model that seldom saw a backward question can hardly answer one, "
+    "so a gain on those says little.",
+    rows="method",
+    columns="problems",
+    store=runs,
+)
+
+# %% [markdown]
+# ## What it means
+#
+# Read the two baselines together. An arm that beats the originals alone may owe that to its extra
+# steps. An arm that loses to the originals twice has spent steps on questions that teach less, but
+# it may still be worth adding to a small set that cannot usefully be repeated.
+#
+# The paper trains a model of seven billion weights on worked solutions in prose. A miniature tests
+# less than that: whether a new form of the same problems helps.
+#
+# **Try it.** Ask `numeracy.backward_questions` for the area of a square with sides of 4, whose
+# equation is `4*4`. Why does it refuse?
+#
+# ## More detail
+#
+# ### Judging a single kind
+
+# %%
+forward = branches[(branches["problems"] == "fermat") & (branches["method"] != "original")]
+numeracy.show(
+    numeracy.changes(forward, baseline="repeated", corrected_for=runs.arms_tried),
+    f"The changes at equal size, with intervals widened for {runs.arms_tried} arms. Judge a single "
+    "kind by these.",
+    rows="method",
+    store=runs,
+)
+
+# %% [markdown]
+# ### The talk's example
 #
 # James buys 5 packs of 4 pounds of beef at $5.50 a pound, and pays 110. Here the problem, in our
 # wording, goes through all four kinds. A model's text is kept only if it passes [the
@@ -66,7 +168,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Backward questions from GSM8K
+# ### Backward questions from GSM8K
 #
 # We make a backward question only where we can prove that the answer determines x. That needs the
 # problem's equation, which GSM8K does not give. We piece it together from the calculator notes in
@@ -101,66 +203,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Does it help a model?
-#
-# The paper's rows differ in their number of examples as well as their kind, so they do not
-# separate the two.
-
-# %%
-numeracy.show(
-    numeracy.reported("bootstrap"),
-    "Reported by the MetaMath paper: LLaMA-2-7B on GSM8K, in percent. Nothing in this book is "
-    "comparable with it.",
-    decimals=1,
-)
-
-# %% [markdown]
-# The [testbed](testbed.ipynb) separates them. A branch has 32,000 original problems from the
-# built-in templates, which are model-written. An arm asks each of them a second time, in a new form
-# of its kind, or as it was if the template has no such form. We compare that with two baselines.
-# The originals alone are the paper's baseline, and take half the steps. The originals twice are of
-# equal size, and **all four kinds against that baseline, on FERMAT, decides the claim**.
-#
-# The miniature cannot write prose. So answer augmentation is the formula's chain of sums, such as
-# `3+4=7, 7*2=14`, and in every other kind the response is the number alone. Each template has two
-# rephrasings, which a large model wrote once. Rules make the backward questions. One in 16 of a
-# trunk's examples is a chain of sums or a backward question, so no format is new to a branch.
-
-# %%
-branches = numeracy.predictions("bootstrap", model="miniature", store=runs)
-added = numeracy.changes(branches[branches["method"] != "repeated"], baseline="original")
-equal = numeracy.changes(branches[branches["method"] != "original"], baseline="repeated")
-both = pd.concat([added.assign(figure="added"), equal.assign(figure="at equal size")])
-numeracy.forest(
-    both[both["problems"] == "fermat"],
-    "Each kind's change on FERMAT: added to the originals, and against the originals twice.",
-    panels="figure",
-    store=runs,
-)
-
-# %%
-levels = numeracy.accuracy(branches[branches["method"].isin(["original", "repeated"])])
-numeracy.show(
-    pd.concat([levels.assign(figure="the baselines' accuracy"), both]),
-    "Every test of the testbed. A model that seldom saw a backward question can hardly answer one, "
-    "so a gain on those says little.",
-    rows="method",
-    columns="problems",
-    store=runs,
-)
-
-# %%
-forward = branches[(branches["problems"] == "fermat") & (branches["method"] != "original")]
-numeracy.show(
-    numeracy.changes(forward, baseline="repeated", corrected_for=runs.arms_tried),
-    f"The changes at equal size, with intervals widened for {runs.arms_tried} arms. Judge a single "
-    "kind by these.",
-    rows="method",
-    store=runs,
-)
-
-# %% [markdown]
-# ## With a small writer and a pretrained model
+# ### With a small writer and a pretrained model
 #
 # FLAN small gets one short run of each arm, all of equal size. Here a small model writes the
 # solutions and rephrasings. Each built-in template is bootstrapped once, with small numbers, and
@@ -249,34 +292,16 @@ numeracy.plot(
 )
 
 # %% [markdown]
-# ## What it means
-#
-# The paper has a student of seven billion weights that learns from worked solutions in prose. A
-# miniature tests less than that: whether a new form of the same problems helps.
-#
-# Read the two baselines together. An arm that beats the originals alone may owe that to its extra
-# steps. An arm that loses to the originals twice has spent steps on questions that teach less, but
-# it may still be worth adding to a small set that cannot usefully be repeated.
-
-# %%
-runs.show_verdicts()
-
-# %% [markdown]
 # ## Provenance
 #
 # Each run keeps its last step, so the development accuracy chooses nothing. On templates it asks
-# for the number alone, and so understates an arm that answers with a chain of sums. The tests use
-# the strict scorer.
+# for the number alone, and so understates an arm that answers with a chain of sums.
 
 # %%
 runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# numeracy bootstrap builtin --kinds sv,fobar --out rows.jsonl
-# papermill notebooks/bootstrap.ipynb out.ipynb -p profile smoke
-# ```
-#
-# [Bootstrapping](../docs/bootstrapping.md) lists the command's options.
+
+# %%
+runs.show_commands("bootstrap")

@@ -14,12 +14,12 @@
 # ---
 
 # %% [markdown]
-# # Digit aggregation
+# # One vector for a whole number
 #
-# A subword tokeniser cuts a number wherever its training text happened to suggest. One token for
-# each digit is regular, but leaves the model with no vector for the number as a whole. The talk
-# makes one, as a weighted sum of the digits' embeddings. Does that vector put numbers in order,
-# and can another do better?
+# With one token for each digit, a model has no vector for a number as a whole. The talk makes one,
+# as a weighted sum of the digits' embeddings, and calls that **aggregation**. It feeds the vector
+# to the model at an extra token, or uses it in an extra loss. We test both, and some rivals, in the
+# [testbed](testbed.ipynb).
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -38,10 +38,263 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare(["knn", "aggregation"], globals())
+runs.show_findings()
+
+# %%
+rows = numeracy.predictions("aggregation", store=runs)
+branches = rows[rows["model"].str.startswith("miniature")]
+gains = numeracy.changes(branches, baseline="digits", with_baseline=True)
+numeracy.forest(
+    gains[gains["is_change"] & (gains["model"] == "miniature")],
+    "What each method adds to one token a digit, in the miniature. [AGG] is the talk's extra "
+    "token, and Aux Loss is its loss.",
+    panels="problems",
+    store=runs,
+)
+
+# %%
 runs
 
 # %% [markdown]
-# ## How tokenisers split numbers
+# ## The idea
+#
+# A number has N digits, with embeddings $d_1$ to $d_N$ from the left. The talk's vector $W$ weighs
+# the earlier ones more, and leaves a single digit as it is:
+#
+# $$
+# W = \sum_{i=1}^{N} w_i d_i
+# $$
+#
+# $$
+# w_i = 2^{N-i} \, \frac{3 (N+1-i) (N+2-i)}{N (N+1) (N+2)}
+# $$
+#
+# Here it is for 247, with made-up embeddings.
+
+# %% tags=["by-hand"]
+embeddings = np.random.default_rng(0).normal(size=(10, 8))  # a row for each of 0 to 9
+N = 3
+weights = [
+    2 ** (N - i) * 3 * (N + 1 - i) * (N + 2 - i) / (N * (N + 1) * (N + 2)) for i in (1, 2, 3)
+]
+by_hand = weights[0] * embeddings[2] + weights[1] * embeddings[4] + weights[2] * embeddings[7]
+
+assert np.allclose(by_hand, numeracy.digit_coefficients([247]) @ embeddings)
+numeracy.say(
+    f"247 is {weights[0]} times the 2, {weights[1]} times the 4 and {weights[2]} times the 7."
+)
+
+# %% [markdown]
+# ## Do close numbers get close vectors?
+#
+# Take a number's ten nearest neighbours by value, and its ten nearest by vector. The share that are
+# the same is called **kNN F1**, and 1 is perfect. We also try random embeddings, which know nothing
+# of numbers, and our own **odometer**, which [keeps 199 beside 200](#where-a-weighted-sum-fails).
+
+# %%
+f1 = numeracy.predictions("knn", store=runs).rename(columns={"f1": "value"})
+f1["model"] = f1["model"].fillna("Random embeddings (control)")
+f1["method"] = f1["method"].str.removesuffix("-random-control")
+at_ten = f1[f1["k"] == 10]
+
+longer = at_ten[at_ten["set"].str.fullmatch("[3-6] digit")]
+longer = longer[longer["method"].isin(["talk", "sum", "odometer", "scalar-control"])]
+embeddings = longer["model"].str.startswith("Random").map({False: "learned", True: "random"})
+embeddings = embeddings.rename("embeddings")
+numeracy.show(
+    longer.groupby([embeddings + " embeddings", "method"])["value"].agg(
+        lowest="min", highest="max"
+    ),
+    "Measured F1 at k = 10, over the models and the integers of three digits or more. Our aim for "
+    "the odometer was 0.95.",
+    decimals=3,
+    store=runs,
+)
+
+# %% [markdown]
+# What an aggregator scores on random embeddings comes from its formula alone. And a number's value
+# times one fixed vector is a perfect number line that has thrown the digits away. So a high F1 does
+# not show that a model can use the vector. Only training can.
+#
+# ## Does it help in training?
+#
+# The extra token, `[AGG]`, stands before each number of a question and holds its vector. The
+# **auxiliary loss** adds the distance between the vectors of the predicted number p and the right
+# one l to the usual cross-entropy:
+#
+# $$
+# L = \lambda L_{\text{CE}} + (1 - \lambda) \log_2 \| W(p) - W(l) \|
+# $$
+#
+# [Number methods](../docs/digits.md#in-a-model) defines the other arms: two controls for the token,
+# a form of the loss that has a gradient, three methods from other papers, and two of ours.
+
+# %%
+numeracy.show(
+    gains,
+    "The accuracy of Digits, and the same changes as figures.",
+    rows="method",
+    columns="problems",
+    store=runs,
+)
+
+# %% [markdown]
+# ## The talk's table
+#
+# Our rows for the talk's models have a tiny share of its training, and are near the floor. MAWPS is
+# another set of word problems, which holds most of FERMAT's, so its second column leaves those out.
+
+# %%
+talk_views = numeracy.reported("aggregation").query("problems == 'fermat'")["view"].dropna()
+rows = rows[rows["method"].isin(["digits", "agg", "aux"]) & rows["view"].isin(talk_views)]
+fermat, mawps = rows[rows["problems"] == "fermat"], rows[rows["problems"] == "mawps"]
+one_step = fermat[fermat["operation"].isin(["a+b", "a-b", "a*b", "a/b"])]
+tests = [
+    mawps.assign(test_set="MAWPS"),
+    mawps[mawps["in_fermat"].eq(False)].assign(test_set="MAWPS, not in FERMAT"),
+    fermat.assign(test_set=fermat["view"]),
+    one_step.assign(test_set=one_step["operation"]),
+]
+gains = pd.concat(
+    numeracy.changes(each, "digits", by="test_set", measure="correct_fermat", with_baseline=True)
+    for each in tests
+)
+numeracy.show(
+    gains.drop(columns="problems"),
+    "The talk's table. Digits is accuracy, and the other rows are changes from it. An operation "
+    "pools the ten views. About one interval in twenty would leave out zero by chance.",
+    beside=numeracy.reported("aggregation"),
+    store=runs,
+)
+
+# %% [markdown]
+# ## A better way to mark digits
+#
+# The talk ends by asking for better ways to give a model a number. A sum of digit embeddings offers
+# the model one more vector, and hopes that it is used. **Place-value embeddings** instead add to
+# each digit a learned vector that says where the digit stands. The model can then find the tens of
+# both operands without counting tokens. They are a relative of Abacus embeddings (McLeish and
+# others, 2024).
+#
+# We tried [six variants](#settings-chosen-on-development-data) on development data, and kept the
+# best as the method `places`.
+
+# %% [markdown]
+# Our aim was a gain of 5 points on all of FERMAT. Before the design was fixed, the simplest
+# variant had been scored on three of FERMAT's views: Original, 2 digit and 3 digit. So the other
+# sixteen are the cleaner test.
+
+# %%
+pair = branches[(branches["problems"] == "fermat") & branches["method"].isin(["digits", "places"])]
+was_seen = pair["view"].isin(["Original", "2 digit", "3 digit"])
+views = was_seen.map({True: "the three seen before", False: "the other sixteen"})
+parts = pd.concat([pair.assign(views="all 19"), pair.assign(views=views)])
+numeracy.show(
+    numeracy.changes(parts, baseline="digits", by="views", with_baseline=True),
+    "The accuracy of Digits on FERMAT, and the change with place-value embeddings.",
+    store=runs,
+)
+
+# %% [markdown]
+# ## What it means
+#
+# Putting numbers in order and helping a model are separate claims. The first holds by the formula
+# alone, so it is no evidence for the second. The talk adds its methods to models that have read far
+# more than a miniature has, and trains them for far longer, so only a full run of a pretrained
+# model can test its very gains.
+#
+# **Try it.** Work out the vectors of 199 and 200 by hand. How far apart are they, beside 200 and
+# 201? Then [write an aggregator of your own](own_method.ipynb).
+#
+# ## More detail
+#
+# ### The two claims' own test
+
+# %% [markdown]
+# The talk's two claims are decided on the ten views of its own table. They were named before any
+# test, as were the place-value embeddings, so their intervals need no correction. Any other method
+# should be judged by the wider interval, which allows for the number of methods that we tried.
+
+# %%
+on_ten = branches[branches["view"].isin(talk_views)]
+figures = {
+    "change": numeracy.changes(on_ten, baseline="digits"),
+    f"change, corrected for {runs.arms_tried} methods": numeracy.changes(
+        on_ten, baseline="digits", corrected_for=runs.arms_tried
+    ),
+}
+numeracy.show(
+    pd.concat(table.assign(figure=name) for name, table in figures.items()),
+    "Changes from Digits on the talk's ten views of FERMAT.",
+    rows="method",
+    store=runs,
+)
+
+# %% [markdown]
+# Our Fourier arm only adds a vector at `[AGG]`. Its paper also replaces the digit tokens and the
+# output layer, so the arm is no test of that paper's claim. Nor does contrastive tying get much of
+# a test: the miniature writes only 22 different tokens, and a batch holds most of those.
+#
+# ### Settings chosen on development data
+
+# %% [markdown]
+# The talk does not give lambda, the share of the cross-entropy in its auxiliary loss. We chose it
+# on development data, where the built-in problems stand in for FERMAT. At 1 the loss would be
+# Digits itself. The pretrained models take the miniature's value.
+
+# %%
+trials = numeracy.predictions("testbed_trials", store=runs).rename(columns={"ce_weight": "lambda"})
+trials = trials.groupby(["method", "lambda", "problems"], sort=False, dropna=False)
+trials = 100 * trials["correct_strict"].mean().unstack()
+trials = trials.assign(mean=trials.mean(axis=1))
+has_lambda = trials.index.get_level_values("lambda").notna()
+numeracy.show(
+    trials[has_lambda],
+    "Measured development accuracy in percent, on two trunks. The best mean wins.",
+    store=runs,
+)
+
+# %%
+numeracy.show(
+    trials[~has_lambda].droplevel("lambda"),
+    "Every variant of place-value embeddings: measured development accuracy in percent.",
+    store=runs,
+)
+
+# %% [markdown]
+# ### Place-value embeddings by view
+
+# %%
+numeracy.show(
+    numeracy.changes(pair, baseline="digits", by="view", with_baseline=True),
+    "The accuracy of Digits, and the change with place-value embeddings.",
+    store=runs,
+)
+
+# %% [markdown]
+# ### The pretrained models' short runs
+#
+# The talk does not say which part of MAWPS it took, and it counts the 500 problems that cannot be
+# commuted as wrong, where we leave them out. The testbed does not ask MAWPS.
+
+# %% [markdown]
+# A short run of a pretrained model stays near the floor in accuracy. Graded measures can still
+# tell two such runs apart. Expect little from the auxiliary loss here. As written, it reaches only
+# the ten digit embeddings, and a hundredth of the loss hardly moves them in so few steps. A row of
+# zeros therefore says nothing of a full run.
+
+# %%
+pretrained = fermat[fermat["log_likelihood"].notna()]
+graded = ["correct_strict", "digit_match", "copied", "log_likelihood"]
+numeracy.show(
+    numeracy.changes(pretrained, baseline="digits", measure=graded, with_baseline=True),
+    "Digits on the ten views, and each change from it. The log-likelihood is of the whole right "
+    "answer. One seed cannot show how much training varies.",
+    store=runs,
+)
+
+# %% [markdown]
+# ### How tokenisers split numbers
 #
 # With digit tokens, 199 is always `[F] 1 9 9 [/F]`. With subwords it depends on the number.
 
@@ -77,39 +330,12 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Do close numbers get close vectors?
+# ### kNN F1 in full
 #
-# A number has N digits, with embeddings $d_1$ to $d_N$, most significant first. The talk's vector
-# weighs the earlier ones more, and leaves a single digit as it is:
-#
-# $$
-# W = \sum_{i=1}^{N} w_i d_i, \qquad w_i = 2^{N-i} \, \frac{3 (N+1-i) (N+2-i)}{N (N+1) (N+2)}
-# $$
-#
-# For each number, take its k nearest by value and its k nearest by embedding. **F1** is the share
-# that are the same. The talk shows this as a chart without values, so every figure here is
-# measured. The sets of numbers, k, the Euclidean distance and the treatment of ties are our
-# choice. [Number methods](../docs/digits.md) gives those, and each aggregator's formula.
-
-# %%
-f1 = numeracy.predictions("knn", store=runs).rename(columns={"f1": "value"})
-f1["model"] = f1["model"].fillna("Random embeddings (control)")
-f1["method"] = f1["method"].str.removesuffix("-random-control")
-at_ten = f1[f1["k"] == 10]
-
-longer = at_ten[at_ten["set"].str.fullmatch("[3-6] digit")]
-longer = longer[longer["method"].isin(["talk", "sum", "odometer", "scalar-control"])]
-embeddings = longer["model"].str.startswith("Random").map({False: "learned", True: "random"})
-embeddings = embeddings.rename("embeddings")
-numeracy.show(
-    longer.groupby([embeddings + " embeddings", "method"])["value"].agg(
-        lowest="min", highest="max"
-    ),
-    "Measured F1 at k = 10, over the models and the integers of three digits or more. Our aim for "
-    "the odometer was 0.95.",
-    decimals=3,
-    store=runs,
-)
+# The talk shows F1 as a chart without values. The sets of numbers, the number of neighbours k, the
+# Euclidean distance and the treatment of ties are our choice, and [Number
+# methods](../docs/digits.md#knn-f1) gives them. At k = 10, a number's nine fellows in its own ten
+# fill most of the places in any case. A smaller k asks whether the digits themselves are in order.
 
 # %%
 drawn = ["odometer", "talk", "powers-of-two", "triangular", "max", "sum"]
@@ -146,19 +372,12 @@ numeracy.show(
 )
 
 # %% [markdown]
-# Read these with the two controls. Random vectors know nothing of numbers, so what an aggregator
-# scores on them comes from its formula, and only a gap above that comes from the model. At k =
-# 10, a number's nine fellows in its own ten fill most of the places in any case. A smaller k asks
-# whether the digits themselves are in order. And a number's value times one fixed vector is a
-# perfect number line that has thrown the digits away. So a high F1 does not show that a model can
-# use the vector.
-#
-# ## Where a weighted sum fails
+# ### Where a weighted sum fails
 #
 # 199 and 200 share no digit, so no weighted sum of their digits puts them side by side. Our
-# **odometer** blends each digit's embedding toward the next digit's, by the fraction that the
-# lower places make up. In 199 the first digit has turned 99% of the way from 1 to 2. You can
-# [try any number](explorer.ipynb).
+# odometer blends each digit's embedding toward the next digit's, by the fraction that the lower
+# places make up. In 199 the first digit has turned 99% of the way from 1 to 2. You can [try any
+# number](explorer.ipynb).
 
 # %%
 digits = numeracy.predictions("digit_geometry", store=runs).head(10)  # of the first model
@@ -218,171 +437,7 @@ numeracy.plot(
 # whether it helps.
 
 # %% [markdown]
-# ## Does it help in training?
-#
-# The talk feeds its vector to the model at an extra token, `[AGG]`. It also uses it in an
-# auxiliary loss, on the distance between the predicted number p and the label l:
-#
-# $$
-# L = \lambda L_{\text{CE}} + (1 - \lambda) \log_2 \| W(p) - W(l) \|
-# $$
-#
-# We add two controls, which have the token with a learned vector or with another number's. We also
-# add the odometer, a form of the loss that has a gradient, three methods from other papers, and our
-# own [place-value embeddings](#a-better-way-to-mark-digits). [Number
-# methods](../docs/digits.md#in-a-model) defines them all. Our Fourier arm only adds a vector at
-# `[AGG]`. Its paper also replaces the digit tokens and the output layer, so the arm is no test of
-# that paper's claim. Nor does contrastive tying get much of a test: the miniature writes only 22
-# different tokens, and a batch holds most of those that its answers ever use.
-#
-# Two processor cores can compare the methods only in the [testbed](testbed.ipynb). What helps its
-# miniature need not help a pretrained model.
-
-# %%
-rows = numeracy.predictions("aggregation", store=runs)
-branches = rows[rows["model"].str.startswith("miniature")]
-gains = numeracy.changes(branches, baseline="digits", with_baseline=True)
-numeracy.forest(
-    gains[gains["is_change"]], "Each method's change from Digits.", panels="problems", store=runs
-)
-
-# %%
-numeracy.show(
-    gains,
-    "The accuracy of Digits, and the same changes as figures.",
-    rows="method",
-    columns="problems",
-    store=runs,
-)
-
-# %% [markdown]
-# The talk's two claims are decided on the ten views of its own table. They were named before any
-# test, as were the place-value embeddings, so their intervals need no correction. Any other method
-# should be judged by the wider interval, which allows for the number of methods that we tried.
-
-# %%
-talk_views = numeracy.reported("aggregation").query("problems == 'fermat'")["view"].dropna()
-on_ten = branches[branches["view"].isin(talk_views)]
-figures = {
-    "change": numeracy.changes(on_ten, baseline="digits"),
-    f"change, corrected for {runs.arms_tried} methods": numeracy.changes(
-        on_ten, baseline="digits", corrected_for=runs.arms_tried
-    ),
-}
-numeracy.show(
-    pd.concat(table.assign(figure=name) for name, table in figures.items()),
-    "Changes from Digits on the talk's ten views of FERMAT.",
-    rows="method",
-    store=runs,
-)
-
-# %% [markdown]
-# The talk does not give lambda, the share of the cross-entropy in its auxiliary loss. We chose it
-# on development data, where the built-in problems stand in for FERMAT. At 1 the loss would be
-# Digits itself. The pretrained models take the miniature's value.
-
-# %%
-trials = numeracy.predictions("testbed_trials", store=runs).rename(columns={"ce_weight": "lambda"})
-trials = trials.groupby(["method", "lambda", "problems"], sort=False, dropna=False)
-trials = 100 * trials["correct_strict"].mean().unstack()
-trials = trials.assign(mean=trials.mean(axis=1))
-has_lambda = trials.index.get_level_values("lambda").notna()
-numeracy.show(
-    trials[has_lambda],
-    "Measured development accuracy in percent, on two trunks. The best mean wins.",
-    store=runs,
-)
-
-# %% [markdown]
-# ## A better way to mark digits
-#
-# The talk ends by asking for better ways to give a model a number. A sum of digit embeddings offers
-# the model one more vector, and hopes that it is used. **Place-value embeddings** instead add to
-# each digit a learned vector that says where the digit stands. The model can then find the tens of
-# both operands without counting tokens. They are a relative of Abacus embeddings (McLeish and
-# others, 2024).
-#
-# The table has every variant that we tried, all on development data. The best of them is the method
-# `places`.
-
-# %%
-numeracy.show(
-    trials[~has_lambda].droplevel("lambda"),
-    "Measured development accuracy in percent, on two trunks.",
-    store=runs,
-)
-
-# %% [markdown]
-# Our aim was a gain of 5 points on all of FERMAT. Before the design was fixed, the simplest
-# variant had been scored on three of FERMAT's views: Original, 2 digit and 3 digit. So the other
-# sixteen are the cleaner test.
-
-# %%
-pair = branches[(branches["problems"] == "fermat") & branches["method"].isin(["digits", "places"])]
-was_seen = pair["view"].isin(["Original", "2 digit", "3 digit"])
-views = was_seen.map({True: "the three seen before", False: "the other sixteen"})
-parts = pd.concat([pair.assign(views="all 19"), pair.assign(views=views)])
-numeracy.show(
-    numeracy.changes(parts, baseline="digits", by="views", with_baseline=True),
-    "The accuracy of Digits on FERMAT, and the change with place-value embeddings.",
-    store=runs,
-)
-
-# %%
-numeracy.show(
-    numeracy.changes(pair, baseline="digits", by="view", with_baseline=True),
-    "The same, by view.",
-    store=runs,
-)
-
-# %% [markdown]
-# ## The talk's table
-#
-# MAWPS is for testing only, and most of FERMAT's problems are also in it. Its second column
-# leaves out every problem that shares 60% of its words with one of FERMAT's. The talk does not
-# say which part of MAWPS it took, and it counts the 500 problems that cannot be commuted as
-# wrong, where we leave them out. The testbed does not ask MAWPS.
-
-# %%
-rows = rows[rows["method"].isin(["digits", "agg", "aux"]) & rows["view"].isin(talk_views)]
-fermat, mawps = rows[rows["problems"] == "fermat"], rows[rows["problems"] == "mawps"]
-one_step = fermat[fermat["operation"].isin(["a+b", "a-b", "a*b", "a/b"])]
-tests = [
-    mawps.assign(test_set="MAWPS"),
-    mawps[mawps["in_fermat"].eq(False)].assign(test_set="MAWPS, not in FERMAT"),
-    fermat.assign(test_set=fermat["view"]),
-    one_step.assign(test_set=one_step["operation"]),
-]
-gains = pd.concat(
-    numeracy.changes(each, "digits", by="test_set", measure="correct_fermat", with_baseline=True)
-    for each in tests
-)
-numeracy.show(
-    gains.drop(columns="problems"),
-    "The talk's table. Digits is accuracy, and the other rows are changes from it. An operation "
-    "pools the ten views. About one interval in twenty would leave out zero by chance.",
-    beside=numeracy.reported("aggregation"),
-    store=runs,
-)
-
-# %% [markdown]
-# A short run of a pretrained model stays near the floor in accuracy. Graded measures can still
-# tell two such runs apart. Expect little from the auxiliary loss here. As written, it reaches only
-# the ten digit embeddings, and a hundredth of the loss hardly moves them in so few steps. A row of
-# zeros therefore says nothing of a full run.
-
-# %%
-pretrained = fermat[fermat["log_likelihood"].notna()]
-graded = ["correct_strict", "digit_match", "copied", "log_likelihood"]
-numeracy.show(
-    numeracy.changes(pretrained, baseline="digits", measure=graded, with_baseline=True),
-    "Digits on the ten views, and each change from it. The log-likelihood is of the whole right "
-    "answer. One seed cannot show how much training varies.",
-    store=runs,
-)
-
-# %% [markdown]
-# ## How large must a change be?
+# ### How large must a change be?
 #
 # The talk gives no intervals, and its outputs for single items are not public. How much noise a
 # change has depends on how often the two runs agree, so we try three assumptions, with McNemar's
@@ -447,17 +502,6 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## What it means
-#
-# Putting numbers in order and helping a model are separate claims. The first can hold by the
-# formula alone, as the random embeddings show, so it is no evidence for the second. And the talk
-# adds its methods to models that have read far more than a trunk has, and trains them for far
-# longer. Only a full run of a pretrained model can test the talk's gains.
-
-# %%
-runs.show_verdicts()
-
-# %% [markdown]
 # ## Provenance
 
 # %%
@@ -465,11 +509,6 @@ runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# numeracy testbed --methods agg,places
-# papermill notebooks/digit_aggregation.ipynb out.ipynb \
-#     -p profile smoke -p model google/flan-t5-small
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("digit_aggregation")

@@ -45,7 +45,7 @@ runs.show_widget("playground")
 # %% [markdown]
 # ## One problem in all its views
 #
-# These are the recorded outputs behind [Test your own model](your_model.ipynb), with each
+# These are the recorded outputs behind [The same test on new problems](your_model.ipynb), with each
 # model's token limit there, and the [strict scorer's](../docs/scoring.md) verdicts. The problems
 # are our model-written ones. FERMAT's are not shown, since its authors keep its questions apart
 # from its answers.

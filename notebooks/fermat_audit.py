@@ -14,10 +14,10 @@
 # ---
 
 # %% [markdown]
-# # An audit of FERMAT
+# # Faults in the test
 #
-# A model cannot be blamed for an item that has no right answer. This chapter checks every
-# released item, and asks whether the faults change the tables.
+# A model cannot be blamed for a question that has no right answer. So we checked every **item** of
+# FERMAT, which is one problem in one [view](fermat_zero_shot.ipynb#the-idea).
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -31,13 +31,37 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare("audit", globals())
+items = numeracy.predictions("audit", store=runs)
+unanswerable = items["flags"].map(lambda found: bool({*found} - {"stray_number", "rounded_gold"}))
+numeracy.say(
+    "Of FERMAT's {count:,} items, {share:.1%} cannot be answered as they stand, and {faulty:.1%} "
+    "have a fault of some kind.",
+    count=len(items),
+    share=unanswerable.mean(),
+    faulty=items["flags"].map(bool).mean(),
+)
+
+# %%
+rows = numeracy.predictions("zero_shot", store=runs).drop(columns="method")
+is_clean = rows["flags"].map(len) == 0
+both = pd.concat([rows.assign(items="all"), rows[is_clean].assign(items="clean")])
+overall = numeracy.accuracy(both[both["in_every_view"]], by="items", measure="correct_fermat")
+numeracy.plot(
+    overall,
+    x="items",
+    caption="Each model's accuracy on all items, and on the clean ones, which have no fault.",
+    panels="model",
+)
+
+# %%
 runs
 
 # %% [markdown]
-# ## Method
+# ## How the audit works
 #
 # The audit reads the numbers in each question, in digits or words, and compares them with the
-# item's equation. It works the equation out exactly and compares that with the gold. Then it
+# item's equation. It works the equation out exactly and compares that with the **gold**, the stated
+# answer. Then it
 # lines the question up with the same problem in Original, to check that each number still plays
 # its part in the story.
 #
@@ -58,7 +82,6 @@ runs
 # | wrong gold | the gold is not the equation's value | no |
 
 # %%
-items = numeracy.predictions("audit", store=runs)
 items = pd.concat([items, items.assign(view="All views")])
 marks = items.assign(fault=items["flags"].map(lambda found: ["items", *(found or ["clean"])]))
 numeracy.show(
@@ -68,7 +91,16 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Two denominators for Commuted
+# ## What it means
+#
+# Faults cap what any model can score, and they fall more on some views than on others. That matters
+# little for a model that is seldom right, and more as models improve. For a strong model, use the
+# clean items, which `numeracy audit` lists by view, or [make fresh views](your_model.ipynb).
+#
+# ## More detail
+
+# %% [markdown]
+# ### Two denominators for Commuted
 #
 # Swapping the numbers of a subtraction or a division changes the answer, so Commuted has
 # placeholders for many problems. Of its 1,111 rows, 500 read "Not commutable", which leaves 611
@@ -90,7 +122,6 @@ numeracy.show(
 )
 
 # %%
-rows = numeracy.predictions("zero_shot", store=runs).drop(columns="method")
 right = rows[rows["view"] == "Commuted"].groupby("model")["correct_fermat"]
 problems = rows[rows["view"] == "Original"].groupby("model").size()
 counts = right.agg(right_answers="sum", real_items="size").assign(all_rows=problems)
@@ -105,14 +136,12 @@ numeracy.show(
 # %% [markdown]
 # The other tables of this book divide by the real items, and no model is asked a placeholder.
 #
-# ## The tables on clean items
+# ### The tables on clean items
 #
 # A clean item has none of the faults above. Rounded golds all come from divisions, so in the
 # views with large numbers the clean items also hold fewer divisions.
 
 # %%
-is_clean = rows["flags"].map(len) == 0
-both = pd.concat([rows.assign(items="all"), rows[is_clean].assign(items="clean")])
 by_view = numeracy.accuracy(both, by=["items", "view"], measure="correct_fermat")
 numeracy.show(by_view, "Accuracy by view, on all items and on those with no fault.")
 
@@ -124,10 +153,13 @@ numeracy.show(by_operation, "Accuracy by operation, on all items and on those wi
 # %% [markdown]
 # ## Provenance
 #
-# The faults are found by rule in [FERMAT's released files](../docs/data.md). The accuracies are
-# those of the [zero-shot runs](fermat_zero_shot.ipynb#provenance).
-#
+# The faults are found by rule in [FERMAT's released files](../docs/data.md).
+
+# %%
+runs.show_provenance()
+
+# %% [markdown]
 # ## Run it yourself
-#
-# `numeracy audit` repeats the audit from the data, and prints the counts and the clean
-# accuracies.
+
+# %%
+runs.show_commands("fermat_audit")

@@ -14,11 +14,11 @@
 # ---
 
 # %% [markdown]
-# # The model, or the protocol?
+# # The model, or the way it is tested?
 #
-# An accuracy measures a model together with the rule that reads its output and the room it was
-# given to write. This chapter asks two questions that the talk leaves open. How much of the zero
-# in "1000+ comma" is the scorer? And how much does the limit of 16 tokens cost?
+# An accuracy measures a model together with the **scorer**, the rule that reads its output, and
+# with the room that it was given to write. The talk's models score zero when large numbers have
+# commas. How much of that is the scorer? And what does the limit of 16 tokens cost?
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -32,6 +32,30 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare(["protocol", "audit"], globals())
+items = numeracy.predictions("audit", store=runs)
+rows = numeracy.predictions("zero_shot", store=runs)
+headline = rows[rows["method"] != "tokens-96"].drop(columns="method")
+commas = headline[headline["view"] == "1000+ comma"]
+numeracy.say(
+    "The authors' scorer cannot read commas, so a perfect model that wrote them would score only "
+    "{ceiling:.1%} on those problems. With a scorer that can, the best of these models scores "
+    "{best:.1%}.",
+    ceiling=items[items["view"] == "1000+ comma"]["commas_accepted"].mean(),
+    best=commas.groupby("model")["correct_strict"].mean().max(),
+)
+
+# %%
+scorers = ["correct_fermat", "correct_strict"]
+original = numeracy.accuracy(headline[headline["view"] == "Original"], measure=scorers)
+numeracy.plot(
+    original.replace({"measure": {"correct_fermat": "authors'", "correct_strict": "ours"}}),
+    x="measure",
+    caption="The same outputs on the original problems, by each scorer. A model that only the "
+    "authors' scorer finds right was cut off just after the right number.",
+    panels="model",
+)
+
+# %%
 runs
 
 # %% [markdown]
@@ -63,38 +87,12 @@ for title, scorer in {"right by the authors' scorer": "fermat", "right by ours":
 numeracy.show(cases, "Made-up outputs, judged by each scorer.")
 
 # %% [markdown]
-# A new scorer needs an outside check. GSM8K's authors (Cobbe and others, 2021) published real
-# models' solutions, each with a verdict. A disagreement is explained by how the solution ends:
-# the authors' scorer drops a minus sign, and keeps only the digits after a comma.
-
-# %%
-solutions = numeracy.predictions("scorer_check", store=runs)
-solutions = pd.concat([solutions.sort_values("form"), solutions.assign(form="all")])
-differs = solutions[["correct_fermat", "correct_strict"]].ne(solutions["published"], axis=0)
-differs = differs.set_axis(["the authors' scorer differs", "ours differs"], axis=1)
-numeracy.show(
-    differs.assign(solutions=1).groupby(solutions["form"].to_numpy(), sort=False).sum(),
-    "Disagreements with GSM8K's published verdicts, by how the solution ends.",
-)
-
-# %% [markdown]
-# Every stored output is scored both ways.
-
-# %%
-rows = numeracy.predictions("zero_shot", store=runs)
-headline = rows[rows["method"] != "tokens-96"].drop(columns="method")
-scorers = ["correct_fermat", "correct_strict"]
-by_view = numeracy.accuracy(headline, by="view", measure=scorers)
-numeracy.show(by_view, "The same outputs by each scorer.", rows="measure")
-
-# %% [markdown]
 # ## How much of the zero is the scorer?
 #
 # The authors' scorer reads `667,488` as 488. Suppose that a model got every answer right, and wrote
 # it with commas as the questions do. Only the golds that need no comma would count.
 
 # %%
-items = numeracy.predictions("audit", store=runs)
 golds = items[items["view"] == "1000+ comma"].groupby("view")["commas_accepted"]
 ceiling = golds.agg(golds="size", need_no_comma="sum")
 numeracy.show(
@@ -117,28 +115,12 @@ numeracy.show(
     columns="measure",
 )
 
-# %%
-commas = large[large["view"] == "1000+ comma"]
-verdicts = commas.melt(["model", "index", "run"], scorers, var_name="scorer", value_name="accuracy")
-numeracy.show(
-    numeracy.changes(verdicts, baseline="correct_fermat", across="scorer", measure="accuracy"),
-    "What the strict scorer gains over the authors' on 1000+ comma.",
-)
-
 # %% [markdown]
 # ## How much does the token limit cost?
 #
 # A model that starts to explain is cut off before it reaches an answer, and the authors' scorer
-# takes whichever number came last.
-
-# %%
-cut_off = 100 * headline.groupby(["model", "view"])["truncated"].mean()
-numeracy.show(cut_off, "Measured outputs that reach the token limit, in percent.", decimals=0)
-
-# %% [markdown]
-# More room can win a problem, when the explanation ends on the right answer. It can also lose
-# one, when the cut happened to fall just after the right number. The longer runs differ from the
-# headline ones in the limit alone.
+# takes whichever number came last. More room can win a problem, when the explanation ends on the
+# right answer. It can also lose one, when the cut happened to fall just after the right number.
 
 # %%
 longer = rows[rows["method"] == "tokens-96"]
@@ -154,20 +136,59 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Provenance
+# ## What it means
 #
-# The scorers are also checked on GSM8K's published solutions, which [Data](../docs/data.md)
-# credits.
+# Before you trust an accuracy, check that a right answer would be scored as right in every form
+# that your model writes, and count the outputs that were cut off. `numeracy evaluate` prints both
+# scorers and that count.
+#
+# ## More detail
+#
+# ### An outside check of our scorer
+#
+# GSM8K is another set of word problems. Its authors (Cobbe and others, 2021) published real models'
+# solutions, each with a verdict. A disagreement with those is explained by how the solution ends:
+# FERMAT's scorer drops a minus sign, and keeps only the digits after a comma.
+
+# %%
+solutions = numeracy.predictions("scorer_check", store=runs)
+solutions = pd.concat([solutions.sort_values("form"), solutions.assign(form="all")])
+differs = solutions[["correct_fermat", "correct_strict"]].ne(solutions["published"], axis=0)
+differs = differs.set_axis(["the authors' scorer differs", "ours differs"], axis=1)
+numeracy.show(
+    differs.assign(solutions=1).groupby(solutions["form"].to_numpy(), sort=False).sum(),
+    "Disagreements with GSM8K's published verdicts, by how the solution ends.",
+)
+
+# %% [markdown]
+# ### Every view by each scorer
+
+# %%
+by_view = numeracy.accuracy(headline, by="view", measure=scorers)
+numeracy.show(by_view, "The same outputs by each scorer.", rows="measure")
+
+# %%
+verdicts = commas.melt(["model", "index", "run"], scorers, var_name="scorer", value_name="accuracy")
+numeracy.show(
+    numeracy.changes(verdicts, baseline="correct_fermat", across="scorer", measure="accuracy"),
+    "What the strict scorer gains over the authors' on 1000+ comma.",
+)
+
+# %% [markdown]
+# ### The outputs that were cut off
+
+# %%
+cut_off = 100 * headline.groupby(["model", "view"])["truncated"].mean()
+numeracy.show(cut_off, "Measured outputs that reach the token limit, in percent.", decimals=0)
+
+# %% [markdown]
+# ## Provenance
 
 # %%
 runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# papermill notebooks/fermat_protocol.ipynb out.ipynb \
-#     -p profile smoke -p model google/flan-t5-small
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("fermat_protocol")

@@ -14,14 +14,11 @@
 # ---
 
 # %% [markdown]
-# # FERMAT, zero-shot
+# # Same story, other numbers
 #
-# Does a model that can add 5 and 25 in a story also add 5.0 and 25.0, or five and twenty-five?
-# FERMAT (Sivakumar and Moosavi, ACL 2023) asks each of its word problems in 19 *views*: the same
-# text with other numbers. If accuracy moves between views, the numbers moved it.
-#
-# This chapter reruns the talk's two zero-shot tables. A **reported** figure is the talk's. A
-# **measured** figure comes from this code.
+# Can a model that adds 5 and 25 in a story also add 5.0 and 25.0, or 5,000 and 25,000? The talk
+# asks this with FERMAT, a test of arithmetic word problems. The models are tested **zero-shot**,
+# which means with no training on the task and no examples.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -35,10 +32,96 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare(["zero_shot", "audit"], globals())
+runs.show_findings()
+
+# %%
+rows = numeracy.predictions("zero_shot", store=runs)
+headline = rows[~rows["method"].str.startswith("prompt-")].drop(columns="method")
+drawn = ["Original", "Fixed 1dp", "Fixed 2dp", "Worded", "2 digit", "3 digit", "1000+ random"]
+is_ever_right = headline.groupby("model")["correct_strict"].transform("any").astype(bool)
+chosen = headline[is_ever_right & headline["view"].isin(drawn)]
+numeracy.forest(
+    numeracy.changes(chosen, baseline="Original", across="view"),
+    "How accuracy changes from the original problems when only their numbers change. The next "
+    "section shows what each line does to a problem.",
+    rows="view",
+    panels="model",
+)
+
+# %%
 runs
 
 # %% [markdown]
-# ## The benchmark
+# ## The idea
+#
+# FERMAT (Sivakumar and Moosavi, ACL 2023) has 1,111 problems, and asks each in 19 **views**: the
+# same text with other numbers. If accuracy moves between views, the numbers moved it. Here is one
+# view by hand. "Fixed 1dp" writes each number with one decimal place.
+
+# %% tags=["by-hand"]
+import re
+
+question = "A shelf holds 5 jars, and 25 more arrive. How many are there now?"
+by_hand = re.sub(r"\d+", lambda number: f"{int(number[0]):.1f}", question)
+
+views = numeracy.make_views(question, "5+25").set_index("view")
+assert views.loc["Fixed 1dp", "question"] == by_hand
+numeracy.show(views.loc[drawn, ["question", "answer"]], "Seven views of one problem.")
+
+# %% [markdown]
+# ## Accuracy by view
+#
+# This is the talk's table, with our figures beneath its own. We follow the authors' code: a model
+# may write 16 tokens, and their scorer takes the last number that it wrote. The claims above use [a
+# stricter scorer](fermat_protocol.ipynb), which gives no credit when an output that was cut off
+# happens to end on the right number.
+
+# %%
+talk = numeracy.reported("zero_shot")
+
+by_view = numeracy.accuracy(headline, by="view", measure="correct_fermat")
+numeracy.show(by_view, "Zero-shot accuracy by view.", beside=talk, difference=True, store=runs)
+
+# %% [markdown]
+# ## Accuracy by operation
+#
+# The talk's second table groups the same answers by the sum that a problem needs. `a+b` takes one
+# step, and `(a+b)-c` takes two.
+
+# %%
+common = headline[headline["in_every_view"]]
+by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat")
+numeracy.show(
+    by_operation,
+    "Zero-shot accuracy by operation, over all views. n counts items, and the intervals allow for "
+    "a problem's views being related.",
+    beside=talk,
+    difference=True,
+    store=runs,
+)
+
+# %% [markdown]
+# ## What it means
+#
+# The story is the same in every view, so a change between views comes from the numbers. It need not
+# come from arithmetic. A model that is seldom right also gains and loses by [copying a number from
+# the question](#what-the-outputs-are), and by what the scorer can read. So to judge a model, look
+# at several views, and read its outputs.
+#
+# **Try it.** Give `numeracy.make_views` a problem with a number that is not needed, such as a time
+# of day. Which views change that number?
+#
+# ## More detail
+#
+# ### Method
+#
+# The talk leaves some things open. Our choices are greedy decoding in float32; the prompt `Please
+# answer this question:` for FLAN models, the authors' own for T0 and NT5, and none for the others;
+# and pooling all views for the table by operation. They were fixed before the runs. [Evaluating a
+# model](../docs/evaluating.md) has the details.
+
+# %% [markdown]
+# ### The benchmark
 
 # %%
 views = numeracy.reported("views")
@@ -59,57 +142,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Method
-#
-# Each model answers with no training and no examples. The protocol, named `talk`, follows the
-# authors' code: at most 16 tokens of output, and their scorer, which takes the last unsigned
-# number in it.
-#
-# The talk leaves some things open. **Our choices** are greedy decoding in float32; the prompt
-# `Please answer this question:` for FLAN models, the authors' own for T0 and NT5, and none for the
-# others; and pooling all views for the table by operation. They were fixed before the runs.
-# [Evaluating a model](../docs/evaluating.md) has the details.
-#
-# ## Accuracy by view
-
-# %%
-rows = numeracy.predictions("zero_shot", store=runs)
-headline = rows[~rows["method"].str.startswith("prompt-")].drop(columns="method")
-talk = numeracy.reported("zero_shot")
-
-by_view = numeracy.accuracy(headline, by="view", measure="correct_fermat")
-numeracy.show(by_view, "Zero-shot accuracy by view.", beside=talk, difference=True, store=runs)
-
-# %% [markdown]
-# Every view asks the same problems, so a view can be compared with Original problem by problem.
-# The first four below keep the values and change only their form or order. The others draw new
-# numbers. Part of a fall on Worded can be the scorer, which reads no words.
-
-# %%
-same_values = ["Original", "Fixed 1dp", "Fixed 2dp", "Worded", "Commuted"]
-chosen = headline[headline["view"].isin([*same_values, "2 digit", "3 digit", "1000+ random"])]
-changes = numeracy.changes(chosen, baseline="Original", across="view", measure="correct_fermat")
-numeracy.show(changes, "The change from Original, on the same problems.")
-
-# %% [markdown]
-# ## Accuracy by operation
-#
-# Where a model ran on a sample, this table uses only the problems that it saw in every view.
-
-# %%
-common = headline[headline["in_every_view"]]
-by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat")
-numeracy.show(
-    by_operation,
-    "Zero-shot accuracy by operation, over all views. n counts items, and the intervals allow for "
-    "a problem's views being related.",
-    beside=talk,
-    difference=True,
-    store=runs,
-)
-
-# %% [markdown]
-# ## What the outputs are
+# ### What the outputs are
 #
 # An accuracy near zero says little about what a model does instead of answering. So each output
 # gets the first [kind](../docs/scoring.md#graded-measures) that fits it.
@@ -131,7 +164,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Does it match the talk?
+# ### Does it match the talk?
 #
 # Most reported cells are near zero, and a broken model would match those too. Two tests are
 # harder to pass. One is whether the views come in the same order, where we hoped for a rank
@@ -180,7 +213,7 @@ numeracy.plot(
 )
 
 # %% [markdown]
-# ## The misses
+# ### The misses
 #
 # The protocol was not changed to bring any of these closer.
 
@@ -270,17 +303,6 @@ numeracy.show(
 # the released code sets. That is an inference: the limits were compared after the fact.
 
 # %% [markdown]
-# ## What it means
-#
-# The story is the same in every view, so a change between views comes from the numbers. It need
-# not come from arithmetic: a model that is seldom right also gains and loses by copying, and by
-# what the scorer can read. [A later chapter](fermat_protocol.ipynb) measures the scorer's part.
-# To judge a model, look at several views, and at its outputs.
-
-# %%
-runs.show_verdicts()
-
-# %% [markdown]
 # ## Provenance
 
 # %%
@@ -288,10 +310,6 @@ runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# papermill notebooks/fermat_zero_shot.ipynb out.ipynb \
-#     -p profile smoke -p model google/flan-t5-small
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("fermat_zero_shot")

@@ -14,16 +14,11 @@
 # ---
 
 # %% [markdown]
-# # Fine-tuning
+# # Does training teach arithmetic, or the numbers?
 #
-# The talk fine-tunes five models on 200,000 examples, made from 100 templates that mathematics
-# teachers wrote. It then asks how much of their success comes from having seen the same numbers.
-#
-# Two processor cores cannot repeat that, so this chapter does two smaller things. It trains a
-# **miniature**: a T5 of under half a million weights that starts from nothing, on as many
-# examples as the talk has, but with smaller numbers. It can show which effects appear in a small
-# model. And it starts the talk's own recipe on three of its **pretrained** models, and stops
-# early. Neither reproduces the talk's figures. [Training](../docs/training.md) gives the recipes.
+# The talk fine-tunes five models on 200,000 word problems, and finds that they do best on numbers
+# that they met in training. We test that on a **miniature**: a T5 of under half a million weights
+# that starts from nothing.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -40,22 +35,70 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare("fine_tuned", globals())
-runs
+runs.show_findings()
 
 # %%
-curves = numeracy.learning_curves("fine_tuned", store=runs)
+rows = numeracy.predictions("fine_tuned", store=runs)
+classes = ["Exact", "All Numbers", "Number & Operation", "One Number", "Unseen"]
+pooled = rows[rows["model"] == "miniature"].drop(columns=["seed", "run"])
+pooled = pooled.sort_values("dependency", key=lambda names: names.map(classes.index))
 numeracy.plot(
-    curves[(curves["model"] == "miniature") & (curves["measure"] != "dev_loss")],
-    x="step",
-    caption="The miniature's measured learning curves. Development examples have combinations of "
-    "operands that training never shows. The last section has each run's examples and steps.",
-    colour="seed",
-    panels="measure",
-    lines=True,
+    numeracy.accuracy(pooled, by="dependency", measure="correct_fermat"),
+    x="dependency",
+    caption="The miniature's accuracy on FERMAT, from problems whose very numbers it had met "
+    "(Exact) to those with none that it had met (Unseen).",
 )
 
+# %%
+runs
+
 # %% [markdown]
-# ## What does the miniature learn?
+# ## The idea
+#
+# The training problems come from **templates**: stories with places for numbers, of which
+# mathematics teachers wrote 100. Each FERMAT item is then classed by what it shares with the
+# problems that the model saw. It is in the first class that fits.
+#
+# | Class | Meaning | If training had only 3 + 4 and 5 * 6 |
+# |---|---|---|
+# | Exact | one training example has all its numbers and its operation | 3 + 4 |
+# | All Numbers | each of its numbers occurs in training | 5 - 3 |
+# | Number & Operation | a training example shares a number and the operation | 3 + 9 |
+# | One Number | one of its numbers occurs in training | 9 - 4 |
+# | Unseen | none does | 8 + 9 |
+#
+# Small numbers are both seen more often and easier, so the plot overstates what overlap does. The
+# figure at the top is fairer: it compares problems only within one view and one operation. It still
+# compares different problems, so it shows an association and not a cause.
+#
+# ## The talk's tables
+#
+# Two processor cores cannot repeat the talk's fine-tuning. So beside the miniature, which has as
+# many examples but smaller numbers, we only start the talk's recipe on three of its pretrained
+# models. Those rows have a tiny share of its training, and say nothing against the reported rows
+# above them.
+
+# %%
+talk = numeracy.reported("fine_tuned")
+by_view = numeracy.accuracy(rows, by="view", measure="correct_fermat")
+numeracy.show(by_view, "Accuracy by view.", beside=talk, store=runs)
+
+# %%
+common = rows[rows["in_every_view"]]
+by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat")
+numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
+
+# %% [markdown]
+# ## What it means
+#
+# If a model does better on numbers that it has seen, part of its accuracy is recall, and a test
+# with familiar numbers overstates its skill. To judge a fine-tuned model, hold out numbers and
+# wordings as well as examples, as [we do for the miniature](#what-does-the-miniature-learn).
+#
+# ## More detail
+
+# %% [markdown]
+# ### What does the miniature learn?
 #
 # Three things were kept out of training, and are tested apart. **Combinations** are operands that
 # never met in one example. **Numbers** are examples with an operand that never occurred at all,
@@ -80,27 +123,42 @@ numeracy.show(
     store=runs,
 )
 
+# %%
+curves = numeracy.learning_curves("fine_tuned", store=runs)
+numeracy.plot(
+    curves[(curves["model"] == "miniature") & (curves["measure"] != "dev_loss")],
+    x="step",
+    caption="The miniature's measured learning curves. Development examples have combinations of "
+    "operands that training never shows. The last section has each run's examples and steps.",
+    colour="seed",
+    panels="measure",
+    lines=True,
+)
+
 # %% [markdown]
-# ## On FERMAT
+# ### Overlap within single views
 #
-# FERMAT is a harder test: other authors, distractor numbers, and views far outside the
-# miniature's ranges. No model here was trained on numbers in words, on a FERMAT problem, or on a
-# template that resembles one. A measured row with a small share of the talk's training says
-# nothing against the reported row above it.
+# The talk shows overlap only as a chart, and its authors released no code for it. Comparing numbers
+# by value, and the class Unseen, are our choice. Within one view the numbers are closer in size.
+# Even there the classes differ in more than overlap: a product can be Exact only if it is small
+# enough for the training ranges. The claim's figure holds the operation fixed too, and averages
+# those groups with Mantel and Haenszel's weights. No model here was trained on numbers in words, on
+# a FERMAT problem, or on a template that resembles one.
 
 # %%
-rows = numeracy.predictions("fine_tuned", store=runs)
-talk = numeracy.reported("fine_tuned")
-by_view = numeracy.accuracy(rows, by="view", measure="correct_fermat")
-numeracy.show(by_view, "Accuracy by view.", beside=talk, store=runs)
-
-# %%
-common = rows[rows["in_every_view"]]
-by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat")
-numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
+views = ["Original", "Commuted", "Original 1dp", "Integers 0 to 1000", "2 digit", "3 digit"]
+within = pooled[pooled["view"].isin([*views, "4 digit", "1dp random", "2dp random"])]
+within = pd.concat([pooled.assign(view="All views"), within])
+by_class = numeracy.accuracy(within, by=["view", "dependency"], measure="correct_fermat")
+numeracy.show(
+    by_class[by_class["n"] >= 100],
+    "The same within single views. n counts an item once for each seed, and a class with fewer "
+    "than 100 is left empty.",
+    store=runs,
+)
 
 # %% [markdown]
-# ## The start of the talk's recipe
+# ### The start of the talk's recipe
 #
 # The `cpu` profile gives each pretrained model about an hour of one core, with the talk's
 # numbers, digit tokens, batch size and learning rate. Its departures are our choice: the rate
@@ -162,7 +220,7 @@ numeracy.show(
 
 # %%
 scored = rows[rows["log_likelihood"].notna()].drop(columns="conditions")
-guessed = scored[scored["run"].isin(scored["run"].head(1))]
+guessed = scored.merge(scored[["model", "run"]].head(1))
 guessed = guessed.assign(
     model="Guessing digits", log_likelihood=-math.log(10) * guessed["gold_digits"]
 )
@@ -176,75 +234,6 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Does overlap with training help?
-#
-# Each FERMAT item is classed by what it shares with the examples that the miniature saw. The
-# talk shows this only as a chart, so there is no reported figure. The authors released no code
-# for it: comparing operands by value, and the class Unseen, are our choice. An item is in the
-# first class that fits.
-#
-# | Class | Meaning |
-# |---|---|
-# | Exact | one training example has all its numbers and its operation |
-# | All Numbers | each of its numbers occurs in training |
-# | Number & Operation | a training example shares a number and the operation |
-# | One Number | one of its numbers occurs in training |
-# | Unseen | none does |
-
-# %%
-classes = ["Exact", "All Numbers", "Number & Operation", "One Number", "Unseen"]
-pooled = rows[rows["model"] == "miniature"].drop(columns=["seed", "run"])
-pooled = pooled.sort_values("dependency", key=lambda names: names.map(classes.index))
-numeracy.plot(
-    numeracy.accuracy(pooled, by="dependency", measure="correct_fermat"),
-    x="dependency",
-    caption="Measured accuracy by the authors' scorer, over all views and seeds. The 95% intervals "
-    "take problems as the units.",
-)
-
-# %% [markdown]
-# Small numbers are both seen more often and easier, so that chart overstates what overlap does.
-# Within one view the numbers are closer in size. Even there the classes differ in more than
-# overlap: a product can be Exact only if it is small enough for the training ranges, and short
-# operations repeat more often than long ones.
-
-# %%
-views = ["Original", "Commuted", "Original 1dp", "Integers 0 to 1000", "2 digit", "3 digit"]
-within = pooled[pooled["view"].isin([*views, "4 digit", "1dp random", "2dp random"])]
-within = pd.concat([pooled.assign(view="All views"), within])
-by_class = numeracy.accuracy(within, by=["view", "dependency"], measure="correct_fermat")
-numeracy.show(
-    by_class[by_class["n"] >= 100],
-    "The same within single views. n counts an item once for each seed, and a class with fewer "
-    "than 100 is left empty.",
-    store=runs,
-)
-
-# %% [markdown]
-# The fairest comparison holds both the view and the operation fixed, and averages over those groups
-# with Mantel and Haenszel's weights. It still compares different problems, so it shows an
-# association, not a cause.
-
-# %%
-overlap = numeracy.claims(store=runs).dropna(subset="effect").set_index("tested_on")
-numeracy.show(
-    overlap[["effect", "low", "high"]],
-    "Measured accuracy in the class Exact minus that in the others, in points, with its 95% "
-    "interval over seeds and items. It needs several seeds.",
-)
-
-# %% [markdown]
-# ## What it means
-#
-# If a model does better on operands that it has seen, part of its accuracy is recall, and a test
-# with familiar numbers overstates its skill. To judge a fine-tuned model, hold out numbers and
-# wordings as well as examples. The short runs of pretrained models are too near the floor to test
-# this claim.
-
-# %%
-runs.show_verdicts()
-
-# %% [markdown]
 # ## Provenance
 
 # %%
@@ -252,11 +241,6 @@ runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# numeracy train --model miniature --out my-miniature
-# numeracy evaluate --model my-miniature
-# papermill notebooks/fine_tuning.ipynb out.ipynb -p profile smoke
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("fine_tuning")

@@ -15,12 +15,6 @@
 
 # %% [markdown]
 # # Numbers in the Mist: does it hold up?
-#
-# How do small language models handle numbers? Nafise Sadat Moosavi's talk "Numbers in the Mist:
-# Towards Accurate Numerical Understanding in LMs" first measures what they get wrong, and then
-# tries to mend it. This book runs those experiments again, as far as its hardware allows. It is an
-# independent companion, not the authors' work. If the subject is new to you, start with [why
-# numeracy matters](notebooks/why_numeracy.ipynb).
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -32,13 +26,36 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 import numeracy
 
 runs = numeracy.prepare(None, globals())
-runs
+runs.show_answer()
+
+# %%
+runs.show_effects()
+
+# %% [markdown]
+# Nafise Sadat Moosavi's talk "Numbers in the Mist: Towards Accurate Numerical Understanding in LMs"
+# shows what small language models get wrong about numbers, and then tries four ways to mend it.
+# This book runs those experiments again. It is an independent companion, and not the authors' work.
+#
+# We had two processor cores. They can test the talk's models as they are, but cannot train them in
+# full. So most claims about training are tested on a **miniature**, a tiny transformer that has
+# read only arithmetic problems. A result there is evidence about the idea, and not a reproduction.
+#
+# If the subject is new to you, start with [why numeracy matters](notebooks/why_numeracy.ipynb). If
+# you have a model of your own, go to [what to do with it](notebooks/advice.ipynb). To run anything,
+# [get started](start.md).
+#
+# ## Every claim and test
 
 # %%
 runs.show_verdicts("notebooks/")
 
+# %%
+runs
+
 # %% [markdown]
 # ## The rule for a verdict
+#
+# Each claim is judged by one difference in accuracy, in percentage points, and by its 95% interval.
 #
 # | Verdict | When |
 # |---|---|
@@ -46,34 +63,37 @@ runs.show_verdicts("notebooks/")
 # | contradicted | it leaves out zero on the other side |
 # | negligible | it holds zero and lies within 1.5 points of it, which is about the talk's gains |
 # | smaller than reported | it is wider and holds zero, but leaves out the size that was reported |
-# | inconclusive | it holds zero and neither of those applies, or the training had only one seed |
-# | not run | the runs that the contrast needs are missing |
+# | inconclusive | it holds zero and neither of those applies, or the model was trained only once |
+# | not run | the runs that it needs are missing |
 #
-# A claim has a row for every scale at which it was tested. That is the talk's own scale; or the
-# *miniature*, a tiny model for which [a testbed](notebooks/testbed.ipynb) gives narrow intervals;
-# or a short run of a pretrained model. **Only the first is a reproduction.** The reported size of
-# `[AGG]` and of the auxiliary loss is the mean of the talk's changes on its ten views. For the
-# miniature, which the talk does not have, it is also a mean over the talk's three models.
-#
-# Three cautions. The first four contrasts and the kNN one were chosen after their runs were
-# recorded, and so was judging the zero-shot claims model by model. Those use the [strict
-# scorer](docs/scoring.md) on models that are seldom right, so their accuracy has little room to
-# differ, and copying a small number from the question [can be right by
-# luck](notebooks/fermat_zero_shot.ipynb#what-the-outputs-are). A model that is never right has no
-# row. And the talk's digit weights order numbers nearly as well [with random
-# embeddings](notebooks/digit_aggregation.ipynb).
-#
-# ## Provenance
+# The opening paragraph and the plot take each claim's test that is nearest to the talk's own, among
+# those that give a verdict. Where several models are as near, they take the largest.
 #
 # A **reported** figure is copied from the talk. A **measured** figure is computed from stored model
-# outputs each time the book is built, and comes with its 95% interval and its number of items. The
-# two are never mixed. Each chapter ends with the models, seeds and hardware of its runs.
+# outputs each time the book is built. The two are never mixed.
+#
+# ## More detail
+#
+# ### What was chosen after the runs
+#
+# The differences that judge the first four claims and the one on digit embeddings were chosen after
+# their runs were recorded. So was judging the first three claims model by model. Those three use
+# [our stricter scorer](docs/scoring.md), and a model that it never finds right has no row. The
+# other claims' tests were fixed before they were scored.
+#
+# ### The reported sizes
+#
+# For the extra token and the loss, the reported size is the mean of the talk's changes on the ten
+# kinds of problem in its table. The talk has no miniature, so that row has the mean over its three
+# models.
+#
+# ### Where else to look
 #
 # | To | See |
 # |---|---|
+# | learn what we found beyond the talk | [What the talk does not say](notebooks/findings.ipynb) |
+# | try an idea of your own | [A method of your own](notebooks/own_method.ipynb) |
 # | read single outputs, or try the digit weights | [Explore](notebooks/explorer.ipynb) |
 # | find a table of the talk, or fill what is not run | [Coverage](notebooks/coverage.ipynb) |
-# | know which test items are faulty | [An audit of FERMAT](notebooks/fermat_audit.ipynb) |
-# | test another model, on any problems | [Test your own model](notebooks/your_model.ipynb) |
 # | know what we did differently | [Departures](departures.md) |
 # | look up a term, a paper or a licence | [Glossary](glossary.md), [References](references.md) |

@@ -14,13 +14,11 @@
 # ---
 
 # %% [markdown]
-# # Arithmetic-based pretraining
+# # Pretraining on missing numbers
 #
-# Subwords cut a number arbitrarily, but a model knows the frequent ones well. Digits are regular,
-# but throw that knowledge away. Petrak, Moosavi and Gurevych extend a model's pretraining with
-# two losses. A **contrastive** loss draws a number's digit form toward its subword form.
-# **Inferable Number Prediction** (INP) masks a number that follows from a table or passage, and
-# asks for it. Does the model then do better on tasks with numbers in them?
+# Petrak, Moosavi and Gurevych (2023) give a model some more pretraining, in which it fills in
+# numbers that follow from a table or a passage. They find that it then does better on tasks with
+# numbers in them. We try a short form of this on FLAN small.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -36,35 +34,128 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare("pretraining", globals())
+runs.show_findings()
+
+# %%
+rows = numeracy.predictions("pretraining", store=runs)
+stages = {"infotabs-masked": ("em", "filling in numbers"), "infotabs": ("accuracy", "the task")}
+own = rows[(rows["trained_on"] == "infotabs") & rows["model"].isin(rows["model"].head(1))]
+gains = [
+    numeracy.changes(own[own["problems"] == name], "none", measure=measure).assign(stage=stage)
+    for name, (measure, stage) in stages.items()
+]
+numeracy.forest(
+    pd.concat(gains),
+    "What the extra pretraining adds to filling in numbers, and to a later task: judging whether a "
+    "sentence follows from a table. The next section explains the three arms.",
+    panels="stage",
+    store=runs,
+)
+
+# %%
 runs
+
+# %% [markdown]
+# ## The idea
+#
+# The pretraining has two losses. The first is **Inferable Number Prediction** (INP): a number that
+# follows from the context is masked, and the model must write it. To make such an example by hand,
+# check that the number can be worked out from the table, and hide it.
+
+# %% tags=["by-hand"]
+table = pd.DataFrame({"Service": ["Ferry", "Tram", "Bus"], "Riders": [412, 1260, 980]})
+sentence = "The tram has 280 more riders than the bus."
+
+differences = {a - b for a in table["Riders"] for b in table["Riders"]}
+by_hand = sentence.replace("280", "<mask>") if 280 in differences else None
+
+masked = numeracy.mask_numbers(table, sentence + " The ferry opened 40 years ago.")
+assert masked["text"][0] == by_hand
+numeracy.show(masked, "The library masks each number that follows, and says why it does.")
+
+# %% [markdown]
+# The second loss is **contrastive**. A tokeniser cuts a number into arbitrary subwords, which the
+# model knows well. Single digits are regular, but new to it. So the model reads each sentence in
+# both forms, and a number's vector as digits, $c_i$, must pick out its own vector as subwords,
+# $s_i$, among the batch's other numbers:
+#
+# $$
+# L_C = -\log \frac{e^{20 \cos(c_i, s_i)}}{\sum_j e^{20 \cos(c_i, s_j)}}
+# $$
+#
+# We train four arms: no extra pretraining, each loss alone, and the mean of both. All four read
+# numbers as digits.
+#
+# ## After fine-tuning
+#
+# The paper's first abstract gives its gains. The talk shows its other results as charts without
+# values.
 
 # %%
 numeracy.show(
     numeracy.reported("pretraining"),
-    "Reported: the gains in points that the paper's first abstract claims. The talk shows its "
-    "other results as charts without values, so every figure below is measured.",
+    "Reported: the paper's gains, in points.",
     decimals=1,
 )
 
 # %% [markdown]
-# ## Which numbers are inferable?
+# Our task is InfoTabs: does a sentence follow from a Wikipedia infobox? Every arm is fine-tuned on
+# the same examples in the same order. There are three test sets. Alpha1 is like the training set,
+# alpha2 has sentences edited to flip their label, and alpha3 has tables on other subjects.
+
+
+# %%
+def show_task(task, measures, rule, note=""):
+    """Each arm on a task, and what a trivial `rule` scores by the first of its measures."""
+    own = rows[rows["problems"] == task]
+    gains = numeracy.changes(own, "none", by="test_set", measure=measures, with_baseline=True)
+    trivial = numeracy.accuracy(own[own["method"] == "none"], by="test_set", measure="baseline")
+    return numeracy.show(
+        pd.concat([gains, trivial.assign(method=rule, measure=measures[0])]),
+        f"The level with no extension, and each other arm's change from it. {note}",
+        rows="method",
+        columns=["measure", "test_set"],
+        store=runs,
+    )
+
+
+show_task("infotabs", ["accuracy"], "Majority label")
+
+# %% [markdown]
+# ## Out of domain
 #
-# Each example has one mask, for all of one number, and records why that number follows. This table
-# and its text are model-written.
+# Does pretraining on one set's masked numbers carry over to another's? A model that has never seen
+# a mask would be too easy to beat. So the control is pretrained for as long, on the same sentences,
+# with **masks on words**: any word that the context has, be it a number or not. It learns the
+# format, and lacks only the focus on numbers and the contrastive loss.
 
 # %%
-table = pd.DataFrame(
-    [("Ferry", "412", "7.5"), ("Tram", "1,260", "2.25"), ("Bus", "980", "1.8")],
-    columns=["Service", "Riders a day", "Fare"],
+is_own = rows["problems"] == rows["trained_on"] + "-masked"
+others = rows[rows["problems"].str.endswith("-masked") & ~is_own]
+gains = numeracy.changes(others, "words", by="trained_on", measure="em", with_baseline=True)
+numeracy.show(
+    gains,
+    "Each set's masked test numbers, after pretraining on another set: the control's level, and "
+    "the change from it with both losses.",
+    rows=["trained_on", "method"],
+    columns="problems",
+    store=runs,
 )
-numeracy.show(table, "A table of figures.")
 
-# %%
-text = (
-    "A bus ticket costs 1.8. The highest count of riders is 1,260. The tram has 280 more riders "
-    "than the bus. The ferry opened 40 years ago."
-)
-numeracy.show(numeracy.mask_numbers(table, text), f'Each number of the text "{text}"')
+# %% [markdown]
+# ## What it means
+#
+# Matching a number's two forms, filling a mask and doing a task are three tests, and a gain on one
+# need not reach the next. Only the last judges the claim. If you try this pretraining, look at [the
+# masks that need arithmetic](#masked-numbers) apart from those that can be copied. The paper trains
+# larger models on far more data, so a short run that finds no gain does not contradict it.
+#
+# **Try it.** Change 280 to 1392, which is a sum of two cells, and then to 3. Can you find a number
+# that the library masks though no writer would have meant it?
+#
+# ## More detail
+#
+# ### Which numbers are inferable?
 
 # %% [markdown]
 # The authors released their own splits, as pairs of a context and a sentence. We ran [our
@@ -117,18 +208,9 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Do the two forms meet?
+# ### Do the two forms meet?
 #
-# A number's vector is the mean of its last encoder states: $c_i$ as digits, and $s_i$ as subwords.
-# Each digit form must pick out its own subword form among the batch's other values:
-#
-# $$
-# L_C = -\log \frac{e^{20 \cos(c_i, s_i)}}{\sum_j e^{20 \cos(c_i, s_j)}}, \qquad
-# L = \frac{L_C + L_{\text{INP}}}{2}
-# $$
-#
-# There are four arms: no extension, each loss alone, and the mean of both. All four read numbers
-# as digits, so they differ in their pretraining alone. A number's two forms stand in the same
+# A number's vector is the mean of its last encoder states. Its two forms stand in the same
 # sentence, so its place helps to match them, even before training.
 
 # %%
@@ -146,7 +228,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Masked numbers
+# ### Masked numbers
 #
 # The two arms without INP have never been shown this task. The harder rival is to copy one of the
 # context's numbers at random. Most masked numbers stand in the table as they are, so the columns
@@ -154,8 +236,6 @@ numeracy.show(
 # may not see the source cell, while the rival still does.
 
 # %%
-rows = numeracy.predictions("pretraining", store=runs)
-is_own = rows["problems"] == rows["trained_on"] + "-masked"
 masks = rows[is_own & rows["problems"].isin(found["problems"])]  # but for the demonstrations
 masks = pd.concat([masks.assign(reason="all"), masks.sort_values("reason", kind="stable")])
 copying = masks[masks["method"] == "none"]
@@ -177,29 +257,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## After fine-tuning
-#
-# Every arm is then fine-tuned on the same examples in the same order. No table, passage or paper
-# of a test is in training. InfoTabs has three test sets: alpha1 is like its training set, alpha2
-# has hypotheses edited to flip their label, and alpha3 has tables from other domains.
-
-
-# %%
-def show_task(task, measures, rule, note=""):
-    """Each arm on a task, and what a trivial `rule` scores by the first of its measures."""
-    own = rows[rows["problems"] == task]
-    gains = numeracy.changes(own, "none", by="test_set", measure=measures, with_baseline=True)
-    trivial = numeracy.accuracy(own[own["method"] == "none"], by="test_set", measure="baseline")
-    return numeracy.show(
-        pd.concat([gains, trivial.assign(method=rule, measure=measures[0])]),
-        f"The level with no extension, and each other arm's change from it. {note}",
-        rows="method",
-        columns=["measure", "test_set"],
-        store=runs,
-    )
-
-
-show_task("infotabs", ["accuracy"], "Majority label")
+# ### The task over all test sets, and the learning curves
 
 # %%
 infotabs = rows[rows["problems"] == "infotabs"]
@@ -235,7 +293,7 @@ plot_stage("infotabs-masked", "pretraining")
 plot_stage("infotabs", "fine-tuning")
 
 # %% [markdown]
-# ## The other tasks
+# ### The other tasks
 #
 # Two processor cores cannot give these any power. In the `cpu` profile they run once, on small
 # subsets, to show that the path works. No verdict is drawn from such a demonstration.
@@ -279,38 +337,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Out of domain
-#
-# Does pretraining on one set's masked numbers carry over to another's? A model that has never seen
-# a mask would be too easy to beat. So the control is pretrained for as long, on the same sentences,
-# with **masks on words**: any word that the context has, be it a number or not. It learns the
-# format, and lacks only the focus on numbers and the contrastive loss.
-
-# %%
-others = rows[rows["problems"].str.endswith("-masked") & ~is_own]
-gains = numeracy.changes(others, "words", by="trained_on", measure="em", with_baseline=True)
-numeracy.show(
-    gains,
-    "Each set's masked test numbers, after pretraining on another set: the control's level, and "
-    "the change from it with both losses.",
-    rows=["trained_on", "method"],
-    columns="problems",
-    store=runs,
-)
-
-# %% [markdown]
-# ## What it means
-#
-# Matching a number's two forms, filling a mask and doing the task are three tests, and a gain on
-# one need not reach the next. Only the last judges the claim. On masks, the columns by reason show
-# whether a model has learned to compute, or only to find a number in its context. The paper trains
-# larger models on far more data, so a short run that finds no gain does not contradict it.
-
-# %%
-runs.show_verdicts()
-
-# %% [markdown]
-# ## Provenance
+# ### The examples of each training
 
 # %%
 trainings = numeracy.provenance("pretraining", store=runs).dropna(subset="steps")
@@ -328,17 +355,14 @@ numeracy.show(
     store=runs,
 )
 
+# %% [markdown]
+# ## Provenance
+
 # %%
 runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# numeracy inp table results.csv --text report.txt --out masked.jsonl
-# numeracy pretrain masked.jsonl --model google/flan-t5-small --out extended
-# papermill notebooks/pretraining.ipynb out.ipynb -p profile smoke
-# ```
-#
-# [Pretraining](../docs/pretraining.md) has the rules, the scores and our departures from the
-# paper.
+
+# %%
+runs.show_commands("pretraining")

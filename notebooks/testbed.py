@@ -14,29 +14,11 @@
 # ---
 
 # %% [markdown]
-# # A testbed that can decide
+# # How to measure a gain of one point
 #
-# The talk's methods gain about one point each. Two processor cores can train only a
-# [miniature](fine_tuning.ipynb), and two miniatures that are trained from scratch can differ by ten
-# points through luck alone. So the next chapters compare methods in another way, which this one
-# explains and checks.
-#
-# We train eight miniatures for 3,000 steps, and stop them while they still have much to learn.
-# These are the **trunks**. Each way of training that we compare, called an **arm**, then takes
-# 1,000 more steps from every trunk. That is a **branch**. An arm and its baseline start from the
-# same weights and see the same examples in the same order, so most of the luck cancels. Each trunk
-# gives one paired difference, and the interval is over those eight. In tables, a trunk is a seed.
-#
-# Every branch takes three tests.
-#
-# | Test | Its items |
-# |---|---|
-# | FERMAT | all 19 views of problems by other authors. This test decides every claim |
-# | Unseen combinations | training templates, with operands that never came together in training |
-# | Unseen wordings | templates that neither the trunk nor the branch has read |
-#
-# The design, the deciding tests and the corrections were fixed before any test was scored. [The
-# manual](../docs/testbed.md) gives them, and says how to put a method of your own in the testbed.
+# The talk's methods gain about one percentage point each. Two [miniatures](fine_tuning.ipynb) that
+# are trained from scratch can differ by ten through luck alone. So the next chapters compare
+# methods in a **testbed** that cancels most of the luck. This chapter checks that it works.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -49,54 +31,87 @@ seeds = None  # the trunks, such as [1, 2]; None is the profile's
 import numeracy
 
 runs = numeracy.prepare("testbed", globals())
-runs
-
-# %% [markdown]
-# ## How much does a branch learn?
-#
-# A method can show an effect only if the branch still learns a good deal. The baseline, **Digits**,
-# writes each number one digit at a time and adds nothing else. Part of its gain over the trunk
-# comes from the learning rate, which falls to zero during a branch.
-
-# %%
 rows = numeracy.predictions("testbed", store=runs)
-lengths = rows[rows["method"].isin(["trunk", "digits", "digits-long"])]
-numeracy.show(
-    numeracy.accuracy(lengths),
-    "Accuracy before and after a branch.",
-    rows="method",
-    columns="problems",
-    store=runs,
-)
-
-# %%
-digits = rows[rows["method"] == "digits"]
-numeracy.show(
-    numeracy.accuracy(digits, by="view"),
-    "Digits on each view. No training example has numbers in words, or with commas or spaces.",
-    store=runs,
-)
-
-# %% [markdown]
-# ## Can it tell nothing from something?
-#
-# A short branch could make every arm look alike, or a flaw could make like arms differ. So there
-# are two checks. Digits with its examples in another order should show no effect. Digits with a
-# quarter more steps should show one.
-
-# %%
 checks = rows[rows["method"].isin(["digits", "reordered", "quarter-more"])]
+on_fermat = numeracy.changes(checks[checks["problems"] == "fermat"], baseline="digits")
+said = on_fermat.set_index("method")[["value", "low", "high"]].round(2).T.to_dict("list")
+said = {arm: "{:+.2f} points ({:+.2f} to {:+.2f})".format(*ends) for arm, ends in said.items()}
+numeracy.say(
+    "Shuffling the training examples should change nothing, and on FERMAT the testbed measures "
+    "{nothing}. Training a quarter longer should help, and it measures {something}.",
+    nothing=said.get("reordered"),
+    something=said.get("quarter-more"),
+)
+
+# %%
 numeracy.forest(
     numeracy.changes(checks, baseline="digits"),
-    "The two checks, as changes from Digits.",
+    "The two checks, as changes from the baseline, Digits, on each of three tests.",
     panels="problems",
     store=runs,
 )
 
 # %%
+runs
+
+# %% [markdown]
+# ## The idea
+#
+# We train eight miniatures for 3,000 steps, and stop them while they still have much to learn.
+# These are the **trunks**. Each way of training that we compare, called an **arm**, then takes
+# 1,000 more steps from every trunk. That is a **branch**. The baseline arm, **Digits**, writes each
+# number one digit at a time and adds nothing else.
+#
+# An arm and its baseline start from the same weights and see the same examples, so they share their
+# luck. Each trunk gives one difference, and the interval is over those eight. Here is that sum by
+# hand, for the arm that trains a quarter longer. In the data, a trunk is called a seed.
+
+# %% tags=["by-hand"]
+from scipy.stats import t
+
+pair = checks[checks["problems"] == "unseen combinations"]
+by_trunk = 100 * pair.groupby(["seed", "method"])["correct_strict"].mean().unstack()
+by_trunk = by_trunk.reindex(columns=["digits", "quarter-more"])
+gains = by_trunk["quarter-more"] - by_trunk["digits"]
+numeracy.say(
+    "The trunks' own accuracy runs from {least:.0f}% to {most:.0f}%, yet the gain is {mean:+.2f} "
+    "points, give or take {reach:.2f}.",
+    least=by_trunk["digits"].min(),
+    most=by_trunk["digits"].max(),
+    mean=gains.mean(),
+    reach=t.ppf(0.975, len(gains) - 1) * gains.sem(),
+)
+
+# %% [markdown]
+# Every branch takes three tests. The design and each claim's deciding test were fixed before any of
+# them was scored, and [the manual](../docs/testbed.md) gives them.
+#
+# | Test | Its items |
+# |---|---|
+# | FERMAT | all 19 views of problems by other authors. This test decides every claim |
+# | Unseen combinations | training templates, with numbers that never came together in training |
+# | Unseen wordings | templates that neither the trunk nor the branch has read |
+
+# %%
 numeracy.show(
     numeracy.changes(checks, baseline="digits"),
-    "The same changes as figures.",
+    "The two checks, as the library gives them.",
+    rows="method",
+    columns="problems",
+    store=runs,
+)
+
+# %% [markdown]
+# ## How much does a branch learn?
+#
+# A method can show an effect only if the branch still learns a good deal. Part of its gain over the
+# trunk comes from the learning rate, which falls to zero during a branch.
+
+# %%
+lengths = rows[rows["method"].isin(["trunk", "digits", "digits-long"])]
+numeracy.show(
+    numeracy.accuracy(lengths),
+    "Accuracy before and after a branch.",
     rows="method",
     columns="problems",
     store=runs,
@@ -124,10 +139,27 @@ numeracy.show(
 # %% [markdown]
 # ## What it means
 #
-# The width of the first check's interval is about the least effect that the testbed can find. A
-# verdict from it is about a model of under half a million weights that has read only arithmetic
-# problems. A pretrained model may differ, and only training one can show whether it does.
+# The first check's interval is about the least effect that the testbed can find. The miniature gets
+# few of FERMAT's problems right, so an effect there has less room than on the other two tests,
+# which every chapter also shows. And a verdict from the testbed is about a tiny model that has read
+# only arithmetic problems. A pretrained model may differ, and only training one can show whether it
+# does.
 #
+# **Try it.** [Put a method of your own in the testbed](own_method.ipynb).
+#
+# ## More detail
+#
+# ### The baseline on each view
+
+# %%
+digits = rows[rows["method"] == "digits"]
+numeracy.show(
+    numeracy.accuracy(digits, by="view"),
+    "Digits on each view. No training example has numbers in words, or with commas or spaces.",
+    store=runs,
+)
+
+# %% [markdown]
 # ## Provenance
 
 # %%
@@ -135,10 +167,6 @@ runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# numeracy testbed --methods agg,ntl
-# papermill notebooks/testbed.ipynb out.ipynb -p profile smoke
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("testbed")

@@ -15,18 +15,6 @@
 
 # %% [markdown]
 # # Why numeracy matters
-#
-# A calculator is exact, so why should a language model be any good with numbers? Because most
-# numbers do not arrive as sums. They sit in a sentence, and the reader must notice that they
-# matter, work out how they relate, and say something true about them. A tool can divide, but
-# something must first decide what to divide by what.
-#
-# The talk gives three everyday tasks of this kind. Below, real models try each one twice. The two
-# prompts have the same words, and numbers that call for a different answer, so a model that goes
-# by the wording alone gives itself away.
-#
-# The prompts are model-written after the talk's examples, and were fixed before any model saw
-# them. Six prompts illustrate the problem. They do not measure it.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -38,7 +26,30 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 import numeracy
 
 runs = numeracy.prepare("opening", globals())
+rows = numeracy.predictions("opening", store=runs)
+is_same = rows.groupby(["model", "task"])["output"].nunique() == 1
+numeracy.say(
+    "We gave small models three everyday tasks, each twice, with numbers that call for different "
+    "answers. In {share:.0%} of those pairs, the model wrote the very same text both times.",
+    share=is_same.mean(),
+)
+
+# %%
+numeracy.show(is_same, "Whether a model gives both prompts of a task the very same output.")
+
+# %%
 runs
+
+# %% [markdown]
+# A calculator is exact, so why should a language model be any good with numbers? Because most
+# numbers do not arrive as sums. They sit in a sentence, and the reader must notice that they
+# matter, work out how they relate, and say something true about them. A tool can divide, but
+# something must first decide what to divide by what.
+#
+# The talk gives three tasks of this kind. The models below are FLAN-T5, or **FLAN** for short: a T5
+# that was trained to follow instructions, in sizes from small to large. The prompts are
+# model-written after the talk's examples, and were fixed before any model saw them. Six prompts
+# illustrate the problem. They do not measure it.
 
 # %% [markdown]
 # ## Checking a claim
@@ -47,7 +58,6 @@ runs
 # salaries, and you need to compare it with the right one of them.
 
 # %%
-rows = numeracy.predictions("opening", store=runs)
 rows["asked"] = rows["prompt"] + " (The right answer: " + rows["right_answer"] + ")"
 outputs = rows.sort_values("index", kind="stable").set_index(["asked", "model"])
 
@@ -78,21 +88,17 @@ show_outputs("Summarising")
 show_outputs("Ranking")
 
 # %% [markdown]
-# ## What follows
-
-# %%
-is_same = rows.groupby(["model", "task"])["output"].nunique() == 1
-numeracy.show(is_same, "Whether a model gives both prompts of a task the very same output.")
+# ## What it means
+#
+# A wrong answer here is fluent, and nothing in it warns the reader. More data and larger models
+# help, but small models are the ones that most people download and run. The talk's plan is to find
+# out exactly what they get wrong, and then to mend that.
+#
+# One accuracy cannot do the first part, since it does not say whether the story or the numbers were
+# at fault. The [next chapter](fermat_zero_shot.ipynb) keeps the story fixed and changes only the
+# numbers.
 
 # %% [markdown]
-# A wrong answer here is fluent, and nothing in it warns the reader. More data and larger models
-# help, but small models are the ones that most people download and run. The talk's plan is to
-# find out exactly what they get wrong, and then to mend that.
-#
-# One accuracy cannot do the first part, since it does not say whether the story or the numbers
-# were at fault. The [next chapter](fermat_zero_shot.ipynb) keeps the story fixed and changes only
-# the numbers.
-#
 # ## Provenance
 
 # %%
@@ -100,10 +106,6 @@ runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# papermill notebooks/why_numeracy.ipynb out.ipynb \
-#     -p profile smoke -p model google/flan-t5-small
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("why_numeracy")

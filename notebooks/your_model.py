@@ -14,20 +14,11 @@
 # ---
 
 # %% [markdown]
-# # Test your own model
+# # The same test on new problems
 #
 # FERMAT is one fixed file, and it has been public since 2023. Its method is worth more than the
-# file: take a word problem, change only its numbers, and see what breaks. This chapter applies
-# that method to any problems and any model.
-#
-# ```sh
-# numeracy evaluate --model google/flan-t5-small --problems builtin
-# numeracy evaluate --model ./my-model --problems my-problems.csv
-# ```
-#
-# A problem file needs two columns, `question` and `equation`. Each command prints a profile, and
-# writes it as an HTML page with sample failures. A model behind an API works too: see [Evaluating
-# a model](../docs/evaluating.md).
+# file: take a word problem, change only its numbers, and see what breaks. Here we apply that to
+# problems that no model has seen, and to a more recent chat model, SmolLM2.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -43,6 +34,28 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare("problems", globals())
+rows = numeracy.predictions("problems", store=runs)
+is_default = rows["max_tokens"] == rows.groupby("model")["max_tokens"].transform("max")
+own = rows[is_default].drop(columns="method")
+fresh = own[(own["problems"] == "builtin") & own["view"].isin(["Original", "Worded", "3 digit"])]
+best = fresh.groupby(["view", "model"])["correct_strict"].mean().groupby("view").max()
+numeracy.say(
+    "On our new problems, the best of these small models is right {original:.1%} of the time. "
+    "When the same stories have three-digit numbers, the best is right {large:.1%} of the time.",
+    original=best.get("Original"),
+    large=best.get("3 digit"),
+)
+
+# %%
+numeracy.plot(
+    numeracy.accuracy(fresh, by="view"),
+    x="view",
+    caption="Accuracy on the new problems: as they were written, with numbers in words, and with "
+    "three-digit numbers.",
+    panels="model",
+)
+
+# %%
 runs
 
 # %% [markdown]
@@ -53,7 +66,7 @@ runs
 # release their generator, so this one is ours. [Problems and views](../docs/problems.md) gives
 # its rules, and where they are our choice.
 
-# %%
+# %% tags=["by-hand"]
 views = numeracy.make_views(
     "The 7:30 ferry takes 3 cars and 14 vans, at $5.50 each. What are the fares, in dollars?",
     "(3+14)*5.5",
@@ -61,7 +74,37 @@ views = numeracy.make_views(
 numeracy.show(views.loc[:, views.ne("").any()], "One model-written problem in 19 views, seed 0.")
 
 # %% [markdown]
-# ## Can the generator be trusted?
+# ## Accuracy on new problems
+#
+# The built-in set has 180 model-written problems, 20 for each of FERMAT's operations. SVAMP
+# (Patel and others, 2021) is a public set whose problems often hold a number that is not needed.
+# The talk uses neither, so nothing here is reported: every figure is measured.
+#
+# Each model gets its default limit. The FLAN models have the talk's 16 tokens. SmolLM2 is
+# SmolLM2-135M-Instruct, a small chat model, so it has 512. That is slow on two cores, so in the
+# `cpu` profile it answers three of the views.
+
+# %%
+numeracy.show(
+    numeracy.accuracy(own, by="view"), "Accuracy by view. An empty cell is not run.", rows="model"
+)
+
+# %% [markdown]
+# ## What it means
+#
+# You can put any model through this test, on these problems or on your own. A problem file needs a
+# `question`, and an `equation` or an `answer`. The command prints the figures, and writes a page
+# with sample failures. [Evaluating a model](../docs/evaluating.md) also covers a model behind an
+# API.
+#
+# ```sh
+# numeracy evaluate --model google/flan-t5-small --problems builtin --limit 20
+# ```
+#
+# ## More detail
+
+# %% [markdown]
+# ### Can the generator be trusted?
 #
 # Eight of FERMAT's views follow from Original with no choice left open. The generator is given
 # the released Original, and should arrive at the released items.
@@ -113,25 +156,8 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Profiles on new problems
+# ### Why a chat model needs room
 #
-# The built-in set has 180 model-written problems, 20 for each of FERMAT's operations. SVAMP
-# (Patel and others, 2021) is a public set whose problems often hold a number that is not needed.
-# The talk uses neither, so nothing here is reported: every figure is measured.
-#
-# Each model gets its default limit. The FLAN models have the talk's 16 tokens. SmolLM2 is
-# SmolLM2-135M-Instruct, a small chat model, so it has 512. That is slow on two cores, so in the
-# `cpu` profile it answers three of the views.
-
-# %%
-rows = numeracy.predictions("problems", store=runs)
-is_default = rows["max_tokens"] == rows.groupby("model")["max_tokens"].transform("max")
-own = rows[is_default].drop(columns="method")
-numeracy.show(
-    numeracy.accuracy(own, by="view"), "Accuracy by view. An empty cell is not run.", rows="model"
-)
-
-# %% [markdown]
 # A chat model restates the question and explains before it answers, so 16 tokens mostly show where
 # it was cut off. This is why it gets more, and why such a run gets no rank.
 
@@ -152,7 +178,7 @@ changes = pd.concat([gain.assign(method="Minus 16 tokens"), drop.assign(method="
 numeracy.show(changes, "Its changes in accuracy at the longer limit.", rows="method")
 
 # %% [markdown]
-# ## When accuracy is near zero
+# ### When accuracy is near zero
 #
 # Two models that are almost never right can still differ in how wrong they are. *Digit match* is
 # the share of places, lined up at the point, that hold the gold's digit. A problem is *right in
@@ -190,7 +216,7 @@ kinds = 100 * own.groupby(["problems", "model"])["kind"].value_counts(normalize=
 numeracy.show(kinds, "Measured outputs by kind, in percent. An empty cell is none.", decimals=1)
 
 # %% [markdown]
-# ## Is one model better?
+# ### Is one model better?
 #
 # `numeracy compare RUN_A RUN_B` pairs two runs item by item. A problem's 19 views are not 19
 # pieces of evidence, so its intervals resample whole problems.
@@ -218,7 +244,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## A control for contamination
+# ### A control for contamination
 #
 # FERMAT's problems come from older public sets, which a model may have met in training. The
 # built-in problems were written after these models were trained. A model that remembers FERMAT
@@ -246,10 +272,6 @@ runs.show_provenance()
 
 # %% [markdown]
 # ## Run it yourself
-#
-# ```sh
-# papermill notebooks/your_model.ipynb out.ipynb \
-#     -p profile smoke -p model google/flan-t5-small
-# ```
-#
-# [Rerunning](../docs/rerunning.md) lists the parameters and profiles.
+
+# %%
+runs.show_commands("your_model")

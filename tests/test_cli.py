@@ -99,7 +99,7 @@ def test_rescore_restores_verdicts_without_a_model(evaluated, run, tmp_path):
         ("evaluate --model m --prompt cot", "none, flan"),
         ("evaluate --model m --precision float16", "float32, int8"),
         ("evaluate --model m --max-tokens 99999", "4096"),
-        ("book --profile huge", "smoke, cpu, paper"),
+        ("book --profile huge", "smoke, cpu, gpu, paper"),
         ("results --store nowhere", "not a folder of runs"),
         ("audit", "NUMERACY_DATA"),
         ("evaluate --model m --problems nowhere.csv", "neither a file nor one of the sets"),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         Encoding,
         Evaluation,
         attach,
+        backward_questions,
         digit_coefficients,
         evaluate,
         knn_f1,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from numeracy.digits.methods import Method
     from numeracy.digits.weights import digit_weights
     from numeracy.errors import NumeracyError
-    from numeracy.render.display import show
+    from numeracy.render.display import say, show
     from numeracy.render.plots import forest, plot
     from numeracy.scoring.scorers import is_correct
     from numeracy.tables import claims, learning_curves, predictions, provenance, results
@@ -32,12 +33,13 @@ if TYPE_CHECKING:
 _PUBLIC = {
     "analysis.estimates": "accuracy changes differences",
     "analysis.talk": "reported",
-    "api": "Encoding Evaluation attach digit_coefficients evaluate knn_f1 make_views mask_numbers",
+    "api": "Encoding Evaluation attach backward_questions digit_coefficients evaluate knn_f1 "
+    "make_views mask_numbers",
     "book.notebook": "Runs prepare",
     "digits.methods": "Method",
     "digits.weights": "digit_weights",
     "errors": "NumeracyError",
-    "render.display": "show",
+    "render.display": "say show",
     "render.plots": "forest plot",
     "scoring.scorers": "is_correct",
     "tables": "claims learning_curves predictions provenance results",
@@ -54,6 +56,7 @@ __all__ = [
     "Training",
     "accuracy",
     "attach",
+    "backward_questions",
     "changes",
     "claims",
     "differences",
@@ -72,6 +75,7 @@ __all__ = [
     "provenance",
     "reported",
     "results",
+    "say",
     "show",
     "train",
 ]

@@ -258,6 +258,26 @@ def make_views(question: str, equation: str, seed: int = 0) -> "pd.DataFrame":
     return pd.DataFrame(rows, columns=["view", "question", "equation", "answer", "skipped"])
 
 
+def backward_questions(question: str, equation: str) -> "pd.DataFrame":
+    """A word problem asked backward, with each of its numbers as the unknown in turn.
+
+    Each row has its `kind`, which is "fobar" or "sv", its `question` and its `answer`. Where there
+    can be none, `skipped` says why. For a file of problems, use the command `numeracy bootstrap`.
+    """
+    import pandas as pd
+
+    from numeracy.bootstrap.candidates import Bootstrapper
+    from numeracy.bootstrap.kinds import Generation
+    from numeracy.bootstrap.originals import Original
+    from numeracy.data.problems import own_problem
+    from numeracy.data.records import Record
+
+    problem = own_problem("example", Record(1, {"question": question, "equation": equation}))
+    made = Bootstrapper(["fobar", "sv"], Generation(None, 1)).candidates(Original.of(problem))
+    rows = [(kind, each.query, each.answer, each.rejected) for kind, each in made]
+    return pd.DataFrame(rows, columns=["kind", "question", "answer", "skipped"])
+
+
 def mask_numbers(table: "pd.DataFrame", text: str) -> "pd.DataFrame":
     """Examples of Inferable Number Prediction: a row for each number in a text about a table.
 

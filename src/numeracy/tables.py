@@ -32,7 +32,7 @@ _OF_THE_RUN = ("profile", "model", "method", "seed")
 COLUMNS = ("experiment", *_OF_THE_RUN, "test_set", "n", "metric", "value", "run")
 _CLAIM_COLUMNS = (
     *("claim", "verdict", "effect", "low", "high", "scale", "model", "n", "seeds", "reported"),
-    *("tested_on", "statement", "contrast", "page"),
+    *("tested_on", "statement", "contrast", "page", "parts"),
 )
 
 
@@ -257,7 +257,7 @@ def _with_label(runs: list[Run], label: str, given: Any, may_lack: bool) -> list
 
 
 def _verdicts(experiment: str, claim: Claim, plan: Plan) -> Iterator[dict[str, Any]]:
-    about = {"claim": claim.name} | claim._asdict()
+    about = {"claim": claim.name, "page": claim.page} | claim._asdict()
     has_profile = plan.selection.profile in EXPERIMENTS[experiment].profiles
     effects = claim.all_effects(plan) if has_profile else []
     effects += [

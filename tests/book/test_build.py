@@ -5,9 +5,11 @@ import jupytext
 import nbformat
 import pytest
 import transformers
+from typer.testing import CliRunner
 
 from numeracy import NumeracyError
 from numeracy.book.build import build, check_pair
+from numeracy.cli import app
 from numeracy.models.catalogue import FLAN_BASE
 from numeracy.runs.store import Store
 
@@ -73,7 +75,9 @@ def fresh(root, tmp_path):
     return tmp_path
 
 
-def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(fresh, run, flan, data):
+def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(
+    fresh, run, flan, data, monkeypatch
+):
     shutil.rmtree(fresh / "results")
     done = run("numeracy", "book", "--profile", "smoke", "--rerun", cwd=fresh)
     assert done.returncode == 0, done.stderr
@@ -82,6 +86,18 @@ def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(fresh, run, 
     for page in [fresh / "_build/html/index.html", *fresh.glob("_build/html/notebooks/*.html")]:
         assert "figures mean nothing" in page.read_text(encoding="utf-8")
     assert 'td class="supported"' not in (fresh / "_build/html/index.html").read_text("utf-8")
+
+    # Each chapter's own command then finds its runs. The recipe's test below builds such a book.
+    monkeypatch.chdir(fresh)
+    monkeypatch.setattr("numeracy.book.command._built", lambda root, given, out: given["add"])
+    pages = "".join(page.read_text("utf-8") for page in fresh.glob("_build/html/notebooks/*.html"))
+    commands = re.findall(r"<pre>numeracy (book .*?)</pre>", pages)
+    assert len(commands) == 10
+    for command in commands:
+        done = CliRunner().invoke(app, [*command.split(), "--profile", "smoke"])
+        assert done.exit_code == 0 and "runs/smoke" in done.stdout, done.exception
+    for notebook in re.findall(r"<pre>papermill (\S+) out.ipynb -p profile smoke</pre>", pages):
+        assert (fresh / notebook).is_file()
 
 
 def test_papermill_runs_a_notebook_on_a_model_of_ones_own(fresh, run, checkpoint, data):

@@ -41,24 +41,27 @@ def test_a_notebook_uses_only_public_names_and_bears_the_lack_of_every_run(scrip
     code = "\n".join(c.source for c in jupytext.read(script).cells if c.cell_type == "code")
     assert "from numeracy" not in code
     assert set(re.findall(r"numeracy\.(\w+)", code)) <= set(numeracy.__all__)
-    _, (banner, *outputs) = execute(script, store=no_runs)
+    _, outputs = execute(script, store=no_runs)
+    (banner,) = (output for output in outputs if "This page shows the cpu profile" in output)
     assert "This folder of runs lacks it" in banner
-    assert any("not run" in output.lower() for output in outputs)
+    assert any("not run" in output.lower() for output in outputs if output != banner)
 
 
 def test_a_chapter_that_does_not_train_the_chosen_model_shows_what_needs_none(root):
     _, outputs = execute(root / "notebooks/pretraining.py", model="miniature")
-    assert "inp_splits" in outputs[-1] and "Not run" in outputs[-2]
+    assert "inp_splits" in outputs[-2] and "Not run" in outputs[-3]
 
 
 @pytest.mark.parametrize(
-    "page", sorted({c.page.split(".")[0] for each in EXPERIMENTS.values() for c in each.claims})
+    "name", sorted({c.chapter for e in EXPERIMENTS.values() for c in e.claims})
 )
-def test_a_chapter_that_tests_a_claim_ends_on_its_verdict(root, page):
-    script = (root / f"notebooks/{page}.py").read_text(encoding="utf-8")
-    headings = re.findall("^# ## (.*)", script, re.MULTILINE)
-    assert headings[-3:] == ["What it means", "Provenance", "Run it yourself"]
-    assert "runs.show_verdicts()" in script
+def test_a_chapter_that_tests_a_claim_opens_with_its_finding_and_a_picture(root, name):
+    cells = jupytext.read(root / f"notebooks/{name}.py").cells
+    assert cells[2].source.endswith("runs.show_findings()")
+    assert re.search(r"numeracy\.(forest|plot)\(", cells[3].source)
+    headings = [h for c in cells for h in re.findall("(?m)^## (.*)", c.source)]
+    assert headings[0] == "The idea"
+    assert headings[-4:] == ["What it means", "More detail", "Provenance", "Run it yourself"]
 
 
 def test_a_reported_change_is_judged_as_mcnemar_would_judge_its_counts(root, no_runs):
@@ -86,7 +89,7 @@ def test_added_runs_change_no_recorded_figure(root, name, tmp_path):
     (_, before), (_, after) = (
         execute(root / f"notebooks/{name}.py", add=a) for a in (None, tmp_path)
     )
-    assert "(yours, cpu)" in after[0]
+    assert "(yours, cpu)" in after[2]
     for old, new in zip(before, after, strict=True):
         figures = (set(re.findall(r">([-+\u2212]?\d+\.\d+)\*?<", page)) for page in (old, new))
         assert next(figures) <= next(figures)

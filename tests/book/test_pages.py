@@ -77,7 +77,12 @@ def page(browser):
 
 
 def pages(book):
-    return [book / "index.html", *book.glob("[dgr]*.html"), *book.glob("[dn]*/*.html")]
+    return [
+        book / "index.html",
+        *book.glob("[dgr]*.html"),
+        book / "start.html",
+        *book.glob("[dn]*/*.html"),
+    ]
 
 
 def test_no_page_is_wider_than_a_phone_or_a_laptop(book, page):
@@ -105,7 +110,9 @@ def test_a_models_text_stays_text_in_both_themes(book, page):
 def test_every_link_inside_the_book_leads_somewhere(book):
     texts = {file: file.read_text("utf-8") for file in book.rglob("*.html")}
     for file in pages(book):
-        for link in map(urlsplit, re.findall(r'<a [^>]*href="(?!\w+:)([^"]*)"', texts[file])):
+        for link in map(
+            urlsplit, re.findall(r'<a (?!download)[^>]*href="(?!\w+:)([^"]*)"', texts[file])
+        ):
             target = (file.parent / unquote(link.path)).resolve() if link.path else file
             assert target in texts, (file.name, link)
             assert not link.fragment or f'id="{link.fragment}"' in texts[target], (file.name, link)
@@ -118,9 +125,45 @@ def test_formulas_render_and_a_price_is_none(book, page):
     assert "at $5.50 a pound" in (book / "notebooks/bootstrap.html").read_text("utf-8")
 
 
-def test_search_finds_a_page(book, page):
-    page.goto(f"{(book / 'search.html').as_uri()}?q=odometer")
-    assert page.locator("#search-results a[href*=digit_aggregation]").first.inner_text()
+def test_search_leads_to_a_section_and_unfolds_it(book, page):
+    page.goto(f"{(book / 'search.html').as_uri()}?q=odometer+199")
+    found = page.locator("#search-results li", has=page.locator("a[href$=a-weighted-sum-fails]"))
+    assert "199" in found.locator("mark").all_inner_texts()
+    found.locator("a").click()
+    page.locator("#where-a-weighted-sum-fails > details[open] table").wait_for()
+
+
+def test_every_page_has_a_title_of_its_own_and_its_contents_at_any_width(book, page):
+    titles = [re.search("<title>(.*?)<", file.read_text("utf-8"))[1] for file in pages(book)]
+    assert len(set(titles)) == len(titles)
+    page.goto((book / "notebooks/bootstrap.html").as_uri())
+    for width in (390, 1280, 1700):
+        page.set_viewport_size({"width": width, "height": 900})
+        lists = (".tools summary", ".bd-sidebar-secondary .bd-toc-nav")
+        assert any(page.locator(each).is_visible() for each in lists)
+
+
+def test_each_chapter_links_to_its_notebook(book, root):
+    for notebook in root.glob("notebooks/*.ipynb"):
+        file = book / ("." if notebook.stem == "index" else "notebooks") / f"{notebook.stem}.html"
+        (link,) = re.findall(r'<a download href="([^"]*)"', file.read_text("utf-8"))
+        assert (file.parent / link).read_bytes() == notebook.read_bytes()
+
+
+def test_each_claims_link_lands_on_its_very_figures(book, page):
+    page.goto((book / "index.html").as_uri())
+    assert "our runs support" in page.locator("article p").first.inner_text()
+    figures = {}
+    for row in page.locator(".claims tbody:not(.head) tr").all():
+        if row.locator("a").count():
+            own = figures.setdefault(row.locator("a").get_attribute("href"), [])
+        own += row.locator("td").nth(1).inner_text().splitlines()
+    assert len(figures) == 11 and sum(map(len, figures.values())) > 22
+    for link, own in figures.items():
+        page.goto(f"{book.as_uri()}/{link}")
+        said = page.locator(":target").inner_text()
+        assert all(figure in said for figure in own)
+        assert said.count("It comes from") == len(own) // 2
 
 
 def test_the_api_page_has_every_public_name(book):
@@ -131,6 +174,7 @@ def test_the_api_page_has_every_public_name(book):
 def downloads(book, notebook):
     text = (book / f"notebooks/{notebook}.html").read_text("utf-8")
     files = re.findall(r'href="data:text/csv;[^,]*,([^"]*)"', text)
+    assert len(set(re.findall(r'download="([^"]*csv)"', text))) == len(files)
     assert len(files) == text.count('<div class="scroll"') == text.count('.tex" href="data:')
     texts = (base64.b64decode(file).decode() for file in files)
     return [row for text in texts for row in csv.DictReader(io.StringIO(text))]
@@ -190,6 +234,11 @@ def test_the_playground_agrees_with_the_library(book, page, root, number):
         shown = [numbers.index(int(n)) for n in row.locator("td").last.inner_text().split()]
         assert distances[shown] == pytest.approx(np.sort(distances)[1:11], abs=1e-6), name
 
+    whole = page.locator("#playground tbody tr").nth(1).locator("td").last.inner_text()
+    page.get_by_label("Number", exact=True).fill(f"{number / 10}" if number > 99 else str(number))
+    pointed = page.locator("#playground tbody tr").nth(1).locator("td").last.inner_text()
+    assert pointed.replace(".", "") == whole
+
     page.get_by_label("Number", exact=True).fill("-1.5")
-    assert "Type a whole number" in page.locator("#playground [role=status]").inner_text()
+    assert "Type a number" in page.locator("#playground [role=status]").inner_text()
     assert page.locator("#playground tbody tr").count() == 0

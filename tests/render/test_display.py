@@ -11,11 +11,14 @@ import numeracy
 SCRIPT = "<script>1</script>"
 
 
-def cells(shown):
+def cells(shown, grouped=False):
     """What the table's own CSV download holds."""
     (data,) = re.findall(r'href="data:text/csv;[^,]*,([^"]*)"', shown.source)
     rows = csv.DictReader(io.StringIO(base64.b64decode(data).decode()))
-    return {(row["section"], row["row"], row["column"]): row["value"] for row in rows}
+    return {
+        (row["section"], row["row"], row["group"] * grouped + row["column"]): row["value"]
+        for row in rows
+    }
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +44,7 @@ def test_measured_changes_stand_beside_the_reported_ones_and_apart_by_set(rows):
 def test_every_figure_gets_a_cell_of_its_own_whatever_the_layout(rows):
     figures = numeracy.accuracy(rows, by="view", measure=["correct_strict", "copied"])
     for layout in ({}, {"rows": "view", "columns": "measure"}, {"columns": ["measure", "method"]}):
-        shown = cells(numeracy.show(figures, **layout))
+        shown = cells(numeracy.show(figures, **layout), grouped=True)
         values = [
             value for (_, row, column), value in shown.items() if value and "n" not in (row, column)
         ]

@@ -109,9 +109,10 @@ def test_a_trained_run_is_named_by_the_content_of_its_templates(tmp_path):
     assert first[0] != second[0] and first[1] != second[1]
 
 
-def test_a_bootstrapped_run_is_named_by_its_writers_endpoint():
+def test_a_bootstrapped_run_is_named_by_its_writers_endpoint(flan):
     def inputs(url):
-        (arms,) = bootstrap.comparisons(Selection("smoke", writer="m", base_url=url))
+        selection = Selection("cpu", methods=["all"], writer="m", base_url=url)
+        *_, arms = bootstrap.comparisons(selection)
         return [arm.identity().get("inputs", {}) for arm in arms.specs]
 
     assert inputs("http://127.0.0.1:9/") == [{}, {"writer": "http://127.0.0.1:9"}]
@@ -132,7 +133,7 @@ def test_a_store_of_the_first_release_has_its_runs_stand_in(tmp_path):
     cpu, nt5 = Selection(), TALK_MODELS["NT5"]
     sample = dict.fromkeys(VIEWS, 200) | {"Original": None, "Commuted": None}
     chat, example = problems.at_defaults(cpu, SMOL, "svamp"), next(bootstrap.plan(cpu))
-    unprompted = ZeroShot(nt5, Prompting("none")).description | {"method": "talk"}
+    unprompted = ZeroShot(nt5, prompting=Prompting("none")).description | {"method": "talk"}
     del unprompted["settings"]["spaced_digits"]
 
     def found(spec):

@@ -100,10 +100,10 @@ def test_every_setting_has_its_own_run_and_every_variant_its_own_method(tmp_path
         ZeroShot("google/flan-t5-base"),
         ZeroShot("google/flan-t5-base", {"Original": None}),
         ZeroShot("google/flan-t5-base", {"Original": 5}),
-        ZeroShot("google/flan-t5-base", Prompting("none")),
+        ZeroShot("google/flan-t5-base", prompting=Prompting("none")),
         ZeroShot("google/flan-t5-base", max_tokens=96),
-        ZeroShot("google/flan-t5-base", Prompting("qa"), precision="int8"),
-        ZeroShot("google-t5/t5-base", Prompting("flan")),
+        ZeroShot("google/flan-t5-base", prompting=Prompting("qa"), precision="int8"),
+        ZeroShot("google-t5/t5-base", prompting=Prompting("flan")),
     ]
     folders = {
         Store(tmp_path).folder(spec.description | {"revision": revision})

@@ -9,6 +9,7 @@ from numeracy.data.templates import near_duplicates
 from numeracy.experiments.augmentation import EXTRA_EXAMPLES, comparisons
 from numeracy.numbers.equations import parse, show
 from numeracy.runs.plan import Selection
+from numeracy.runs.trained import Trained
 from numeracy.training.corpus import Corpus, svamp_templates, template_of
 from numeracy.training.recipe import MINIATURE_RECIPE
 
@@ -28,12 +29,12 @@ def corpus_of(spec):
 
 @pytest.fixture(scope="module")
 def made(data):
-    return {name: corpus_of(arms("cpu")[name]) for name in ("base", *EXTRA_EXAMPLES)}
+    return {name: corpus_of(arms("gpu")[name]) for name in ("base", *EXTRA_EXAMPLES)}
 
 
 def test_the_larger_arms_have_equal_steps_and_bases_very_examples(made):
-    found = arms("cpu")
-    assert {found[name].trained.recipe.steps for name in EXTRA_EXAMPLES} == {9374}
+    found = arms("gpu")
+    assert {found[name].trained.recipe.steps for name in EXTRA_EXAMPLES} == {4687}
     templates, base = made["base"]
     for name in EXTRA_EXAMPLES:
         own, examples = made[name]
@@ -77,6 +78,9 @@ def test_no_svamp_template_lacks_an_operand(data):
     assert not any(template.missing for template in templates)
 
 
-def test_an_option_that_is_not_used_renames_no_run():
+def test_an_option_that_is_not_used_renames_no_run(data):
     assert "method" not in Corpus.open(MINIATURE_RECIPE, "builtin", False).recipe.settings
-    assert arms("cpu")["base"].trained.folder.name == "c7c2534a0a8e5b2ee3a25542"
+    assert (
+        Trained(replace(MINIATURE_RECIPE, seed=1), "expert").folder.name
+        == "c7c2534a0a8e5b2ee3a25542"
+    )

@@ -43,6 +43,7 @@ class Effect(NamedTuple):
     tested_on: str
     seeds: int | None = None  # None if nothing was trained
     reported: float | None = None  # the size that the talk gives this effect, if it gives one
+    parts: str = ""  # the figures that it is made of, in words
 
     def verdict(self, claimed_sign: int) -> str:
         """The verdict on a claim that the effect has this sign. Zero claims a change either way."""
@@ -66,8 +67,12 @@ class Claim(NamedTuple):
     contrast: str
     sign: int  # of the contrast, if the claim holds
     effects: Callable[[Plan], Iterator[Effect]]
-    page: str  # and section, of the evidence in the book
+    chapter: str  # the notebook that has its evidence
     lacking: str = "The runs that it compares are missing."
+
+    @property
+    def page(self) -> str:
+        return f"{self.chapter}.html#claim-{self.name}"
 
     def all_effects(self, plan: Plan) -> list[Effect]:
         """Its effects at every scale at which it was tested, from the one that says most."""
@@ -107,25 +112,35 @@ class Comparison:
 
         None if either is not run.
         """
-        from numeracy.analysis.estimates import ITEM, changes, estimate_of
-
-        specs = [*self.arms[self.baseline], *self.arms.get(arm, ())]
-        if arm not in self.arms or not all(map(plan.run, specs)):
-            return None
-        rows = rows_of(plan, specs, *dict.fromkeys([*ITEM, measure, *where]))
-        for column, value in where.items():
-            rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
-        count = 1 if arm in self.uncorrected else self.corrected_for
-        found = changes(rows, self.baseline, measure=measure, corrected_for=count)
-        return estimate_of(found.iloc[0]) if len(found) else None
+        return next(
+            (found.estimate for found in self.effect(plan, arm, measure, "", **where)), None
+        )
 
     def effect(
         self, plan: Plan, arm: str, measure: str, tested_on: str, **where: object
     ) -> Iterator[Effect]:
         """An arm's `change` as evidence for a claim: one effect, or none if it is not run."""
-        if found := self.change(plan, arm, measure, **where):
+        from numeracy.analysis.estimates import ITEM, changes, estimate_of
+
+        specs = [*self.arms[self.baseline], *self.arms.get(arm, ())]
+        if arm not in self.arms or not all(map(plan.run, specs)):
+            return
+        rows = rows_of(plan, specs, *dict.fromkeys([*ITEM, measure, *where]))
+        for column, value in where.items():
+            rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
+        count = 1 if arm in self.uncorrected else self.corrected_for
+        for found in changes(rows, self.baseline, measure=measure, corrected_for=count)[:1].to_dict(
+            "records"
+        ):
             scale = Scale.of_training(self.model, plan.selection.profile)
-            yield Effect(found, scale, self.model, tested_on, self.seeds)
+            parts = with_and_without(rows, measure, self.baseline, found["value"])
+            yield Effect(estimate_of(found), scale, self.model, tested_on, self.seeds, parts=parts)
+
+
+def with_and_without(rows: "pd.DataFrame", measure: str, baseline: str, change: float) -> str:
+    """The two levels behind a change."""
+    before = 100 * rows[rows["method"] == baseline].groupby("seed")[measure].mean().mean()
+    return f"{before + change:.2f}% with it, against {before:.2f}% for its baseline"
 
 
 def rows_of(plan: Plan, specs: Sequence[RunSpec], *fields: str) -> "pd.DataFrame":

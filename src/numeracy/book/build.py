@@ -19,9 +19,12 @@ from nbclient.exceptions import DeadKernelError
 from numeracy.book.site import replace_site
 from numeracy.environment import ONLY_READ
 from numeracy.errors import NumeracyError
+from numeracy.render.pages import NOTEBOOKS
 
 _FRONT_PAGE = "index"
 _RESET = "reset"
+# The tag of a cell whose code is part of the lesson, and so is not folded away.
+_SHOWN = "by-hand"
 
 
 def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
@@ -34,6 +37,9 @@ def build(root: Path, parameters: dict[str, Any], out: Path) -> Path:
         _copy(root / "docs", source / "docs")
         shutil.copyfile(root / "_config.yml", source / "_config.yml")
         (source / "notebooks").mkdir()
+        (source.parent / NOTEBOOKS).mkdir()
+        for notebook in notebooks:
+            shutil.copyfile(notebook, source.parent / NOTEBOOKS / notebook.name)
         with _kernel() as kernel:
             for notebook in notebooks:
                 print(f"Executing {notebook.name}", file=sys.stderr)
@@ -101,7 +107,7 @@ def _execute(
     executed.cells = [c for c in executed.cells if hidden.isdisjoint(c.metadata["tags"])]
     del executed.metadata["papermill"]
     for cell in executed.cells:
-        if cell.cell_type == "code" and "remove-cell" not in cell.metadata["tags"]:
+        if cell.cell_type == "code" and {"remove-cell", _SHOWN}.isdisjoint(cell.metadata["tags"]):
             cell.metadata["tags"].append("hide-input")
     nbformat.write(executed, target)
 

@@ -4,9 +4,11 @@ import ast
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import pandas as pd
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from numeracy import environment, tables
@@ -19,7 +21,7 @@ from numeracy.experiments.experiment import Experiment
 from numeracy.locations import recorded_runs, workspace
 from numeracy.models.checkpoint import tidy_name
 from numeracy.models.endpoint import check_url, refuse_credential
-from numeracy.render import chapter
+from numeracy.render import chapter, verdicts
 from numeracy.render.markup import Html
 from numeracy.runs.plan import PROFILES, Plan, Selection
 from numeracy.runs.store import Store
@@ -134,9 +136,30 @@ class Runs(Plan):
         found = (experiment.comparisons(self.selection) for experiment in self._in_profile)
         return max([1, *(each.corrected_for for own in found for each in own)])
 
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """Its experiments' rows of `numeracy.claims`."""
+        return tables.claims(self)
+
+    def show_answer(self) -> Html:
+        """One paragraph on which of its claims hold."""
+        return verdicts.answer(self.claims)
+
+    def show_findings(self) -> Html:
+        """A paragraph on each of its claims, with the figures that tested it."""
+        return verdicts.findings(self.claims)
+
+    def show_effects(self) -> Html:
+        """A forest plot of its claims."""
+        return verdicts.plot(self.claims)
+
     def show_verdicts(self, folder: str = "") -> Html:
         """The table of its claims, with links to the book's pages in this relative `folder`."""
-        return chapter.verdicts(tables.claims(self), folder)
+        return verdicts.table(self.claims, folder)
+
+    def show_commands(self, notebook: str) -> Html:
+        """The command that regenerates one of the book's chapters, and what that took."""
+        return chapter.commands(notebook, tables.provenance(store=self))
 
     def show_provenance(self) -> Html:
         """The tables of its runs, with their models, seeds and hardware."""

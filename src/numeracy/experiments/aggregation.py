@@ -171,12 +171,15 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             method,
-            f"{what} helps",
-            "accuracy with it, minus accuracy with digit tokens alone",
+            statement,
+            "accuracy with it, compared with one token a digit and nothing more",
             1,
             partial(_effects_of, method=method),
-            "digit_aggregation.html#does-it-help-in-training",
+            "digit_aggregation",
         )
-        for method, what in (("agg", "[AGG]"), ("aux", "The auxiliary loss"))
+        for method, statement in (
+            ("agg", "An extra token that sums up each number helps"),
+            ("aux", "A loss on the distance from the right number helps"),
+        )
     ],
 )

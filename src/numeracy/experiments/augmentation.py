@@ -109,11 +109,11 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "diversity",
-            "Diverse templates beat more of the same",
-            "accuracy on FERMAT with examples of new templates, minus that with as many of the old",
+            "Newly worded training problems help more than more of the same",
+            "accuracy with extra examples in new wordings, compared with as many in the old ones",
             1,
             _effects_of_diversity,
-            "augmentation.html#the-answer",
+            "augmentation",
         )
     ],
 )

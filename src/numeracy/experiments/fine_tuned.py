@@ -31,6 +31,7 @@ from numeracy.runs.trained import Trained, TrainedEvaluation, TrainedRun
 from numeracy.scoring.scorers import by_each_scorer
 from numeracy.training.examples import Example, Part, TrainingIndex
 from numeracy.training.recipe import LARGE_RECIPE, MINIATURE_RECIPE, Recipe
+from numeracy.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -263,6 +264,7 @@ def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
                 setup.recipe.model,
                 f"{model_title(setup.recipe.model)} on FERMAT",
                 len(gains),
+                parts=f"the seeds' gains of {listed(f'{gain:+.1f}' for gain in gains)}",
             )
 
 
@@ -274,12 +276,12 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "overlap",
-            "Overlap with training helps",
-            "accuracy on operands seen together in training minus the rest, within a view and "
-            "operation",
+            "A model does better on numbers that it has met in training",
+            "accuracy on problems whose very numbers and operation were in training, compared with "
+            "other problems of the same kind",
             1,
             _effects_of_overlap,
-            "fine_tuning.html#does-overlap-with-training-help",
+            "fine_tuning",
         )
     ],
 )

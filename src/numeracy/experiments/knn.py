@@ -189,6 +189,7 @@ def _effect_of_weights(plan: Plan) -> Iterator[Effect]:
             Scale.TALK,
             ", ".join(chosen),
             f"{names}; the interval is the range over models and lengths",
+            parts=f"{f1['talk'].mean():.2%} with weights, against {f1['sum'].mean():.2%} without",
         )
 
 
@@ -199,11 +200,11 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "knn",
-            "Weighted aggregation mirrors numerical order",
-            "kNN F1 with the talk's weights minus that with a plain sum, times 100",
+            "A weighted sum of digit embeddings keeps close numbers close",
+            "how many of a number's neighbours stay its neighbours, compared with a plain sum",
             1,
             _effect_of_weights,
-            "digit_aggregation.html#do-close-numbers-get-close-vectors",
+            "digit_aggregation",
         )
     ],
 )

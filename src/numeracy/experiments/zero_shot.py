@@ -29,6 +29,7 @@ from numeracy.runs.prompting import Prompting
 from numeracy.runs.spec import DataCheck, RunSpec
 from numeracy.runs.store import Row
 from numeracy.scoring.scorers import is_correct
+from numeracy.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,7 +131,8 @@ def _change_of_view(plan: Plan, base: str, views: Sequence[str]) -> Iterator[Eff
         right = rows.pivot(index="index", columns="view", values="correct_strict")
         pairs = right[list(views)].melt(ignore_index=False).join(right[base]).dropna().reset_index()
         before, after = (pairs[side].astype(bool) for side in (base, "value"))
-        yield _of_model(pooled_change(before, after, pairs["index"]), model)
+        levels = {view: 100 * right[view].mean() for view in (*views, base)}
+        yield _of_model(pooled_change(before, after, pairs["index"]), model, levels)
 
 
 def _change_of_steps(plan: Plan) -> Iterator[Effect]:
@@ -138,7 +140,8 @@ def _change_of_steps(plan: Plan) -> Iterator[Effect]:
         rows = rows[rows["in_every_view"]]
         by_steps = rows.groupby(rows["operation"].map(OPERATIONS))
         one, two = (proportion(each["correct_strict"], each["index"]) for _, each in by_steps)
-        yield _of_model(unpaired_change(one, two), model)
+        levels = {"two steps": two.value, "one step": one.value}
+        yield _of_model(unpaired_change(one, two), model, levels)
 
 
 def _of_the_talks_models(plan: Plan) -> "Iterator[tuple[str, pd.DataFrame]]":
@@ -149,8 +152,14 @@ def _of_the_talks_models(plan: Plan) -> "Iterator[tuple[str, pd.DataFrame]]":
             yield model, rows
 
 
-def _of_model(found: Estimate, model: str) -> Effect:
-    return Effect(found, Scale.TALK, model, f"{model_title(model)}, zero-shot on FERMAT")
+def _of_model(found: Estimate, model: str, levels: Mapping[str, float]) -> Effect:
+    """The last of the `levels` is the baseline's."""
+    *others, base = (f"{level:.2f}% on {name}" for name, level in levels.items())
+    tested_on, parts = (
+        f"{model_title(model)}, zero-shot on FERMAT",
+        f"{listed(others)}, against {base}",
+    )
+    return Effect(found, Scale.TALK, model, tested_on, parts=parts)
 
 
 EXPERIMENT = Experiment(
@@ -159,27 +168,27 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "formatting",
-            "Reformatting a number changes accuracy",
-            "accuracy when 5 is written as 5.0, 5.00 or five, minus accuracy with plain 5",
+            "Writing the same number in another way changes accuracy",
+            "accuracy when 5 is written as 5.0, 5.00 or five, compared with plain 5",
             0,
             partial(_change_of_view, base="Original", views=("Fixed 1dp", "Fixed 2dp", "Worded")),
-            "fermat_zero_shot.html#accuracy-by-view",
+            "fermat_zero_shot",
         ),
         Claim(
             "magnitude",
             "Large numbers are harder",
-            "accuracy with random numbers from 1,000 up, minus accuracy with two-digit numbers",
+            "accuracy with random numbers from 1,000 up, compared with two-digit numbers",
             -1,
             partial(_change_of_view, base="2 digit", views=("1000+ random",)),
-            "fermat_zero_shot.html#accuracy-by-view",
+            "fermat_zero_shot",
         ),
         Claim(
             "steps",
-            "Two-step problems are harder",
-            "accuracy on two-step problems minus accuracy on one-step problems, over all views",
+            "Problems with two steps are harder",
+            "accuracy on two-step problems, compared with one-step problems",
             -1,
             _change_of_steps,
-            "fermat_zero_shot.html#accuracy-by-operation",
+            "fermat_zero_shot",
         ),
     ],
 )

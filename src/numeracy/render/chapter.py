@@ -7,12 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from numeracy.analysis.claims import Scale
-from numeracy.analysis.intervals import Estimate
 from numeracy.models.catalogue import marked, model_title
 from numeracy.render import markup
 from numeracy.render.display import show
-from numeracy.render.markup import Cell, Html, TableRow
+from numeracy.render.markup import Html
 from numeracy.render.titles import title_of
 from numeracy.runs.plan import PROFILES, Plan
 from numeracy.wording import counted, listed
@@ -37,9 +35,11 @@ def banner(plan: Plan) -> Html:
         lines.append(
             f'Rows marked "{marked("", own).strip()}" are from your own runs: {PROFILES[own]}.'
         )
-    kind = "banner warning" if profile == "smoke" else "banner"
-    shown = markup.paragraph(f"This page shows the {profile} profile: {PROFILES[profile]}.", kind)
-    return sum(map(markup.paragraph, lines), shown)
+    said = f"This page shows the {profile} profile: {PROFILES[profile]}."
+    if profile == "smoke" or plan.added:  # what a reader must not miss
+        return sum(map(markup.paragraph, lines), markup.paragraph(said, "banner warning"))
+    summary = "About the runs on this page" + (", and those that are missing" if lines else "")
+    return markup.folded(summary, sum(map(markup.paragraph, lines), markup.paragraph(said)))
 
 
 def _some(names: list[str]) -> str:
@@ -48,33 +48,30 @@ def _some(names: list[str]) -> str:
     return ", ".join(distinct[:_MOST_ARMS_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def verdicts(claims: pd.DataFrame, folder: str) -> Html:
-    """The table of `numeracy.claims`. Each claim links to its page, which is in this `folder`."""
-    rows, shown = list[TableRow](), set[str]()
-    for claim in claims.to_dict("records"):
-        contrast = "" if claim["claim"] in shown else claim["contrast"]
-        label = Cell(claim["statement"], contrast, link=folder + claim["page"])
-        shown.add(claim["claim"])
-        if claim["verdict"] == "not run":
-            rows.append((label, ["not run", "", "", claim["tested_on"]]))
-            continue
-        found = Estimate(claim["effect"], claim["low"], claim["high"], claim["n"])
-        where = f"at {Scale.TALK}" if claim["scale"] == Scale.TALK else f"in {claim['scale']} only"
-        seeds = "" if pd.isna(claim["seeds"]) else f", {counted(claim['seeds'], 'seed')}"
-        cells = [
-            Cell(claim["verdict"], where, kind=claim["verdict"].split()[0]),
-            Cell(markup.signed(found.value), markup.interval(found)),
-            Cell("" if pd.isna(claim["reported"]) else markup.signed(claim["reported"])),
-            Cell(claim["tested_on"] + seeds, f"n = {found.n:,}"),
-        ]
-        rows.append((label, cells))
-    return markup.table(
-        "Each claim links to its evidence, and has its contrast beneath. It has a row for each "
-        "model that tested it. Effects are in points, and a measured one has its 95% interval.",
-        "Claim",
-        ["Verdict", "Measured", "Reported", "Tested on"],
-        rows,
-        kind="prose claims",
+def commands(chapter: str, runs: pd.DataFrame) -> Html:
+    """How to regenerate a chapter, and what its runs took. `runs` is their provenance."""
+    trainings = runs["manifest"].map(
+        lambda m: json.dumps([m.get("training", {}).get("settings"), m["settings"].get("design")])
+    )
+    minutes = runs["minutes"].sum() + runs["training_minutes"][~trainings.duplicated()].sum()
+    took = (
+        f"{minutes / 60:.0f} hours" if minutes > 90 else counted(max(round(minutes), 1), "minute")
+    )
+    cost = f" The runs on this page took about {took} on the machines that made them." * len(
+        runs[:1]
+    )
+    rerun = f"numeracy book --rerun --only {chapter}"
+    return (
+        markup.paragraph(
+            "This command computes the chapter's runs again, and shows yours beside ours. It "
+            f"resumes if you stop it, and with --dry-run it only estimates the time.{cost}"
+        )
+        + markup.code(rerun)
+        + markup.paragraph(
+            "This one only checks that the notebook runs on your machine, in a few minutes. It "
+            "uses a handful of problems, so its figures mean nothing."
+        )
+        + markup.code(f"papermill notebooks/{chapter}.ipynb out.ipynb -p profile smoke")
     )
 
 

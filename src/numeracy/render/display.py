@@ -64,6 +64,19 @@ def show(
     return _Figures(table, beside, rows, columns, difference, decimals, store).html(caption)
 
 
+def say(text: str, **figures: Any) -> Html:
+    """A paragraph for a notebook's output, with figures put in as by `str.format`.
+
+    So a sentence changes with its runs. If a figure is missing or NaN, it says "Not run" instead.
+    """
+    if any(pd.isna(figure) for figure in figures.values()):
+        return markup.paragraph("Not run: this paragraph needs runs that are missing.", "finding")
+    try:
+        return markup.paragraph(text.format(**figures), "finding")
+    except (LookupError, ValueError, TypeError) as error:
+        raise NumeracyError(f"The text and its figures do not fit: {error!r}") from error
+
+
 def _as_it_is(table: pd.DataFrame, caption: str, decimals: int, plan: Plan | None) -> Html:
     if table.index.names == [None] and pd.api.types.is_integer_dtype(table.index):
         table = table.set_index(table.columns[0])
@@ -282,7 +295,8 @@ class _Figures:
                 return markup.difference(figure["value"])
             return markup.percent(figure["value"], top=self._top, places=self.decimals)
         found = estimate_of(figure)
-        cell = markup.change(found) if is_change else markup.estimate(found, top=self._top)
+        places = 2 if self.shows_difference else 1  # a difference's star is decided to two decimals
+        cell = markup.change(found) if is_change else markup.estimate(found, places, self._top)
         return replace(cell, below=f"{cell.below}\nn = {found.n:,.0f}") if with_n else cell
 
     def _column_groups(self, heads: list[list[str]]) -> list[str]:

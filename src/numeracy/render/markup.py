@@ -1,9 +1,10 @@
 """HTML for notebook outputs. Every string is escaped, so models' and users' text stays text."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from html import escape
 from importlib.resources import files
@@ -12,7 +13,7 @@ from itertools import groupby
 import numpy as np
 
 from numeracy.analysis.intervals import Estimate
-from numeracy.render.downloads import Line, as_csv, as_latex
+from numeracy.render.downloads import Entry, Line, Table, as_csv, as_latex
 from numeracy.wording import counted
 
 # A long table repeats its column names, at the first section after this many rows.
@@ -53,6 +54,7 @@ class Cell:
     shade: str = ""
     kind: str = ""
     link: str = ""
+    interval: tuple[float, float] | None = None  # which the first line below then shows
 
 
 # A row's label and cells. A string alone runs across the table.
@@ -79,6 +81,16 @@ def bullets(lines: Iterable[str]) -> Html:
     return Html(f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>")
 
 
+def code(text: str) -> Html:
+    return Html(f'<div class="highlight"><pre>{escape(text)}</pre></div>')
+
+
+def folded(summary: str, inside: Html) -> Html:
+    return Html(
+        f'<details class="about"><summary>{escape(summary)}</summary>{inside.source}</details>'
+    )
+
+
 def heading(text: str) -> Html:
     return Html(f"<h2>{escape(text)}</h2>")
 
@@ -92,8 +104,9 @@ def estimate(found: Estimate | None, places: int = 1, top: float = 30) -> Cell:
     if found is None:
         return Cell("none")
     if found.value < 0:
-        return Cell(signed(found.value), interval(found))
-    return percent(found.value, f"{found.low:.{places}f}\N{EN DASH}{found.high:.{places}f}", top)
+        return Cell(signed(found.value), interval(found), interval=found[1:3])
+    below = f"{found.low:.{places}f}\N{EN DASH}{found.high:.{places}f}"
+    return replace(percent(found.value, below, top), interval=found[1:3])
 
 
 def difference(points: float, below: str = "", marked: bool = False) -> Cell:
@@ -106,7 +119,8 @@ def difference(points: float, below: str = "", marked: bool = False) -> Cell:
 
 def change(found: Estimate) -> Cell:
     """A paired change, starred if its interval leaves out zero."""
-    return difference(found.value, interval(found), marked=not found.covers(0))
+    cell = difference(found.value, interval(found), marked=not found.covers(0))
+    return replace(cell, interval=found[1:3])
 
 
 def interval(found: Estimate) -> str:
@@ -150,9 +164,8 @@ def table(
         body += f"<tbody>{heading if title else ''}{lines}</tbody>"
     if not kind and _width(columns, sections) > _WIDEST:
         kind = "wide"
-    if groups and len(set(columns)) < len(columns):
-        columns = [": ".join(filter(None, names)) for names in zip(groups, columns, strict=True)]
-    foot = _downloads(caption, corner, columns, sections) + _provenance(runs)
+    plain = Table(caption, corner, groups or [""] * len(columns), columns, _lines(sections))
+    foot = _downloads(plain) + _provenance(runs)
     return Html(
         f'<figure class="figures {kind}"><figcaption>{escape(caption)}</figcaption>'
         f'<div class="scroll" tabindex="0"><table><thead class="head">{head}</thead>{body}'
@@ -176,27 +189,28 @@ def _provenance(runs: Sequence[str]) -> str:
     return f'<details class="runs">{summary}{escape(", ".join(runs))}</details>'
 
 
-def _downloads(
-    caption: str, corner: str, columns: Sequence[str], sections: Mapping[str, Sequence[TableRow]]
-) -> str:
-    """The links to a table's CSV and LaTeX files.
+def _lines(sections: Mapping[str, Sequence[TableRow]]) -> list[Line]:
+    def entries(row: Sequence[Cell | str]) -> list[Entry]:
+        return [Entry(cell.text, cell.below, cell.interval) for cell in map(_as_cell, row)]
 
-    The files are inside their links, so that a notebook or a report needs none beside it.
-    """
-    lines = [
-        Line(
-            title,
-            _as_cell(label).text,
-            row if isinstance(row, str) else [(c.text, c.below) for c in map(_as_cell, row)],
-        )
+    return [
+        Line(title, _as_cell(label).text, row if isinstance(row, str) else entries(row))
         for title, rows in sections.items()
         for label, row in rows
     ]
-    stem = "-".join(re.findall("[a-z0-9]+", caption.lower())[:6]) or "table"
+
+
+def _downloads(plain: Table) -> str:
+    """The links to a table's CSV and LaTeX files, whose names end in a hash of the table.
+
+    The files are inside their links, so that a notebook or a report needs none beside it.
+    """
     forms = (
-        ("CSV", "csv", "text/csv", as_csv(columns, lines)),
-        ("LaTeX", "tex", "application/x-tex", as_latex(caption, corner, columns, lines)),
+        ("CSV", "csv", "text/csv", as_csv(plain)),
+        ("LaTeX", "tex", "application/x-tex", as_latex(plain)),
     )
+    digest = hashlib.sha256(forms[0][3].encode(errors="replace")).hexdigest()[:6]
+    stem = "-".join([*re.findall("[a-z0-9]+", plain.caption.lower())[:6], digest])
     links = (
         f'<a download="{stem}.{suffix}" href="data:{media};charset=utf-8;base64,'
         f'{base64.b64encode(text.encode(errors="replace")).decode()}">{name}</a>'

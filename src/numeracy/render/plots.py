@@ -2,6 +2,8 @@
 
 import base64
 import io
+import math
+import textwrap
 from html import escape
 from itertools import cycle
 from typing import Any
@@ -22,6 +24,7 @@ from numeracy.runs.plan import Plan
 # Okabe and Ito's palette.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
 _MOST_POINTS_IN_ALT_TEXT = 40
+_LONGEST_LABEL = 52
 
 
 def plot(
@@ -90,18 +93,22 @@ def forest(
     rows: str = "method",
     panels: str | None = None,
     colour: str | None = None,
+    within: float = math.inf,
     store: Plan | None = None,
 ) -> Html:
     """A forest plot of `numeracy.changes`: each change on a line of its own, with its interval.
 
-    rows: the column that names each line. The other arguments are those of `numeracy.plot`.
+    rows: the column that names each line.
+    within: a change that is further from zero is written at the edge, and not drawn.
+
+    A column `reported` is drawn as crosses. The other arguments are those of `numeracy.plot`.
     """
     check_is_prepared(store)
     if not isinstance(table, pd.DataFrame):
         raise NumeracyError(f"Only a DataFrame can be plotted, not a {type(table).__name__}.")
     if table.empty:
         return markup.not_run(caption)
-    figure = forest_figure(table, rows, panels, colour, store)
+    figure = forest_figure(table, rows, panels, colour, store, within)
     said = (
         f"{', '.join(title_of(row[n], n, store) for n in (panels, rows) if n)}: {estimate_of(row)}"
         for row in table.to_dict("records")
@@ -110,7 +117,12 @@ def forest(
 
 
 def forest_figure(
-    table: pd.DataFrame, rows: str, panels: str | None, colour: str | None, plan: Plan | None
+    table: pd.DataFrame,
+    rows: str,
+    panels: str | None,
+    colour: str | None,
+    plan: Plan | None,
+    within: float = math.inf,
 ) -> Figure:
     for name in {rows, panels, colour, "value", "low", "high"}.difference(table.columns, [None]):
         raise unknown("column", name, map(str, table.columns))
@@ -119,29 +131,41 @@ def forest_figure(
             f"Two figures would share a line of {rows!r}. Select one, or add panels."
         )
     lines, parts = list(table[rows].unique()), _parts(table, panels, plan)
+    labels = [textwrap.fill(title_of(name, rows, plan), _LONGEST_LABEL) for name in lines]
+    height = 0.45 if any("\n" in label for label in labels) else 0.3
     with style.context("seaborn-v0_8-whitegrid"):
-        figure = Figure(figsize=(8, 1.3 + 0.3 * len(lines)), layout="constrained")
+        figure = Figure(figsize=(8, 1.3 + height * len(lines)), layout="constrained")
         axes = list(figure.subplots(1, len(parts), squeeze=False, sharey=True)[0])
     series = list(_parts(table, colour, plan))
     for panel, (title, part) in zip(axes, parts.items(), strict=True):
         panel.axvspan(-NEGLIGIBLE, NEGLIGIBLE, color="#eeeeee", zorder=0)
         panel.axvline(0, color="grey", linewidth=1)
         for name, own in _parts(part, colour, plan).items():
+            far, own = own[own["value"].abs() > within], own[own["value"].abs() <= within]
+            for row in far.to_dict("records"):
+                _write_at_edge(panel, row["value"], lines.index(row[rows]))
             heights, nth = own[rows].map(lines.index), series.index(name)
             shade, marker = _COLOURS[nth % len(_COLOURS)], "os^v"[nth % 4]
             panel.hlines(heights, own["low"], own["high"], color=shade)
             panel.plot(own["value"], heights, marker, color=shade, markersize=5, label=name)
+        if "reported" in part and part["reported"].notna().any():
+            panel.plot(part["reported"], part[rows].map(lines.index), "kx", label="Reported")
         panel.set(title=title, ylim=(len(lines) - 0.5, -0.5))
         panel.grid(visible=False, axis="y")
-    axes[0].set_yticks(
-        range(len(lines)), [title_of(n, rows, plan) for n in lines], parse_math=False
-    )
+    axes[0].set_yticks(range(len(lines)), labels, parse_math=False)
     axes[len(axes) // 2].set_xlabel(
-        f"Measured change in points, with its 95% interval. Grey is within {NEGLIGIBLE} of zero."
+        f"Measured change in points. Grey is within {NEGLIGIBLE} of zero."
     )
     if colour:
         _legend(figure, axes)
     return figure
+
+
+def _write_at_edge(axes: Axes, value: float, height: int) -> None:
+    edge, side, text = (
+        (1, "right", f"{value:+.1f} \u2192") if value > 0 else (0, "left", f"\u2190 {value:+.1f}")
+    )
+    axes.text(edge, height, text, ha=side, va="center", transform=axes.get_yaxis_transform())
 
 
 def _legend(figure: Figure, axes: list[Axes]) -> None:
@@ -203,5 +227,6 @@ def _embedded(figure: Figure, caption: str, alt: str) -> Html:
     data = base64.b64encode(image.getvalue()).decode()
     return Html(
         f'<figure class="figures"><figcaption>{escape(caption)}</figcaption>'
-        f'<img alt="{escape(alt)}" src="data:image/png;base64,{data}"></figure>'
+        f'<div class="plot" tabindex="0"><img alt="{escape(alt)}" '
+        f'src="data:image/png;base64,{data}"></div></figure>'
     )

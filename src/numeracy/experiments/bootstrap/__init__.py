@@ -155,11 +155,11 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "bootstrapping",
-            "Bootstrapping helps",
-            "accuracy on forward questions with all four kinds, minus that with as many originals",
+            "Training on reworded and reversed questions helps",
+            "accuracy with all four kinds of new question, compared with as many original ones",
             1,
             _effects_of_all_kinds,
-            "bootstrap.html#does-it-help-a-model",
+            "bootstrap",
         )
     ],
 )

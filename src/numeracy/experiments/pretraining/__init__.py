@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from numeracy.analysis.claims import Claim, Comparison, Effect, Scale, rows_of
+from numeracy.analysis.claims import Claim, Comparison, Effect, Scale, rows_of, with_and_without
 from numeracy.experiments.experiment import Experiment
 from numeracy.experiments.pretraining.checks import ChanceCheck, SplitsCheck
 from numeracy.experiments.pretraining.specs import MASKED, OnTask, Retrieval, TaskRun, Unextended
@@ -197,7 +197,8 @@ def _effects_out_of_domain(plan: Plan) -> Iterator[Effect]:
             (found,) = changes(pooled, WORDS, measure="em").to_dict("records")
             scale = Scale.of_training(model, plan.selection.profile)
             tested_on = f"{model_title(model)} on other sets' masked numbers"
-            yield Effect(estimate_of(found), scale, model, tested_on, found["seeds"])
+            parts = with_and_without(pooled, "em", WORDS, found["value"])
+            yield Effect(estimate_of(found), scale, model, tested_on, found["seeds"], parts=parts)
 
 
 EXPERIMENT = Experiment(
@@ -221,19 +222,19 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "pretraining",
-            "Arithmetic-based pretraining helps",
-            "the task's score after pretraining with both losses, minus that with no extension",
+            "Pretraining to fill in missing numbers helps on later tasks",
+            "a task's score after that pretraining, compared with none",
             1,
             _effects_downstream,
-            "pretraining.html#after-fine-tuning",
+            "pretraining",
         ),
         Claim(
             "transfer",
-            "That pretraining also helps out of domain",
-            "exact match on other sets' masked numbers with both losses, minus a control's",
+            "Filling in numbers carries over to other kinds of text",
+            "how often other sets' missing numbers are filled, compared with pretraining on words",
             1,
             _effects_out_of_domain,
-            "pretraining.html#out-of-domain",
+            "pretraining",
         ),
     ],
 )

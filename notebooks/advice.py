@@ -1,0 +1,114 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # What to do with your model
+#
+# Test it on fresh numbers before you change anything. If you then train it, spend your effort on
+# the data before you spend it on a number method. The evidence for each step follows, with the
+# scale at which we have it.
+
+# %% tags=["parameters", "remove-cell"]
+profile = "cpu"  # smoke, cpu, gpu or paper
+model = None  # one model, by hub name or folder; None is all of the profile's
+rerun = False  # run the models instead of reading the recorded runs
+store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
+
+# %%
+import pandas as pd
+
+import numeracy
+
+runs = numeracy.prepare(["zero_shot", "augmentation", "bootstrap", "aggregation"], globals())
+runs
+
+# %% [markdown]
+# ## Which test to run
+#
+# Ask the same problems with their numbers changed, and compare each view with the original.
+#
+# ```sh
+# numeracy evaluate --model google/flan-t5-small --problems builtin --limit 20
+# ```
+#
+# Put your own model's name or folder there, or [an
+# endpoint](../docs/evaluating.md#behind-an-endpoint), and drop the limit. The built-in problems are
+# new, so an older model cannot have learnt them. Read three things in the report: the share of
+# outputs that were cut off, the share that only copy a number from the question, and the weakest
+# view. If either share is large, [the accuracy says
+# little](findings.ipynb#a-model-can-score-by-repeating-the-question).
+#
+# The evidence that one accuracy is not enough is at the talk's own scale:
+
+# %%
+tested = runs.claims[runs.claims["claim"].isin(["formatting", "magnitude", "steps"])]
+tested = tested.dropna(subset="effect").set_index(["statement", "model"])
+numeracy.show(
+    tested[["verdict", "effect", "low", "high"]],
+    "Measured changes in accuracy, in points, with their 95% intervals from low to high.",
+)
+
+# %% [markdown]
+# ## Which method to try first, and which to skip
+#
+# This table ranks every change to training that we have run, by its gain on [unseen combinations of
+# numbers](testbed.ipynb#the-idea), where the miniature has most room to improve. The advice follows
+# one rule. **Try** a change if its interval is above zero there or on FERMAT. **Skip** it if both
+# intervals end below 1.5 points. The ranking was not fixed in advance, and its intervals are not
+# widened for the number of rows, so confirm a gain before you rely on it.
+
+# %%
+contrasts = {
+    "aggregation": ("digits", "a number method"),
+    "augmentation": ("base", "half as much data again"),
+    "bootstrap": ("repeated", "new questions in place of repeats"),
+}
+tests = ["unseen combinations", "fermat"]
+parts = []
+for experiment, (baseline, kind) in contrasts.items():
+    rows = numeracy.predictions(experiment, model="miniature", store=runs)
+    rows = rows[rows["problems"].isin(tests) & (rows["method"] != "original")]
+    parts.append(numeracy.changes(rows, baseline).assign(kind=kind))
+gains = pd.concat(parts, ignore_index=True).sort_values(["problems", "value"], ascending=False)
+
+ends = gains.groupby("method")[["low", "high"]].transform("max")
+advice = (
+    pd.Series("open", gains.index).mask(ends["high"] < 1.5, "skip").mask(ends["low"] > 0, "try")
+)
+numeracy.show(
+    gains.assign(advice=pd.Categorical(advice, ["try", "open", "skip"])),
+    "Each change against its own baseline, in the miniature.",
+    rows=["method", "kind"],
+    columns="problems",
+    store=runs,
+)
+
+# %% [markdown]
+# All of that is measured in a miniature, so it tells you where to look first and not what your
+# model will gain. To try a number method on your own model, call
+# [`numeracy.attach`](../docs/digits.md#in-a-model) on it, or train with it:
+#
+# ```sh
+# numeracy train --model google/flan-t5-small --out tuned --method places --examples 64 --epochs 1
+# ```
+#
+# That many examples only checks the command. For a real comparison, train the method and its
+# baseline with several seeds, on one machine, and [pair their
+# answers](../docs/evaluating.md#comparing-two-runs).
+#
+# ## Provenance
+
+# %%
+runs.show_provenance()

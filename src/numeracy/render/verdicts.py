@@ -1,0 +1,150 @@
+"""The talk's claims with their verdicts: as a paragraph, as a forest plot and as a table."""
+
+from collections import defaultdict
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from numeracy.analysis.claims import Scale
+from numeracy.analysis.intervals import Estimate
+from numeracy.models.catalogue import model_title
+from numeracy.render import markup
+from numeracy.render.markup import Cell, Html, TableRow
+from numeracy.render.plots import forest
+from numeracy.wording import counted
+
+# Each verdict as the start of a sentence about some claims, from the one that says most.
+_OPENINGS = {
+    "supported": "These hold",
+    "contradicted": "For these we find the opposite",
+    "negligible": "For these the effect is too small to matter",
+    "smaller than reported": "For these any effect is smaller than was reported",
+    "inconclusive": "Our runs cannot decide these",
+    "not run": "These were not run",
+}
+# A verdict on one claim, in plain words.
+_MEANINGS = {
+    "supported": "This holds",
+    "contradicted": "We find the opposite",
+    "negligible": "The effect is too small to matter",
+    "smaller than reported": "Any effect is smaller than was reported",
+    "inconclusive": "Our runs cannot decide this",
+}
+# An effect beyond this many points would leave the others no room in one plot.
+_WIDEST_EFFECT = 15
+
+Row = dict[Any, Any]
+
+
+def answer(claims: pd.DataFrame) -> Html:
+    """One paragraph on whether the talk holds up."""
+    groups, leading = defaultdict(list), _leading(claims)
+    for row in leading:
+        where = "" if row["verdict"] == "not run" else f" ({_where(row)})"
+        groups[row["verdict"]].append(_lowered(row["statement"]) + where)
+    held = len(groups["supported"])
+    short = "Yes" if held == len(leading) else "In part" if held else "These runs do not show it"
+    said = (f"{start}: {'; '.join(groups[v])}." for v, start in _OPENINGS.items() if groups[v])
+    opening = f"{short}. Of the talk's {counted(len(leading), 'claim')}, our runs support {held}."
+    return Html(f'<p class="finding"><b>{escape(opening)}</b> {escape(" ".join(said))}</p>')
+
+
+def findings(claims: pd.DataFrame) -> Html:
+    """A paragraph for each claim, where its link leads, with every figure that tested it."""
+    shown = Html()
+    for first in _leading(claims):
+        said, others = "It is not run.", list[str]()
+        if first["verdict"] != "not run":
+            rows = claims[claims["claim"] == first["claim"]].to_dict("records")
+            said = f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
+            others = list(map(_evidence, rows))
+        shown += Html(
+            f'<div class="finding" id="{escape(first["page"].partition("#")[2])}"><p><b>The claim: '
+            f"{escape(_lowered(first['statement']))}.</b> {escape(said)}</p>"
+            f"{markup.bullets(others).source if others else ''}</div>"
+        )
+    return shown
+
+
+def _evidence(row: Row) -> str:
+    found = _estimate(row)
+    seeds = "" if pd.isna(row["seeds"]) else f", {counted(row['seeds'], 'seed')}"
+    reported = "" if pd.isna(row["reported"]) else f" Reported: {markup.signed(row['reported'])}."
+    return (
+        f"{row['tested_on']}{seeds}: {markup.signed(found.value)} points "
+        f"({markup.interval(found)}), {row['verdict']}. It comes from {row['parts']}.{reported}"
+    )
+
+
+def plot(claims: pd.DataFrame) -> Html:
+    """Each claim's leading effect, beside the size that the talk reports."""
+    rows = [row for row in _leading(claims) if row["verdict"] != "not run"]
+    lines = [
+        row | {"value": row["effect"], "line": f"{row['statement']} ({_where(row)})"}
+        for row in rows
+    ]
+    return forest(
+        pd.DataFrame(lines),
+        "Each claim's measured effect in percentage points, with its 95% interval. A cross is the "
+        "size that the talk reports. A claim that something is harder expects a negative effect.",
+        rows="line",
+        colour="verdict",
+        within=_WIDEST_EFFECT,
+    )
+
+
+def table(claims: pd.DataFrame, folder: str) -> Html:
+    """Every row of `numeracy.claims`. Each claim links to its page, which is in this `folder`."""
+    rows, shown = list[TableRow](), set[str]()
+    for claim in claims.to_dict("records"):
+        label = Cell(claim["statement"], link=folder + claim["page"])
+        label = Cell("", "the same claim") if claim["claim"] in shown else label
+        shown.add(claim["claim"])
+        if claim["verdict"] == "not run":
+            rows.append((label, ["not run", "", "", claim["tested_on"]]))
+            continue
+        found = _estimate(claim)
+        where = f"at {Scale.TALK}" if claim["scale"] == Scale.TALK else f"in {claim['scale']} only"
+        seeds = "" if pd.isna(claim["seeds"]) else f", {counted(claim['seeds'], 'seed')}"
+        cells = [
+            Cell(claim["verdict"], where, kind=claim["verdict"].split()[0]),
+            Cell(markup.signed(found.value), markup.interval(found), interval=found[1:3]),
+            Cell("" if pd.isna(claim["reported"]) else markup.signed(claim["reported"])),
+            Cell(claim["tested_on"] + seeds, f"n = {found.n:,}"),
+        ]
+        rows.append((label, cells))
+    return markup.table(
+        "Each claim links to its evidence, and has a row for each model that tested it. Effects "
+        "are in percentage points, and a measured one has its 95% interval.",
+        "Claim",
+        ["Verdict", "Measured", "Reported", "Tested on"],
+        rows,
+        kind="prose claims",
+    )
+
+
+def _leading(claims: pd.DataFrame) -> list[Row]:
+    """For each claim, the row nearest to the talk's scale among those that decide it, if any do."""
+
+    def rank(row: Row) -> tuple[bool, int]:
+        scale = list(Scale).index(row["scale"]) if pd.notna(row["scale"]) else len(Scale)
+        return row["verdict"] in ("inconclusive", "not run"), scale
+
+    groups = claims.groupby("claim", sort=False)
+    return [min(rows.to_dict("records"), key=rank) for _, rows in groups]
+
+
+def _estimate(row: Row) -> Estimate:
+    return Estimate(row["effect"], row["low"], row["high"], row["n"])
+
+
+def _where(row: Row) -> str:
+    if row["scale"] == Scale.MINIATURE:
+        return f"in a {model_title(row['model']).lower()}"
+    models = row["model"].split(", ") if "(" not in row["model"] else [row["model"]]
+    return f"in {model_title(models[0])}" if len(models) == 1 else f"in {len(models)} models"
+
+
+def _lowered(statement: str) -> str:
+    return statement[0].lower() + statement[1:]
