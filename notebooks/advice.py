@@ -16,9 +16,9 @@
 # %% [markdown]
 # # What to do with your model
 #
-# Test it on fresh numbers before you change anything. If you then train it, spend your effort on
-# the data before you spend it on a number method. The evidence for each step follows, with the
-# scale at which we have it.
+# Test it on fresh numbers before you change anything. If you then train it, try more examples and
+# steps before you try a **number method**, which changes how numbers are encoded or scored. The
+# evidence for each step follows, with the scale at which we have it.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -63,16 +63,17 @@ numeracy.show(
 # %% [markdown]
 # ## Which method to try first, and which to skip
 #
-# This table ranks every change to training that we have run, by its gain on [unseen combinations of
-# numbers](testbed.ipynb#the-idea), where the miniature has most room to improve. The advice follows
-# one rule. **Try** a change if its interval is above zero there or on FERMAT. **Skip** it if both
-# intervals end below 1.5 points. The ranking was not fixed in advance, and its intervals are not
+# This table has the changes to training that we have tested in the miniature, a tiny model. It
+# gives each one's gain on FERMAT, and on [familiar stories with new
+# numbers](testbed.ipynb#the-idea), where there is more room to improve. The advice follows one
+# rule. **Try** a change if its interval is above zero there or on FERMAT. **Skip** it if both
+# intervals end below 1.5 points. The rule was not fixed in advance, and the intervals are not
 # widened for the number of rows, so confirm a gain before you rely on it.
 
 # %%
 contrasts = {
     "aggregation": ("digits", "a number method"),
-    "augmentation": ("base", "half as much data again"),
+    "augmentation": ("base", "half as many examples and steps again"),
     "bootstrap": ("repeated", "new questions in place of repeats"),
 }
 tests = ["unseen combinations", "fermat"]
@@ -90,7 +91,7 @@ advice = (
 numeracy.show(
     gains.assign(advice=pd.Categorical(advice, ["try", "open", "skip"])),
     "Each change against its own baseline, in the miniature.",
-    rows=["method", "kind"],
+    rows=["kind", "method"],
     columns="problems",
     store=runs,
 )

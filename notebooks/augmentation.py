@@ -18,7 +18,8 @@
 #
 # The talk adds half as many training examples again, once from the same templates and once from new
 # ones. It finds that the new wordings help more. It shows this as a chart without values, so there
-# is no reported figure. We ask the same in the [testbed](testbed.ipynb).
+# is no reported figure. We ask the same in the [testbed](testbed.ipynb), where eight half-trained
+# tiny models each train on in every way that we compare. Each such way is called an **arm**.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -64,7 +65,7 @@ words = {word for problem in problems for word in problem.split() if not word.is
 numeracy.say("{count} problems share {words} words.", count=len(set(problems)), words=len(words))
 
 # %% [markdown]
-# | Arm | A branch's training examples |
+# | Arm | Its further training examples |
 # |---|---|
 # | Base | 64,000 from the teachers' templates |
 # | Scaled | Base's, and 32,000 more from the same templates |
@@ -96,10 +97,11 @@ numeracy.show(contrasts(rows), "Paired differences.", rows="method", columns="pr
 # %% [markdown]
 # ## What it means
 #
-# More examples of the same stories teach the arithmetic, and new stories should teach reading. The
-# three tests tell those apart: unseen combinations need only the first. But the miniature learns
-# its words from the templates alone, while a pretrained model brings them along, so new templates
-# may do other work there.
+# More examples of the same stories teach the arithmetic, and new stories should teach reading. Two
+# of the tests tell those apart. Unseen combinations are new numbers in familiar stories, so they
+# test the arithmetic, and unseen wordings also test reading. Compare Diversified with Scaled on
+# both. But the miniature learns its words from the templates alone, while a pretrained model brings
+# them along, so new templates may do other work there.
 #
 # **Try it.** In the cell above, give `contrasts` the argument `by="operation"`. Do the new
 # templates help some operations and hurt others?

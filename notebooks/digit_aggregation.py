@@ -126,8 +126,11 @@ numeracy.show(
 # L = \lambda L_{\text{CE}} + (1 - \lambda) \log_2 \| W(p) - W(l) \|
 # $$
 #
-# [Number methods](../docs/digits.md#in-a-model) defines the other arms: two controls for the token,
-# a form of the loss that has a gradient, three methods from other papers, and two of ours.
+# Every arm starts from a model that has met `[AGG]` holding another number's vector, so that the
+# token is no shock. That may have taught it to ignore the token, which [a longer
+# run](testbed.ipynb#is-the-branch-long-enough) checks. [Number
+# methods](../docs/digits.md#in-a-model) defines the other arms: two controls for the token, a form
+# of the loss that has a gradient, three methods from other papers, and two of ours.
 
 # %%
 numeracy.show(
@@ -168,7 +171,7 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## A better way to mark digits
+# ## Another way to mark digits
 #
 # The talk ends by asking for better ways to give a model a number. A sum of digit embeddings offers
 # the model one more vector, and hopes that it is used. **Place-value embeddings** instead add to
@@ -180,17 +183,27 @@ numeracy.show(
 # best as the method `places`.
 
 # %% [markdown]
-# Our aim was a gain of 5 points on all of FERMAT. Before the design was fixed, the simplest
-# variant had been scored on three of FERMAT's views: Original, 2 digit and 3 digit. So the other
-# sixteen are the cleaner test.
+# Before the design was fixed, the simplest variant had been scored on three of FERMAT's views:
+# Original, 2 digit and 3 digit. So the other sixteen are the cleaner test.
 
 # %%
 pair = branches[(branches["problems"] == "fermat") & branches["method"].isin(["digits", "places"])]
 was_seen = pair["view"].isin(["Original", "2 digit", "3 digit"])
 views = was_seen.map({True: "the three seen before", False: "the other sixteen"})
 parts = pd.concat([pair.assign(views="all 19"), pair.assign(views=views)])
+found = numeracy.changes(parts, baseline="digits", by="views", with_baseline=True)
+gain = found[found["is_change"] & (found["model"] == "miniature")].set_index("views")
+numeracy.say(
+    "We aimed for a gain of 5 points on all of FERMAT, and measured {all:+.2f}. On the other "
+    "sixteen views the interval runs from {low:+.2f} to {high:+.2f}.",
+    all=gain["value"].get("all 19"),
+    low=gain["low"].get("the other sixteen"),
+    high=gain["high"].get("the other sixteen"),
+)
+
+# %%
 numeracy.show(
-    numeracy.changes(parts, baseline="digits", by="views", with_baseline=True),
+    found,
     "The accuracy of Digits on FERMAT, and the change with place-value embeddings.",
     store=runs,
 )

@@ -48,9 +48,9 @@ both = pd.concat([rows.assign(items="all"), rows[is_clean].assign(items="clean")
 overall = numeracy.accuracy(both[both["in_every_view"]], by="items", measure="correct_fermat")
 numeracy.plot(
     overall,
-    x="items",
+    x="model",
     caption="Each model's accuracy on all items, and on the clean ones, which have no fault.",
-    panels="model",
+    colour="items",
 )
 
 # %%

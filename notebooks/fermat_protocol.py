@@ -48,11 +48,11 @@ numeracy.say(
 scorers = ["correct_fermat", "correct_strict"]
 original = numeracy.accuracy(headline[headline["view"] == "Original"], measure=scorers)
 numeracy.plot(
-    original.replace({"measure": {"correct_fermat": "authors'", "correct_strict": "ours"}}),
-    x="measure",
+    original,
+    x="model",
     caption="The same outputs on the original problems, by each scorer. A model that only the "
     "authors' scorer finds right was cut off just after the right number.",
-    panels="model",
+    colour="measure",
 )
 
 # %%

@@ -78,8 +78,8 @@ numeracy.show(
 f1 = numeracy.predictions("knn", store=runs).query("k == 10 and set.str.endswith(' digit')")
 means = f1.groupby("method")["f1"].mean()
 numeracy.say(
-    "With real models' embeddings it scores {learned:.2f}. With random vectors in their place it "
-    "scores {random:.2f}. What those two have in common is the work of the formula.",
+    "On numbers of two to six digits, it scores {learned:.2f} with real models' embeddings, and "
+    "{random:.2f} with random vectors in their place. What the two share comes from the formula.",
     learned=means.get("talk"),
     random=means.get("talk-random-control"),
 )
@@ -108,12 +108,12 @@ numeracy.say(
 # So it can move the ten digit embeddings, and cannot teach the model to choose a nearer digit. Our
 # method [`aux-soft`](../docs/digits.md#in-a-model) is a form that can.
 #
-# ## Rounding alone can move a small model by many points
+# ## Floating-point rounding alone can move a small model by many points
 #
 # We trained the miniature twice from scratch, on the same 200,000 examples with the same recipe and
 # seed 2. On 1,000 problems with unseen combinations of numbers, it scored 56.8% when trained on an
-# AMD processor, and 42.6% on an Intel one. Nothing but the rounding differed. Those two measured
-# runs are in the results of the first release, commit f954c29, under `held_out`.
+# AMD processor, and 42.6% on an Intel one. Only the processors' floating-point rounding differed.
+# Those two measured runs are in the results of the first release, commit f954c29, under `held_out`.
 #
 # A gain of a point or two between models that were trained apart therefore shows little. That is
 # why the [testbed](testbed.ipynb) lets an arm and its baseline share most of their training, and

@@ -59,7 +59,7 @@ runs
 # mathematics teachers wrote 100. Each FERMAT item is then classed by what it shares with the
 # problems that the model saw. It is in the first class that fits.
 #
-# | Class | Meaning | If training had only 3 + 4 and 5 * 6 |
+# | Class | Meaning | If it saw only `3+4` and `5*6` |
 # |---|---|---|
 # | Exact | one training example has all its numbers and its operation | 3 + 4 |
 # | All Numbers | each of its numbers occurs in training | 5 - 3 |
@@ -68,8 +68,8 @@ runs
 # | Unseen | none does | 8 + 9 |
 #
 # Small numbers are both seen more often and easier, so the plot overstates what overlap does. The
-# figure at the top is fairer: it compares problems only within one view and one operation. It still
-# compares different problems, so it shows an association and not a cause.
+# estimate in the box at the top is fairer: it compares problems only within one view and one
+# operation. It still compares different problems, so it shows an association and not a cause.
 #
 # ## The talk's tables
 #

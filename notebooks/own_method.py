@@ -76,8 +76,8 @@ numeracy.say(
 # %% [markdown]
 # ## Train it
 #
-# Set `rerun = True` in the first cell. This one then trains your method and its baseline from each
-# of the [testbed's](testbed.ipynb) eight trunks. If you stop it, it goes on from where it was.
+# Set `rerun = True` in the first cell. The next cell then trains your method and its baseline from
+# each of the [testbed's](testbed.ipynb) eight trunks. If you stop it, it goes on from where it was.
 
 # %% tags=["by-hand"]
 import subprocess

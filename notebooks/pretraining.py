@@ -41,13 +41,16 @@ rows = numeracy.predictions("pretraining", store=runs)
 stages = {"infotabs-masked": ("em", "filling in numbers"), "infotabs": ("accuracy", "the task")}
 own = rows[(rows["trained_on"] == "infotabs") & rows["model"].isin(rows["model"].head(1))]
 gains = [
-    numeracy.changes(own[own["problems"] == name], "none", measure=measure).assign(stage=stage)
+    numeracy.changes(
+        own[own["problems"] == name], "none", measure=measure, corrected_for=runs.arms_tried
+    ).assign(stage=stage)
     for name, (measure, stage) in stages.items()
 ]
 numeracy.forest(
     pd.concat(gains),
     "What the extra pretraining adds to filling in numbers, and to a later task: judging whether a "
-    "sentence follows from a table. The next section explains the three arms.",
+    "sentence follows from a table. Three kinds of pretraining are compared with none, and the "
+    "intervals allow for three comparisons.",
     panels="stage",
     store=runs,
 )

@@ -52,7 +52,7 @@ numeracy.plot(
     x="view",
     caption="Accuracy on the new problems: as they were written, with numbers in words, and with "
     "three-digit numbers.",
-    panels="model",
+    colour="model",
 )
 
 # %%

@@ -32,7 +32,7 @@ _OF_THE_RUN = ("profile", "model", "method", "seed")
 COLUMNS = ("experiment", *_OF_THE_RUN, "test_set", "n", "metric", "value", "run")
 _CLAIM_COLUMNS = (
     *("claim", "verdict", "effect", "low", "high", "scale", "model", "n", "seeds", "reported"),
-    *("tested_on", "statement", "contrast", "page", "parts"),
+    *("tested_on", "statement", "contrast", "page", "parts", "is_remedy"),
 )
 
 
@@ -267,7 +267,7 @@ def _verdicts(experiment: str, claim: Claim, plan: Plan) -> Iterator[dict[str, A
         for effect in claim.all_effects(added)
     ]
     if not effects:
-        yield about | {"verdict": "not run", "tested_on": claim.lacking}
+        yield about | {"verdict": "not run", "tested_on": "The runs that it compares are missing."}
     for effect in effects:
         found = effect.estimate
         measured = {"effect": found.value, **found._asdict(), "scale": effect.scale.value}

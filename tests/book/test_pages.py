@@ -152,7 +152,7 @@ def test_each_chapter_links_to_its_notebook(book, root):
 
 def test_each_claims_link_lands_on_its_very_figures(book, page):
     page.goto((book / "index.html").as_uri())
-    assert "our runs support" in page.locator("article p").first.inner_text()
+    assert "Our runs support" in page.locator("article p").first.inner_text()
     figures = {}
     for row in page.locator(".claims tbody:not(.head) tr").all():
         if row.locator("a").count():

@@ -68,6 +68,7 @@ def test_any_kind_of_file_reads_like_a_plain_one(items, content):
         (b"PK\x03\x04 cut short", [], "cannot be read as an xlsx"),
         (b"PAR1 cut short", [], "cannot be read as Parquet"),
         ("question;answer\nHalve 7.;3,5", [], "line 2: .*decimal comma"),
+        ("question,answer\nHalve 7.,#DIV/0!", [], "line 2: .*one number"),
         ("question,answer\nHalve 7.,3 or 4", [], "line 2: .*one number"),
     ],
 )

@@ -13,7 +13,7 @@ from numeracy.analysis.evaluations import Scores
 from numeracy.bootstrap import curricula
 from numeracy.bootstrap.writers import LocalWriter
 from numeracy.digits.methods import CE_WEIGHT, METHODS
-from numeracy.experiments import EXPERIMENTS, bootstrap, knn, testbed, zero_shot
+from numeracy.experiments import EXPERIMENTS, augmentation, bootstrap, knn, testbed, zero_shot
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
 from numeracy.models.catalogue import model_title
@@ -214,3 +214,18 @@ def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
         training = plan.run(arm).manifest["training"]
         found.setdefault(arm.model, set()).add((training["best_step"], training["precision"]))
     assert [len(each) for each in found.values()] == [1]
+
+
+def test_the_readmes_findings_are_the_recorded_ones(plan):
+    claims = numeracy.claims(plan).drop_duplicates("claim").set_index("claim")
+    assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
+    assert set(claims["model"][["formatting", "magnitude", "steps"]]) == {"google/flan-t5-large"}
+    remedies = claims.loc[["agg", "aux", "diversity"], ["low", "high"]]
+    assert remedies.abs().max(axis=None) < 1
+    more, *_ = augmentation.comparisons(plan.selection)
+    assert -more.change(plan, "digits", "correct_strict", problems="fermat").value > remedies.max(
+        axis=None
+    )
+    echoing = ["google-t5/t5-base", "facebook/bart-base"]
+    rows = numeracy.predictions("zero_shot", model=echoing, method="talk", store=plan)
+    assert rows[rows["correct_fermat"]].groupby("model")["copied"].mean().min() > 0.9

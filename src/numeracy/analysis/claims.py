@@ -68,7 +68,7 @@ class Claim(NamedTuple):
     sign: int  # of the contrast, if the claim holds
     effects: Callable[[Plan], Iterator[Effect]]
     chapter: str  # the notebook that has its evidence
-    lacking: str = "The runs that it compares are missing."
+    is_remedy: bool = True  # if not, it says what models get wrong
 
     @property
     def page(self) -> str:

@@ -1,6 +1,8 @@
 """Executing the notebooks with papermill, and compiling them with Jupyter Book."""
 
+import logging
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -90,6 +92,8 @@ def _execute(
     notebook: Path, target: Path, parameters: dict[str, Any], kernel: KernelManager
 ) -> None:
     cells = nbformat.read(notebook, as_version=4)
+    # Every notebook takes every parameter, and papermill would warn of those that it does not show.
+    logging.getLogger("papermill").setLevel(logging.ERROR)
     # So that no notebook can lean on a variable of the one before it.
     cells.cells.insert(0, nbformat.v4.new_code_cell("%reset -f", metadata={"tags": [_RESET]}))
     try:
@@ -108,7 +112,9 @@ def _execute(
     del executed.metadata["papermill"]
     for cell in executed.cells:
         if cell.cell_type == "code" and {"remove-cell", _SHOWN}.isdisjoint(cell.metadata["tags"]):
-            cell.metadata["tags"].append("hide-input")
+            is_one_call = re.fullmatch(r"runs(\.show_\w+\(.*\))?", cell.source)  # nothing to learn
+            is_bare = is_one_call or notebook.stem == _FRONT_PAGE
+            cell.metadata["tags"].append("remove-input" if is_bare else "hide-input")
     nbformat.write(executed, target)
 
 

@@ -63,10 +63,12 @@ def read_problems(file: RecordFile, prefix: str = "p") -> list[Problem | Unusabl
         if len(lines) > MOST_PROBLEMS:
             raise NumeracyError(f"A file may hold at most {MOST_PROBLEMS:,} problems.")
         reader = published_reader(record)
-        if reader is None and (record.text("equation") or not record.text("answer")):
+        if reader is None and record.text("equation"):
             return own_problem(name, record)
         if reader is None:
-            question, answer = map(record.required, ("question", "answer"))
+            question, answer = record.required("question"), record.text("answer")
+            if not answer:
+                raise NumeracyError("The equation and the answer are both missing.")
             return _stated(name, record.line, Statement(question, "", answer))
         try:
             return _stated(name, record.line, reader(record))
@@ -87,7 +89,9 @@ def own_problem(name: str, record: Record) -> Problem:
 def lone_answer(answer: str) -> Fraction:
     """The value of an answer that has no equation to check it. It may have a unit."""
     numbers = find_numbers(answer[:100])
-    if len(numbers) != 1 or len(answer) > 100:
+    # Words before a digit would make it no answer, as in a spreadsheet's #DIV/0! or Err:502.
+    has_words_first = re.match(r"\D*[^\W\d].*\d", answer[:100])
+    if len(numbers) != 1 or len(answer) > 100 or has_words_first:
         raise NumeracyError(
             f"With no equation, the answer must be one number, not {answer[:40]!r}."
         )

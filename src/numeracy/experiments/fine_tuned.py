@@ -282,6 +282,7 @@ EXPERIMENT = Experiment(
             1,
             _effects_of_overlap,
             "fine_tuning",
+            is_remedy=False,
         )
     ],
 )

@@ -188,8 +188,9 @@ def _effect_of_weights(plan: Plan) -> Iterator[Effect]:
             found,
             Scale.TALK,
             ", ".join(chosen),
-            f"{names}; the interval is the range over models and lengths",
-            parts=f"{f1['talk'].mean():.2%} with weights, against {f1['sum'].mean():.2%} without",
+            f"{names} (the interval is the range over them and over lengths)",
+            parts=f"{f1['talk'].mean():.2%} with weights, against {f1['sum'].mean():.2%} without"
+            f", on numbers of {f1.index[0][1][0]} to {f1.index[-1][1][0]} digits",
         )
 
 

@@ -157,7 +157,7 @@ def _of_model(found: Estimate, model: str, levels: Mapping[str, float]) -> Effec
     *others, base = (f"{level:.2f}% on {name}" for name, level in levels.items())
     tested_on, parts = (
         f"{model_title(model)}, zero-shot on FERMAT",
-        f"{listed(others)}, against {base}",
+        f"{listed(others)}, against {base}, by our strict scorer",
     )
     return Effect(found, Scale.TALK, model, tested_on, parts=parts)
 
@@ -173,6 +173,7 @@ EXPERIMENT = Experiment(
             0,
             partial(_change_of_view, base="Original", views=("Fixed 1dp", "Fixed 2dp", "Worded")),
             "fermat_zero_shot",
+            is_remedy=False,
         ),
         Claim(
             "magnitude",
@@ -181,6 +182,7 @@ EXPERIMENT = Experiment(
             -1,
             partial(_change_of_view, base="2 digit", views=("1000+ random",)),
             "fermat_zero_shot",
+            is_remedy=False,
         ),
         Claim(
             "steps",
@@ -189,6 +191,7 @@ EXPERIMENT = Experiment(
             -1,
             _change_of_steps,
             "fermat_zero_shot",
+            is_remedy=False,
         ),
     ],
 )

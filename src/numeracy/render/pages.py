@@ -61,7 +61,10 @@ def _add_to_page(app: Any, page: str, _: str, context: dict[str, Any], doctree: 
     if doctree is None:
         return
     tools, name = "", f"{NOTEBOOKS}/{Path(page).name}.ipynb"
-    if app.env.doc2path(page).suffix == ".ipynb" and (Path(app.srcdir).parent / name).exists():
+    if (
+        Path(app.env.doc2path(page)).suffix == ".ipynb"
+        and (Path(app.srcdir).parent / name).exists()
+    ):
         tools += (
             f'<a download href="{escape(context["pathto"](name, 1))}">Download this notebook</a>'
         )

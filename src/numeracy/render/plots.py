@@ -66,8 +66,9 @@ def plot(
         axes = list(figure.subplots(1, len(parts), squeeze=False)[0])
     is_scale = bool(colour and table[colour].dtype.kind in "if" and table[colour].nunique() > 10)
     series = _parts(table, None if is_scale else colour, store)
+    names = [] if lines or is_scale or table[x].dtype.kind in "iuf" else in_order(table[x])
     for panel, (title, part) in zip(axes, parts.items(), strict=True):
-        for name, shade, marker in zip(series, cycle(_COLOURS), cycle("os^vDx")):
+        for nth, (name, shade, marker) in enumerate(zip(series, cycle(_COLOURS), cycle("os^vDx"))):
             own = _parts(part, None if is_scale else colour, store).get(name)
             if own is not None and is_scale:
                 panel.plot(
@@ -75,8 +76,17 @@ def plot(
                 )
                 dots = panel.scatter(own[x], own[y], c=own[colour], cmap="viridis", s=6, zorder=2)
             elif own is not None:
+                if names:  # side by side, so that no interval hides another
+                    own = own.assign(
+                        **{x: own[x].map(names.index) + 0.15 * (nth - (len(series) - 1) / 2)}
+                    )
                 _draw(panel, own, x, y, lines, color=shade, marker=marker, label=name)
         panel.set(title=title, xlabel=title_of(x))
+        if names:
+            panel.set_xticks(
+                range(len(names)), [title_of(n, x, store) for n in names], parse_math=False
+            )
+            panel.set_xlim(-0.5, len(names) - 0.5)
         _guides(panel, part, y, diagonal)
     axes[0].set_ylabel("" if panels == "measure" else _axis_title(table, y))
     if is_scale:
@@ -149,7 +159,10 @@ def forest_figure(
             panel.hlines(heights, own["low"], own["high"], color=shade)
             panel.plot(own["value"], heights, marker, color=shade, markersize=5, label=name)
         if "reported" in part and part["reported"].notna().any():
-            panel.plot(part["reported"], part[rows].map(lines.index), "kx", label="Reported")
+            near = part["reported"].where(part["reported"].abs() <= within)
+            panel.plot(near, part[rows].map(lines.index), "kx", label="Reported")
+            for row in part[part["reported"].abs() > within].to_dict("records"):
+                _write_at_edge(panel, row["reported"], lines.index(row[rows]) - 0.3, "reported ")
         panel.set(title=title, ylim=(len(lines) - 0.5, -0.5))
         panel.grid(visible=False, axis="y")
     axes[0].set_yticks(range(len(lines)), labels, parse_math=False)
@@ -161,9 +174,11 @@ def forest_figure(
     return figure
 
 
-def _write_at_edge(axes: Axes, value: float, height: int) -> None:
+def _write_at_edge(axes: Axes, value: float, height: float, what: str = "") -> None:
     edge, side, text = (
-        (1, "right", f"{value:+.1f} \u2192") if value > 0 else (0, "left", f"\u2190 {value:+.1f}")
+        (1, "right", f"{what}{value:+.1f} \u2192")
+        if value > 0
+        else (0, "left", f"\u2190 {what}{value:+.1f}")
     )
     axes.text(edge, height, text, ha=side, va="center", transform=axes.get_yaxis_transform())
 

@@ -1,6 +1,7 @@
 """The talk's claims with their verdicts: as a paragraph, as a forest plot and as a table."""
 
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from html import escape
 from typing import Any
 
@@ -12,25 +13,27 @@ from numeracy.models.catalogue import model_title
 from numeracy.render import markup
 from numeracy.render.markup import Cell, Html, TableRow
 from numeracy.render.plots import forest
-from numeracy.wording import counted
+from numeracy.wording import counted, listed
 
-# Each verdict as the start of a sentence about some claims, from the one that says most.
-_OPENINGS = {
-    "supported": "These hold",
-    "contradicted": "For these we find the opposite",
-    "negligible": "For these the effect is too small to matter",
-    "smaller than reported": "For these any effect is smaller than was reported",
-    "inconclusive": "Our runs cannot decide these",
-    "not run": "These were not run",
+# What the runs do with some claims, for each verdict.
+_OUTCOMES = {
+    "supported": "support {}",
+    "contradicted": "contradict {}",
+    "negligible": "find too small an effect to matter for {}",
+    "smaller than reported": "find less than the reported effect for {}",
+    "inconclusive": "cannot decide {}",
+    "not run": "have not tested {}",
 }
+_KINDS = {False: "what small language models get wrong about numbers", True: "how to mend that"}
 # A verdict on one claim, in plain words.
 _MEANINGS = {
-    "supported": "This holds",
-    "contradicted": "We find the opposite",
-    "negligible": "The effect is too small to matter",
-    "smaller than reported": "Any effect is smaller than was reported",
-    "inconclusive": "Our runs cannot decide this",
+    "supported": "this holds",
+    "contradicted": "we find the opposite",
+    "negligible": "the effect is too small to matter",
+    "smaller than reported": "we find no gain, and none as large as was reported",
+    "inconclusive": "our runs cannot decide this",
 }
+_SHORT = " after a short run"
 # An effect beyond this many points would leave the others no room in one plot.
 _WIDEST_EFFECT = 15
 
@@ -39,15 +42,30 @@ Row = dict[Any, Any]
 
 def answer(claims: pd.DataFrame) -> Html:
     """One paragraph on whether the talk holds up."""
-    groups, leading = defaultdict(list), _leading(claims)
-    for row in leading:
-        where = "" if row["verdict"] == "not run" else f" ({_where(row)})"
-        groups[row["verdict"]].append(_lowered(row["statement"]) + where)
-    held = len(groups["supported"])
-    short = "Yes" if held == len(leading) else "In part" if held else "These runs do not show it"
-    said = (f"{start}: {'; '.join(groups[v])}." for v, start in _OPENINGS.items() if groups[v])
-    opening = f"{short}. Of the talk's {counted(len(leading), 'claim')}, our runs support {held}."
-    return Html(f'<p class="finding"><b>{escape(opening)}</b> {escape(" ".join(said))}</p>')
+    leading, said = _leading(claims), []
+    for is_remedy, subject in _KINDS.items():
+        if counts := Counter(row["verdict"] for row in leading if row["is_remedy"] == is_remedy):
+            every = {n: "them all" for n in counts.values() if n == counts.total()}
+            outcomes = (
+                text.format(every.get(n, n)) for v, text in _OUTCOMES.items() if (n := counts[v])
+            )
+            made = f"The talk makes {counted(counts.total(), 'claim')} about {subject}."
+            said.append(f"{made} Our runs {listed(outcomes)}.")
+            said += _cautions([row for row in leading if row["is_remedy"] == is_remedy], claims)
+    held = [row["verdict"] == "supported" for row in leading]
+    short = "Yes." if all(held) else "In part." if any(held) else "These runs do not show it."
+    return Html(f'<p class="finding"><b>{short}</b> {escape(" ".join(said))}</p>')
+
+
+def _cautions(leading: list[Row], claims: pd.DataFrame) -> Iterator[str]:
+    """What a count of verdicts would hide."""
+    held = [row for row in leading if row["verdict"] == "supported"]
+    if len(held) == 1 < len(leading):
+        yield f"The one that holds is that {_lowered(held[0]['statement'])}."
+    elif (claims[claims["claim"].isin([r["claim"] for r in held])]["verdict"] != "supported").any():
+        yield "Some of those show in one model and not in another."
+    if sum(row["scale"] != Scale.TALK for row in leading) > len(leading) / 2:
+        yield "Most of these could be tested only far below the talk's scale."
 
 
 def findings(claims: pd.DataFrame) -> Html:
@@ -57,7 +75,8 @@ def findings(claims: pd.DataFrame) -> Html:
         said, others = "It is not run.", list[str]()
         if first["verdict"] != "not run":
             rows = claims[claims["claim"] == first["claim"]].to_dict("records")
-            said = f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
+            said = f"{_where(first).replace('in', 'In', 1)}{_SHORT * (first['scale'] == Scale.SHORT)}, "
+            said += f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
             others = list(map(_evidence, rows))
         shown += Html(
             f'<div class="finding" id="{escape(first["page"].partition("#")[2])}"><p><b>The claim: '
