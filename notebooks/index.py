@@ -61,9 +61,9 @@ runs
 # |---|---|
 # | supported | the interval leaves out zero, on the side that the claim says |
 # | contradicted | it leaves out zero on the other side |
-# | negligible | it includes zero and stays within 1.5 points of it, which is our threshold |
-# | smaller than reported | it is wider and includes zero, but leaves out the size that was reported |
-# | inconclusive | it includes zero and neither of those applies, or the model was trained only once |
+# | negligible | it includes zero and stays within 1.5 points of it, our threshold |
+# | smaller than reported | it is wider and includes zero, but leaves out the reported size |
+# | inconclusive | it includes zero and neither of those applies, or there was only one training |
 # | not run | the runs that it needs are missing |
 #
 # The opening paragraph and the plot take each claim's test that is nearest to the talk's own, among

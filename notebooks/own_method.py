@@ -30,7 +30,7 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 # %%
 import numeracy
 
-runs = numeracy.prepare("aggregation", {"model": "miniature", "store": store})
+runs = numeracy.prepare("aggregation", {"profile": profile, "model": "miniature", "store": store})
 runs
 
 # %% [markdown]

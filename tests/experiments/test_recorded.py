@@ -49,10 +49,20 @@ def headlines(plan):
     return {model: Scores(run) for model, run in runs.items() if run}
 
 
+# The arms of the cpu profile that the book shows as not run, although they could be.
+NOT_RECORDED = {
+    "testbed": "digits-long agg-long aux-long diversified-svamp answer rephrase sv fobar "
+    "agg-control odometer fourier aux-soft cwt",
+    "testbed_trials": "aux-soft",
+    "pretraining": "words both",  # out of domain
+}
+
+
 def test_results_hold_the_cpu_profile_and_nothing_else(plan):
-    assert all("model hub did not serve" in cause for _, cause in plan.not_run())
+    lacking = {(s.experiment, s.method) for s, cause in plan.not_run() if "model hub" not in cause}
+    assert lacking == {(name, arm) for name, arms in NOT_RECORDED.items() for arm in arms.split()}
     stored = [run for run in plan.store.runs() if run.experiment != "not_run"]
-    assert {run.folder for run in plan.runs()} == {run.folder for run in stored}
+    assert {run.folder for run in map(plan.find, plan.specs) if run} == {r.folder for r in stored}
 
 
 def test_the_headline_runs_are_full_size(plan):

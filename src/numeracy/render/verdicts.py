@@ -33,7 +33,6 @@ _MEANINGS = {
     "smaller than reported": "we find no gain, and none as large as was reported",
     "inconclusive": "our runs cannot decide this",
 }
-_SHORT = " after a short run"
 # An effect beyond this many points would leave the others no room in one plot.
 _WIDEST_EFFECT = 15
 
@@ -75,7 +74,8 @@ def findings(claims: pd.DataFrame) -> Html:
         said, others = "It is not run.", list[str]()
         if first["verdict"] != "not run":
             rows = claims[claims["claim"] == first["claim"]].to_dict("records")
-            said = f"{_where(first).replace('in', 'In', 1)}{_SHORT * (first['scale'] == Scale.SHORT)}, "
+            short = " after a short run" if first["scale"] == Scale.SHORT else ""
+            said = f"I{_where(first)[1:]}{short}, "
             said += f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
             others = list(map(_evidence, rows))
         shown += Html(
@@ -88,8 +88,10 @@ def findings(claims: pd.DataFrame) -> Html:
 
 def _evidence(row: Row) -> str:
     found = _estimate(row)
-    seeds = "" if pd.isna(row["seeds"]) else f", {counted(row['seeds'], 'seed')}"
-    reported = "" if pd.isna(row["reported"]) else f" Reported: {markup.signed(row['reported'])}."
+    seeds: str = "" if pd.isna(row["seeds"]) else f", {counted(row['seeds'], 'seed')}"
+    reported: str = (
+        "" if pd.isna(row["reported"]) else f" Reported: {markup.signed(row['reported'])}."
+    )
     return (
         f"{row['tested_on']}{seeds}: {markup.signed(found.value)} points "
         f"({markup.interval(found)}), {row['verdict']}. It comes from {row['parts']}.{reported}"
@@ -147,7 +149,7 @@ def _leading(claims: pd.DataFrame) -> list[Row]:
     """For each claim, the row nearest to the talk's scale among those that decide it, if any do."""
 
     def rank(row: Row) -> tuple[bool, int]:
-        scale = list(Scale).index(row["scale"]) if pd.notna(row["scale"]) else len(Scale)
+        scale: int = list(Scale).index(row["scale"]) if pd.notna(row["scale"]) else len(Scale)
         return row["verdict"] in ("inconclusive", "not run"), scale
 
     groups = claims.groupby("claim", sort=False)
