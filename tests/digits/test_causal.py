@@ -15,6 +15,7 @@ from tokenizers import Regex, pre_tokenizers
 import numeracy
 from numeracy import NumeracyError
 from numeracy.digits.methods import METHODS, NTL_WEIGHT
+from numeracy.digits.sending import with_whole_mask
 from numeracy.digits.tokenization import ANSWER, CLOSE, OPEN, Digits
 from numeracy.models.catalogue import SMOL
 from numeracy.models.checkpoint import locate
@@ -189,3 +190,17 @@ def judged(learners, learner, pairs, size):
 
 def few_examples(corpus):
     return {"combinations": corpus.recipe.held_out(corpus.templates, "dev")["combinations"][:4]}
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama", "qwen2", "qwen3", "facebook/bart-base"])
+def test_the_mask_that_training_gives_changes_no_loss(make, shrunk, family):
+    if "/" in family:
+        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(shrunk(family))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(shrunk(family))
+    else:
+        model, tokenizer = make(family)
+    codec = numeracy.attach(model, tokenizer, "agg")._codec
+    batch = collate([(codec.encode(q), codec.encode_answer(a)) for q, a in EXAMPLES], codec)
+    usual, whole = (model(**each) for each in (batch, with_whole_mask(model, batch)))
+    counted = batch["labels"] >= 0
+    assert torch.allclose(usual.logits[counted], whole.logits[counted], atol=1e-5)

@@ -13,7 +13,7 @@ from numeracy.book.notebook import Parameters, check_has_runs, runs_for
 from numeracy.book.site import check_site
 from numeracy.errors import NumeracyError, unknown
 from numeracy.experiments import EXPERIMENTS
-from numeracy.locations import project_root, workspace
+from numeracy.locations import project_root, recorded_runs, workspace
 from numeracy.runs.plan import Plan
 from numeracy.runs.store import Store
 from numeracy.wording import counted
@@ -50,6 +50,8 @@ def book(
     if plan.runs() or not failures:
         # A part of a book is shown in the recorded one.
         shown = {"add": plan.store.root} if is_part else given | {"store": plan.store.root}
+        if is_part and plan.store.root.resolve() == recorded_runs().resolve():
+            shown = {}  # they have become recorded runs
         print(f"The book is at {_built(root, shown, out)}")
     if failures:
         raise NumeracyError(

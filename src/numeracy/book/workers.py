@@ -53,7 +53,7 @@ def compute_all(plan: Plan, workers: int | None) -> list[str]:
 
     What a worker could not do, perhaps for want of memory, is tried once more alone.
     """
-    from numeracy.models.hardware import visible_gpus
+    from numeracy.models.hardware import free_memory, visible_gpus
 
     for specs, where in stages(plan, workers, visible_gpus()):
         part = Plan(plan.selection, plan.store, specs)
@@ -61,6 +61,7 @@ def compute_all(plan: Plan, workers: int | None) -> list[str]:
             compute_in_parallel(part, where)
         elif len(specs) < len(plan.specs):  # these must come before the next stage
             part.compute_what_can_be()
+            free_memory()
     return plan.compute_what_can_be()
 
 

@@ -72,6 +72,11 @@ R = TypeVar("R")
 _SIGNS = ("out of memory", "can't allocate memory", "bad_alloc")
 
 
+def free_memory() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
 def _is_lack_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in _SIGNS)
 
@@ -110,8 +115,7 @@ class BatchSize:
                 if self.size == 1:
                     raise NumeracyError("Memory ran out, even for one example.") from error
             self.size //= 2
-            gc.collect()  # outside the handler, whose traceback holds the tensors
-            torch.cuda.empty_cache()
+            free_memory()  # outside the handler, whose traceback holds the tensors
 
     def batches(
         self, items: Sequence[T], work: Callable[[Sequence[T]], list[R]]
