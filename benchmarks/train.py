@@ -5,6 +5,9 @@ The first step of each is not timed. Padded steps all cost the same, so only two
 
 With --model testbed, it times a branch's step on one core instead, beside that of transformers' own
 T5, and gives the share of the core's matrix rate that it reaches.
+
+With --recipe fast, it runs that whole recipe on one core, and gives its development accuracy
+against core-minutes. A default Seq2SeqTrainer then gets as long on stories alone, unless --no-peer.
 """
 
 import argparse
@@ -15,9 +18,11 @@ import timeit
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import torch
 import transformers
+from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.flop_counter import FlopCounterMode
 
 from numeracy.digits.methods import METHODS, PLAIN
@@ -29,10 +34,12 @@ from numeracy.testbed.training import one_thread
 from numeracy.testbed.trunks import falling, open_trunk
 from numeracy.training.corpus import Corpus
 from numeracy.training.job import prepare
-from numeracy.training.loop import arguments_for
-from numeracy.training.recipe import Recipe
+from numeracy.training.loop import arguments_for, verdicts
+from numeracy.training.recipe import Recipe, fast_recipe
+from numeracy.training.sizing import READS_QUESTION
 from numeracy.training.stepping import Stepper
 from numeracy.training.stream import Stream, collate, encoded, padded
+from numeracy.training.train import RECORD, read_record, train_on
 
 PADDED_AT_ONCE = 4  # a whole batch would not fit in memory
 
@@ -129,12 +136,71 @@ def testbed(steps):
     return {name: BATCH_SIZE / seconds for name, seconds in found.items()}
 
 
+class Deadline(transformers.TrainerCallback):
+    def __init__(self, seconds):
+        self.end = time.process_time() + seconds
+
+    def on_step_end(self, args, state, control, **kwargs):
+        control.should_training_stop |= time.process_time() > self.end
+
+
+def operations(model, pairs):
+    """Of the linear layers in training, with no padding and no output layer."""
+    asked, answered = (sum(map(len, texts)) for texts in zip(*pairs, strict=True))
+    return sum(
+        6 * layer.weight.numel() * (asked if READS_QUESTION.search(name) else answered)
+        for name, layer in model.named_modules()
+        if isinstance(layer, torch.nn.Linear) and name != "lm_head"
+    )
+
+
+def fast(recipe, out, has_peer):
+    """Development accuracy after the fast recipe, and after a default Trainer's equal time."""
+    corpus, start, times = Corpus.open(recipe, None, False), locate(recipe.model), []
+    rate, began = matrix_rate(), time.process_time()
+    with register_optimizer_step_post_hook(lambda *_: times.append(time.process_time() - began)):
+        done = train_on(corpus, out)
+    if len(times) != recipe.steps:
+        raise SystemExit(f"{out} held an earlier run, so there was nothing whole to time.")
+    for row in read_record(out / RECORD)["curve"]:
+        if "dev_accuracy" in row:
+            print(f"{times[row['step'] - 1] / 60:5.1f} core-minutes: {row['dev_accuracy']:.1f}%")
+    learner, codec, _, examples = prepare(corpus, start)
+    share = operations(learner.model, encoded(examples, codec)) / times[-1] / rate / 1e9
+    print(f"With its checks, it reached {share:.0%} of the core's {rate:.0f} GFLOP/s.")
+    found = {"numeracy": done.accuracy()}
+    if has_peer:
+        usual = Recipe(recipe.model, recipe.examples, recipe.mix, epochs=1, batch_size=32)
+        pairs = encoded(Corpus.open(usual, None, False).training()[1], codec)
+        with tempfile.TemporaryDirectory() as work:
+            trainer, _ = default(usual, learner, pairs, work)
+            trainer.add_callback(Deadline(times[-1]))
+            trainer.train()
+        dev = encoded(corpus.development()["combinations"], codec)
+        found["default"] = 100 * fmean(verdicts(learner, dev, 32))
+    for name, accuracy in found.items():
+        print(f"{name:10}{accuracy:5.1f}% on development data")
+    return found
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=FLAN_SMALL)
     parser.add_argument("--steps", type=int, default=18)
+    parser.add_argument("--recipe", choices=("talk", "fast"), default="talk")
+    parser.add_argument("--examples", type=int, help="of the fast recipe")
+    parser.add_argument("--out", type=Path, help="a new folder in which to keep its model")
+    parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
+    if given.recipe == "fast":
+        recipe = fast_recipe(given.model)
+        recipe = replace(recipe, examples=given.examples or recipe.examples)
+        with one_thread(), tempfile.TemporaryDirectory() as work:
+            found = fast(recipe, given.out or Path(work), not given.no_peer)
+        if given.json:
+            print(json.dumps(found))
+        return
     if given.model == "testbed":
         rates = testbed(max(given.steps, 96))
         if given.json:

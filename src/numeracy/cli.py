@@ -236,14 +236,17 @@ def train(
     keep_faulty: Annotated[
         bool, typer.Option("--keep-faulty", help="Use a released template file as it is.")
     ] = False,
-    examples: Annotated[int, typer.Option(help="How many to generate.")] = 200_000,
+    recipe: Annotated[
+        str, typer.Option(help="For a pretrained model: talk, or fast for a small budget.")
+    ] = "talk",
+    examples: Annotated[int | None, typer.Option(help="How many to generate.")] = None,
     mix: Annotated[
         str | None, typer.Option(help="The numbers to draw: talk, small or broad.")
     ] = None,
     tokenization: Annotated[str, typer.Option(help="digits or subword.")] = "digits",
     epochs: Annotated[float | None, typer.Option(help="At most; it may be a fraction.")] = None,
     learning_rate: float | None = None,
-    batch_size: int = 64,
+    batch_size: int | None = None,
     seed: int = 42,
     method: Annotated[str, typer.Option(help=f"A number method: {_METHODS}.")] = PLAIN,
     ce_weight: Annotated[
@@ -251,13 +254,14 @@ def train(
     ] = None,
     lora: Annotated[bool, typer.Option("--lora", help="Train and save only an adapter.")] = False,
 ) -> None:
-    """Train a model on templates, by the talk's recipe or the miniature's. It resumes if killed."""
+    """Fine-tune a model on templates, or train the miniature from scratch. It resumes if killed."""
     from numeracy.training.train import train
 
     done = train(
         model,
         out,
         templates,
+        recipe=recipe,
         keep_faulty=keep_faulty,
         examples=examples,
         mix=mix,

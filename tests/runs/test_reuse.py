@@ -49,17 +49,23 @@ def test_reuse_is_announced_and_brings_the_verdicts_up_to_date(tmp_path, capsys)
     [
         ("held_out", "correct_strict"),
         ("ce_weight", "correct_strict"),
+        ("augmentation", "correct_strict"),
         ("bootstrap", "correct_strict"),
         ("pretraining", "baseline"),
     ],
 )
 def test_rescore_covers_every_kind_of_run(root, data, flan, tmp_path, experiment, field):
-    recorded = min(Store(root / "results").runs(experiment), key=lambda run: run.manifest["items"])
+    """Of the kinds that the book no longer records, the first release's runs are kept here."""
+    stores = (Store(root / "results"), Store(root / "tests/runs/first_release"))
+    runs = [run for store in stores for run in store.runs(experiment)]
+    recorded = min(runs, key=lambda run: run.manifest["items"])
     run = Run.open(shutil.copytree(recorded.folder, tmp_path / experiment / "run"))
     rows = by_an_earlier_scorer(run, field)
     assert is_outdated(Run.open(run.folder))
     assert rescore(Store(tmp_path)) == (1, [])
-    assert (run.rows(), is_outdated(Run.open(run.folder))) == (rows, False)
+    assert not is_outdated(Run.open(run.folder))
+    newer = {"kind": None}  # the first release had no kind "cut off"
+    assert [row | newer for row in run.rows()] == [row | newer for row in rows]
 
 
 def test_a_check_whose_rows_change_in_number_still_opens(root, data, tmp_path):
@@ -132,7 +138,7 @@ def test_every_recorded_run_would_be_reused(root, data, checkpoint):
 def test_a_store_of_the_first_release_has_its_runs_stand_in(tmp_path):
     cpu, nt5 = Selection(), TALK_MODELS["NT5"]
     sample = dict.fromkeys(VIEWS, 200) | {"Original": None, "Commuted": None}
-    chat, example = problems.at_defaults(cpu, SMOL, "svamp"), next(bootstrap.plan(cpu))
+    chat, (*_, example) = problems.at_defaults(cpu, SMOL, "svamp"), bootstrap.plan(cpu)
     unprompted = ZeroShot(nt5, prompting=Prompting("none")).description | {"method": "talk"}
     del unprompted["settings"]["spaced_digits"]
 

@@ -23,6 +23,12 @@ def token_ids(tokenizer: Any, tokens: Iterable[str]) -> list[int]:
     return [vocabulary[token] for token in tokens]
 
 
+def number_tokens(tokenizer: Any) -> list[int]:
+    """The digits, and those of the markers that a tokeniser has."""
+    vocabulary = tokenizer.get_vocab()
+    return [vocabulary[t] for t in (OPEN, CLOSE, SLOT, ANSWER, *CHARACTERS) if t in vocabulary]
+
+
 # One turn of a chat: its `role` and its `content`.
 Message = dict[str, str]
 

@@ -19,7 +19,7 @@ from numeracy.errors import NumeracyError
 from numeracy.fermat.binding import Unsound, bind
 from numeracy.fermat.sets import read_published
 from numeracy.numbers.equations import Leaf, substitute
-from numeracy.training.examples import Example, make_examples
+from numeracy.training.examples import Example, as_bare_sums, make_examples
 from numeracy.training.recipe import Extra, Recipe
 
 
@@ -78,6 +78,8 @@ class Corpus(NamedTuple):
         recipe = self.recipe
         own, count = recipe.split(self.templates)["train"], recipe.extra_examples
         examples = make_examples(own, recipe.mix, recipe.examples - count, recipe.seed)
+        first = recipe.warm_up_examples
+        examples[:first] = as_bare_sums(examples[:first], own, recipe.seed)
         if recipe.extra is None:
             return own, examples
         return with_extra(

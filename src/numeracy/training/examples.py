@@ -14,7 +14,7 @@ from numeracy.data.views import operation_of
 from numeracy.errors import NumeracyError
 from numeracy.fermat.drawing import Range, Rules, decimals, draw, is_possible, open_rules
 from numeracy.fermat.sets import spread
-from numeracy.numbers.equations import Equation, evaluate, leaves, show, steps
+from numeracy.numbers.equations import Equation, Leaf, evaluate, leaves, show, steps, substitute
 from numeracy.numbers.writing import plain
 
 Part = Literal["train", "dev", "test"]
@@ -42,6 +42,7 @@ SMALL_SIZES = list(dict([*_SUMS, _PRODUCTS]))
 _LARGEST_PRODUCT = 200
 _TRIES = 20_000
 _FOLDS = 8
+_STORIES_AMONG_SUMS = 1 / 8
 
 
 class _Writing(NamedTuple):
@@ -197,6 +198,22 @@ def make_examples(
     """
     make = _make if part == "train" else _make_once
     return list(make(tuple(templates), mix, count, seed, part, unseen))
+
+
+def as_bare_sums(examples: list[Example], templates: list[Template], seed: int) -> list[Example]:
+    """These examples, most of them with only the sum as their question: 407+12.
+
+    A sum teaches the same arithmetic in a third of the tokens. A few stories stay, so that the
+    model does not learn to depend on where a bare sum's digits are.
+    """
+    formulas, random = {t.line: t.formula for t in templates}, Random(f"{seed} bare")
+
+    def bare(example: Example) -> Example:
+        written: dict[Leaf, str] = dict(example.written)
+        filled = substitute(formulas[example.line], lambda leaf: written.get(leaf, leaf))
+        return example._replace(question=show(filled))
+
+    return [e if random.random() < _STORIES_AMONG_SUMS else bare(e) for e in examples]
 
 
 def _make(

@@ -5,7 +5,7 @@ import math
 import os
 import time
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,10 +18,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from tqdm import tqdm
 
-from numeracy.digits.tokenization import IGNORED
+from numeracy.digits.tokenization import IGNORED, number_tokens
 from numeracy.errors import NumeracyError
+from numeracy.models.allocator import keep_freed_memory
 from numeracy.models.hardware import BatchSize
-from numeracy.training import processes
+from numeracy.training import fast, processes
 from numeracy.training.learner import Learner
 from numeracy.training.recipe import Recipe
 from numeracy.training.stepping import Stepper, checked
@@ -45,7 +46,11 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
 
     Leaves the model at its best check. A rerun resumes from the checkpoints in `work`.
     """
-    trainer = (_AdapterTrainer if learner.adapter else _Trainer)(
+    keep_freed_memory()
+    kind: Any = _AdapterTrainer if learner.adapter else _Trainer
+    if recipe.fast:
+        kind = partial(_FastTrainer, also=number_tokens(learner.tokenizer))
+    trainer = kind(
         recipe,
         learner.contrast,
         model=learner.model,
@@ -111,8 +116,9 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         )
     # An accelerate config may ask for float16, in which T5 overflows. A step sets its own.
     os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
-    # The miniature holds its rate for a while, and then lets it fall.
-    steady = {"num_decay_steps": int(0.6 * recipe.steps), "decay_type": "linear"}
+    # The miniature and the fast recipe hold their rate for a while, and then let it fall.
+    falling = 0.6 if recipe.is_miniature else 0.3 if recipe.fast else None
+    steady = falling and {"num_decay_steps": int(falling * recipe.steps), "decay_type": "linear"}
     arguments = transformers.TrainingArguments(
         output_dir=str(work),
         seed=recipe.seed,
@@ -124,8 +130,8 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         learning_rate=recipe.learning_rate,
         weight_decay=recipe.weight_decay,
         warmup_steps=min(recipe.warmup_steps, recipe.steps // 10),
-        lr_scheduler_type="warmup_stable_decay" if recipe.is_miniature else "linear",
-        lr_scheduler_kwargs=steady if recipe.is_miniature else {},
+        lr_scheduler_type="warmup_stable_decay" if steady else "linear",
+        lr_scheduler_kwargs=steady or {},
         eval_strategy="steps",
         eval_steps=recipe.check_every,
         save_steps=recipe.check_every,
@@ -174,6 +180,23 @@ class _AdapterTrainer(_Trainer):
         whole: Any = self.model
         learnt = load_file(Path(resume_from_checkpoint, "model.safetensors"))
         whole.load_state_dict(learnt, strict=False)
+
+
+class _FastTrainer(_Trainer):
+    """Of the vocabulary, it trains only the tokens of its answers, and those in `also`."""
+
+    def __init__(self, *args: Any, also: Iterable[int], **given: Any) -> None:
+        super().__init__(*args, **given)
+        model, pairs = given["model"], given["train_dataset"].pairs
+        own = {token for _, answer in pairs for token in answer} | set(also)
+        tokens = torch.tensor(sorted(own), device=model.device)
+        self._output = fast.CutOutput(model.get_output_embeddings(), tokens)
+        self.optimizer = fast.ScaledAdam(model, tokens, self.recipe.learning_rate)
+        fast.simplify(model)
+
+    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        self._output.step = self.state.global_step
+        return super().training_step(*args, **kwargs)
 
 
 class _Watch(transformers.TrainerCallback):

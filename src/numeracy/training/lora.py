@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 
 from numeracy.digits.attaching import EMBEDDING, EMBEDDING_FILE, attach_method
 from numeracy.digits.methods import PLAIN, Method
-from numeracy.digits.tokenization import ANSWER, CHARACTERS, CLOSE, OPEN, SLOT
+from numeracy.digits.tokenization import number_tokens
 from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import ADAPTER_NOTES, Checkpoint
 from numeracy.training.recipe import Recipe
@@ -47,9 +47,7 @@ def adapt(model: Any, tokenizer: Any, recipe: Recipe) -> Any:
 
 def _learning_rows(model: Any, tokenizer: Any) -> dict[str, list[int]]:
     """The markers' and digits' rows, in the input embeddings and in any output layer of its own."""
-    vocabulary = tokenizer.get_vocab()
-    tokens = (OPEN, CLOSE, SLOT, ANSWER, *CHARACTERS)
-    rows = [vocabulary[token] for token in tokens if token in vocabulary]
+    rows = number_tokens(tokenizer)
     inputs, outputs = model.get_input_embeddings(), model.get_output_embeddings()
     layers = [inputs] if inputs.weight is outputs.weight else [inputs, outputs]
     return {name: rows for name, module in model.named_modules() if module in layers}

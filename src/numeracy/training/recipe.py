@@ -29,6 +29,8 @@ _OPTIONAL = (
     "contrastive",
     "lora",
     "without_slot",
+    "fast",
+    "bare",
 )
 
 
@@ -44,6 +46,9 @@ class Recipe:
     The step that is kept has the best development accuracy, unless `keep` asks for the lowest loss
     or the last. `contrastive` is the contrastive loss's share of the whole. With `lora`, only an
     adapter learns. `without_slot` is the share of the examples that lose their [AGG] tokens.
+
+    With `fast`, the learning rate is a share of each tensor's size, and a step leaves out what
+    `training.fast` lists. The first examples, a share of `bare`, are mostly sums without a story.
     """
 
     model: str
@@ -65,6 +70,8 @@ class Recipe:
     contrastive: float = 0
     lora: bool = False
     without_slot: float = 0
+    fast: bool = False
+    bare: float = 0
 
     def __post_init__(self) -> None:
         check_count("The number of examples", self.examples, MOST_EXAMPLES)
@@ -77,6 +84,8 @@ class Recipe:
             raise NumeracyError("The miniature has whole words and digits, and no subwords.")
         if self.is_miniature and self.lora:
             raise NumeracyError("The miniature is trained from scratch, so it takes no adapter.")
+        if self.fast and self.lora:
+            raise NumeracyError("The fast recipe trains the whole model, so it takes no adapter.")
         check_ce_weight(get_method(self.method or PLAIN), self.ce_weight)
         if self.method and self.tokenization != "digits":
             raise NumeracyError("A number method needs digit tokenisation.")
@@ -121,6 +130,11 @@ class Recipe:
         return math.ceil(self.epochs * self.steps_per_epoch)
 
     @property
+    def warm_up_examples(self) -> int:
+        """How many examples come first in each epoch, to teach arithmetic on bare sums."""
+        return int(self.bare * self.steps_per_epoch) * self.batch_size
+
+    @property
     def check_every(self) -> int:
         """The steps between checks on development data: an epoch, or fewer so as to give ten
         checks.
@@ -147,7 +161,8 @@ class Recipe:
 
     def held_out(self, templates: list[Template], part: Part) -> dict[Unseen, list[Example]]:
         """The development or test sets that this recipe leaves room for."""
-        parts, count = self.split(templates), min(1000, max(100, self.examples // 20))
+        parts = self.split(templates)
+        count = min(1000, max(100, self.examples // (160 if self.fast else 20)))
         sources: dict[Unseen, list[Template]] = {
             "combinations": parts["train"],
             "numbers": parts["train"] if self.mix == "small" else [],
@@ -167,3 +182,23 @@ MINIATURE_RECIPE = Recipe(MINIATURE, mix="small", epochs=2, learning_rate=0.01, 
 # For a GPU, with the talk's numbers and epochs. It has not been tuned.
 LARGE_RECIPE = Recipe(LARGE_MINIATURE, learning_rate=0.003, warmup_steps=100)
 FROM_SCRATCH = {recipe.model: recipe for recipe in (MINIATURE_RECIPE, LARGE_RECIPE)}
+
+
+def fast_recipe(model: str) -> Recipe:
+    """The most accuracy from about half an hour of one core. Chosen on development data."""
+    settings: dict[str, Any] = {"mix": "broad", "epochs": 1, "batch_size": 32, "keep": "last"}
+    return Recipe(
+        model, 32_000, learning_rate=0.005, weight_decay=0, fast=True, bare=0.6, **settings
+    )
+
+
+RECIPES = {"talk": Recipe, "fast": fast_recipe}
+
+
+def named_recipe(name: str, model: str) -> Recipe:
+    """A model's recipe before any option changes it. A miniature has only its own."""
+    if name not in RECIPES:
+        raise unknown("recipe", name, RECIPES)
+    if model in FROM_SCRATCH and name != "talk":
+        raise NumeracyError(f"The {name} recipe is for pretrained models. {model} has its own.")
+    return FROM_SCRATCH.get(model) or RECIPES[name](model)

@@ -13,7 +13,7 @@ from numeracy.training.miniature import random_t5
 from numeracy.training.recipe import USUAL_QUESTION_TOKENS, USUAL_TOKENS, Recipe
 
 # The layers of a seq2seq model that are applied to each token of the question.
-_READS_QUESTION = re.compile(r"(?:^|\.)encoder\.|(?:EncDecAttention|encoder_attn)\.[kv]")
+READS_QUESTION = re.compile(r"(?:^|\.)encoder\.|(?:EncDecAttention|encoder_attn)\.[kv]")
 _MINIATURES_WORDS = 500
 # A weight, its gradient, AdamW's two moments, and a copy in bfloat16.
 _BYTES_IN_TRAINING = 18
@@ -54,7 +54,7 @@ class ModelSize(NamedTuple):
                 tokens = USUAL_TOKENS
                 if model.config.is_encoder_decoder:
                     asked = USUAL_QUESTION_TOKENS
-                    tokens = asked if _READS_QUESTION.search(name) else USUAL_TOKENS - asked
+                    tokens = asked if READS_QUESTION.search(name) else USUAL_TOKENS - asked
                 operations += 2 * tokens * layer.weight.numel()
                 activations += tokens * sum(layer.weight.shape)
         return cls(model.num_parameters(), operations, activations)

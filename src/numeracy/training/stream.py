@@ -51,8 +51,15 @@ class Stream(torch.utils.data.Dataset[Pair]):
         return self._current[1][place]
 
     def _epoch(self, epoch: int) -> list[Pair]:
-        size, random = self.recipe.batch_size, Random(f"{self.recipe.seed} {epoch}")
-        pairs = random.sample(self.pairs, self.recipe.steps_per_epoch * size)
+        random, first = Random(f"{self.recipe.seed} {epoch}"), self.recipe.warm_up_examples
+        return [
+            *self._in_batches(self.pairs[:first], random),
+            *self._in_batches(self.pairs[first:], random),
+        ]
+
+    def _in_batches(self, pairs: list[Pair], random: Random) -> list[Pair]:
+        size = self.recipe.batch_size
+        pairs = random.sample(pairs, len(pairs) // size * size)
         if self.noise:
             pairs = [(self.noise(question, random), answer) for question, answer in pairs]
         if self.recipe.without_slot:

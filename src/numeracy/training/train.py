@@ -62,13 +62,14 @@ def train(
     out: str | Path,
     templates: str | Path | None = None,
     *,
+    recipe: str = "talk",
     keep_faulty: bool = False,
-    examples: int = 200_000,
+    examples: int | None = None,
     mix: str | None = None,
     tokenization: str = "digits",
     epochs: float | None = None,
     learning_rate: float | None = None,
-    batch_size: int = 64,
+    batch_size: int | None = None,
     seed: int = 42,
     method: str | Method = PLAIN,
     ce_weight: float | None = None,
@@ -81,7 +82,7 @@ def train(
     """
     from numeracy.models.checkpoint import tidy_name
     from numeracy.training.corpus import Corpus
-    from numeracy.training.recipe import FROM_SCRATCH, LORA_RATE, Recipe
+    from numeracy.training.recipe import FROM_SCRATCH, LORA_RATE, named_recipe
 
     method = get_method(method)
     if method.takes_ce_weight and ce_weight is None:
@@ -98,9 +99,9 @@ def train(
         "ce_weight": ce_weight,
         "lora": bool(lora),
     }
-    base = FROM_SCRATCH[str(model)] if model in FROM_SCRATCH else Recipe(tidy_name(str(model)))
-    recipe = replace(base, **{name: value for name, value in given.items() if value is not None})
-    return train_on(Corpus.open(recipe, templates, keep_faulty), Path(out).expanduser())
+    base = named_recipe(recipe, str(model) if model in FROM_SCRATCH else tidy_name(str(model)))
+    own = replace(base, **{name: value for name, value in given.items() if value is not None})
+    return train_on(Corpus.open(own, templates, keep_faulty), Path(out).expanduser())
 
 
 def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) -> Training:

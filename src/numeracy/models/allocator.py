@@ -1,0 +1,14 @@
+"""Keeping freed memory for the next batch, since the kernel zeroes each page that it hands out."""
+
+import ctypes
+import platform
+
+# The numbers of mallopt's M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX, with their values.
+_SETTINGS = {-1: 2**31 - 1, -4: 0, -8: 1}
+
+
+def keep_freed_memory() -> None:
+    """Has glibc serve large tensors from one heap, and return only what passes 2 GB."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _SETTINGS.items():
+            ctypes.CDLL(None).mallopt(option, value)

@@ -1,0 +1,77 @@
+"""What the fast recipe changes in a step: its rates, and the work that it leaves out.
+
+docs/training.md gives the reasons. None of it changes the class or the shape of the saved model.
+"""
+
+from typing import Any
+
+import torch
+from torch.nn.functional import linear
+from transformers.activations import NewGELUActivation
+
+# The whole output layer is used in one step of this many, so that no other token outscores the
+# answer's. Its other rows still do not learn.
+_WHOLE_EVERY = 8
+_NEVER = -1e4  # the logit of a token that is left out
+_VECTORS_SHARE = 0.5
+_LEAST_SIZE = 0.01
+
+
+def simplify(model: Any) -> None:
+    """Turns dropout off, which only slows a run that sees each example once, and replaces
+    FLAN-T5's GELU, which is written as eight operations, by torch's."""
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0
+        for name in ("dropout", "activation_dropout", "attention_dropout"):
+            if isinstance(getattr(module, name, None), float):
+                setattr(module, name, 0.0)
+        if isinstance(getattr(module, "act", None), NewGELUActivation):
+            module.act = torch.nn.GELU("tanh")
+
+
+class CutOutput:
+    """Makes a model's output layer compute only some tokens' logits, in most training steps."""
+
+    def __init__(self, layer: torch.nn.Linear, tokens: torch.Tensor) -> None:
+        self.layer, self.tokens, self.step = layer, tokens, 0
+        layer.forward = self._logits  # type: ignore[method-assign,assignment]
+
+    def _logits(self, states: torch.Tensor) -> torch.Tensor:
+        layer = self.layer
+        if not layer.training or self.step % _WHOLE_EVERY == 0:
+            return linear(states, layer.weight)
+        few = linear(states, layer.weight[self.tokens])
+        whole = few.new_full((*few.shape[:-1], len(layer.weight)), _NEVER)
+        return whole.index_copy_(-1, self.tokens, few)
+
+
+class ScaledAdam(torch.optim.AdamW):
+    """AdamW with a rate for each tensor: `rate` times its root mean square.
+
+    T5's weights differ in size by three orders of magnitude, so no one rate suits them all. Of the
+    embeddings and the output layer, only the rows of `tokens` learn.
+    """
+
+    def __init__(self, model: Any, tokens: torch.Tensor, rate: float) -> None:
+        inputs, outputs = model.get_input_embeddings().weight, model.get_output_embeddings().weight
+        self._tokens = tokens
+        self._rows = {table: table.detach()[tokens] for table in (inputs, outputs)}
+
+        def group(weight: torch.Tensor) -> dict[str, Any]:
+            # A tensor of zeros is a method's embedding, whose vectors are added to the tokens'.
+            size = (weight if weight.any() else self._rows[inputs]).detach().square().mean().sqrt()
+            share = _VECTORS_SHARE if weight.ndim == 1 else 1
+            return {"params": [weight], "lr": rate * share * max(size.item(), _LEAST_SIZE)}
+
+        groups = [group(self._rows.get(weight, weight)) for weight in model.parameters()]
+        super().__init__(groups, betas=(0.9, 0.98), weight_decay=0, fused=True)
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:
+        for table, rows in self._rows.items():
+            rows.copy_(table[self._tokens])
+            rows.grad = table.grad[self._tokens]
+        super().step(closure)
+        for table, rows in self._rows.items():
+            table[self._tokens] = rows
