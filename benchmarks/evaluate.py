@@ -1,7 +1,7 @@
-"""Times one seq2seq model on the same FERMAT questions: the authors' way, in lm_eval, in plain
-CTranslate2, and in numeracy.
+"""Times one model on the same FERMAT questions: the authors' way, in lm_eval, in plain
+CTranslate2, and in numeracy. A chat model gets 256 tokens, and is timed in lm_eval and numeracy.
 
-Each way has a process of its own. Loading the model and one first batch are not timed.
+Each way has a process of its own. Loading the model and one first question are not timed.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import ctranslate2
 import torch
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from numeracy.fermat.sets import Fermat, items_of
 from numeracy.models.catalogue import FLAN_BASE
@@ -33,6 +33,7 @@ from numeracy.scoring.scorers import answer_of
 
 THREADS = int(os.environ.setdefault("OMP_NUM_THREADS", str(len(os.sched_getaffinity(0)))))
 HARNESS_BATCHES = (16, 32, 64, 128)
+CHAT_TOKENS = 256
 
 
 def load(name):
@@ -64,6 +65,17 @@ def harness(name, size):
     )
 
 
+def chat_harness(name, size):
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
+    backend = HFLM(model, tokenizer=AutoTokenizer.from_pretrained(name), batch_size=size)
+
+    def request(prompt):
+        turn = backend.apply_chat_template([{"role": "user", "content": prompt}])
+        return Instance("generate_until", {}, (turn, {"until": [], "max_gen_toks": CHAT_TOKENS}), 0)
+
+    return lambda prompts: backend.generate_until(list(map(request, prompts)), True)
+
+
 def plain_ctranslate2(name):
     """Reuses the conversion that numeracy checked. An unchecked one must not enter its cache."""
     tokenizer = AutoTokenizer.from_pretrained(name)
@@ -81,7 +93,8 @@ def plain_ctranslate2(name):
 
 
 def ours(name, precision):
-    generator = Generator.open(locate(name), TALK_TOKENS, precision)
+    tokens = CHAT_TOKENS if protocol_of(name).is_chat else TALK_TOKENS
+    generator = Generator.open(locate(name), tokens, precision)
 
     def answer(prompts):
         batches = generator.answer(prompts, BATCH_SIZE)
@@ -94,7 +107,7 @@ def ours(name, precision):
 def timed(prompts, way, *settings):
     """Questions a second, peak gigabytes, and the outputs."""
     answer = way(*settings)
-    list(answer(prompts[:4]))
+    list(answer(prompts[:1]))
     clock = time.perf_counter()
     outputs = [text.strip() for text in answer(prompts)]
     rate = len(prompts) / (time.perf_counter() - clock)
@@ -119,9 +132,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=FLAN_BASE)
     parser.add_argument("--questions", type=int, default=200)
+    parser.add_argument("--batches", type=int, nargs="+", default=HARNESS_BATCHES, help="lm_eval's")
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
     name, wording = given.model, PROMPTS[protocol_of(given.model).prompt]
+    is_chat = protocol_of(name).is_chat
     items = items_of(Fermat(), {"Original": given.questions})
     prompts = list(dict.fromkeys(wording.format(question=item.question) for item in items))
 
@@ -132,15 +147,17 @@ def main():
             return pool.submit(timed, prompts, way, name, *settings).result()
 
         pool.submit(timed, prompts[:1], ours, name, "float32").result()  # converts the model
-        found = {"padded": run(padded)}
-        by_batch = {size: run(harness, size) for size in HARNESS_BATCHES}
+        found = {} if is_chat else {"padded": run(padded)}
+        by_batch = {size: run(chat_harness if is_chat else harness, size) for size in given.batches}
         best = max(by_batch, key=lambda size: by_batch[size][0])
-        found |= {"lm_eval": by_batch[best], "ctranslate2": run(plain_ctranslate2)}
-        found["numeracy"] = run(ours, "float32")
-        found |= {f"numeracy_{each}": run(ours, each) for each in PRECISIONS[1:]}
+        found |= {"lm_eval": by_batch[best], "numeracy": run(ours, "float32")}
+        if not is_chat:
+            found["ctranslate2"] = run(plain_ctranslate2)
+            found |= {f"numeracy_{each}": run(ours, each) for each in PRECISIONS[1:]}
 
     def same(outputs, part=str):
-        return fmean(part(a) == part(b) for a, b in zip(outputs, found["padded"][2], strict=True))
+        first = next(iter(found.values()))[2]
+        return fmean(part(a) == part(b) for a, b in zip(outputs, first, strict=True))
 
     def final(text):
         return number.value if (number := answer_of(text)) else None
@@ -152,8 +169,9 @@ def main():
             f"same last number {same(outputs, final):.1%}"
         )
     rate, _, outputs = found["numeracy"]
-    achieved, possible = rate * operations(name, prompts, outputs), product_rate(torch.float32)
-    print(f"{achieved / possible:.0%} of the measured {possible / 1e9:.0f} GFLOP/s of a product")
+    if not is_chat:
+        achieved, possible = rate * operations(name, prompts, outputs), product_rate(torch.float32)
+        print(f"{achieved / possible:.0%} of a matrix product's {possible / 1e9:.0f} GFLOP/s")
     if given.json:
         print(
             json.dumps({way: each[0] for way, each in found.items()} | {"agreement": same(outputs)})

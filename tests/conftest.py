@@ -97,6 +97,8 @@ def shrunk(checkpoint, tmp_path_factory):
         auto, sizes = transformers.AutoModelForSeq2SeqLM, sizes | {"d_model": 16}
         if not config.is_encoder_decoder:
             auto, sizes = transformers.AutoModelForCausalLM, {"num_hidden_layers": 1}
+            if config.model_type == "llama":
+                sizes |= {"hidden_size": 18, "head_dim": 2, "intermediate_size": 32}
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         if pieces:
             whole = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["vocab"]

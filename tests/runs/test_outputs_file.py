@@ -1,12 +1,19 @@
 """Outputs made elsewhere are scored only against the items that they answer."""
 
+import hashlib
 import json
+from unittest.mock import patch
 
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from numeracy import NumeracyError
+from numeracy.api import with_report
+from numeracy.data.spilling import SpillingDict, checksum_of_json
 from numeracy.data.views import VIEWS
-from numeracy.fermat.export import as_row
+from numeracy.fermat.export import FIELDS, as_row
 from numeracy.fermat.sets import items_of, open_set
 from numeracy.runs.outputs_file import score_file
 from numeracy.runs.store import Store
@@ -122,9 +129,9 @@ def test_a_batchs_outputs_are_scored_against_the_requests_that_views_wrote(score
     rows = list(map(returned, asked, ("stop", "length", None)))
     found = [(row["truncated"], row["correct_strict"]) for row in score(rows, seed=1).rows()]
     assert sorted(found) == [(False, True), (True, False)]
-    for given, message in [(rows, "--seed"), (asked, "This is a request")]:
+    for lines, message in [(rows, "--seed"), (asked, "This is a request")]:
         with pytest.raises(NumeracyError, match=message):
-            score(given)
+            score(lines)
     with pytest.raises(NumeracyError, match="Every request"):
         score(rows[2:], seed=1)
 
@@ -134,3 +141,49 @@ def test_the_samples_of_another_harness_task_are_scored_once_each(score):
     row = {"doc_id": 0, "doc": doc, "resps": [["It is 2400."]], "filtered_resps": ["[invalid]"]}
     (found,) = score([row | {"filter": name} for name in ("strict-match", "flexible")]).rows()
     assert (found["answer"], found["correct_strict"]) == ("2400", True)
+
+
+@pytest.mark.parametrize("columns", [("id", "view", "output"), (*FIELDS, "output")])
+@pytest.mark.parametrize("kind", ["jsonl", "csv"])
+def test_a_file_that_is_too_long_for_memory_gives_the_same_run_and_report(
+    tmp_path, monkeypatch, columns, kind
+):
+    items = items_of(open_set("builtin"), dict.fromkeys(VIEWS, 9))
+    said = [it.gold if i % 3 else f"Café\n{it.question}" for i, it in enumerate(items)]
+    table = pd.DataFrame(map(as_row, items)).assign(output=said)[list(columns)]
+    text = table.to_json(orient="records", lines=True) if kind == "jsonl" else table.to_csv()
+    (file := tmp_path / "outputs").write_text(text, encoding="utf-8-sig", newline="\r\n")
+
+    def outcome(store):
+        run = score_file([file], None, None, None, Store(tmp_path / store))
+        done = with_report(run, None)
+        printed = str(done).replace(str(tmp_path / store), "")
+        return run.folder.name, run.rows(), printed, done.report.read_bytes()
+
+    whole = outcome("whole")
+    monkeypatch.setattr("numeracy.data.tables._READ_AT_ONCE", 1000)
+    monkeypatch.setattr("numeracy.data.spilling.MOST_IN_MEMORY", 20)
+    monkeypatch.setattr("numeracy.runs.store._PART_ROWS", 50)
+    monkeypatch.setattr("numeracy.data.tables.read_bytes", lambda _: pytest.fail("read at once"))
+    assert outcome("in parts") == whole
+    last = text.count("\n") + 1
+    for ending, cause in [(b"\xe9\n", "not UTF-8"), (b'{"id": "\n', "")]:
+        file.write_bytes(text.encode() + ending)
+        with pytest.raises(NumeracyError, match=f"line {last}: .*{cause}"):
+            outcome("bad")
+
+
+@given(st.lists(st.tuples(st.text(max_size=2), st.integers())))
+def test_a_dict_that_has_spilled_is_as_any_other(pairs):
+    with patch("numeracy.data.spilling.MOST_IN_MEMORY", 3):
+        ours, plain = SpillingDict(), dict(pairs)
+        for key, value in pairs:
+            ours[key] = value
+    assert (list(ours.items()), len(ours), ours.get("absent")) == (
+        [*plain.items()],
+        len(plain),
+        None,
+    )
+    members = (json.dumps({key: value})[1:-1] for key, value in ours.pairs(by_key=True))
+    whole = json.dumps(plain, sort_keys=True).encode()
+    assert checksum_of_json(members, "{}") == hashlib.sha256(whole).hexdigest()

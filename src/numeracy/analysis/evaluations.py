@@ -1,14 +1,15 @@
 """One evaluation's figures, and two evaluations compared: what the commands print and report."""
 
+import sys
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from numeracy.analysis.frames import predictions_of
 from numeracy.analysis.intervals import (
     Estimate,
     paired_change,
@@ -22,7 +23,7 @@ from numeracy.fermat.generator import skipped_line
 from numeracy.fermat.sets import TITLES, Fermat
 from numeracy.fermat.verdicts import KINDS
 from numeracy.models.protocol import TALK_TOKENS
-from numeracy.runs.evaluation import ViewsRun, ZeroShot, problems_of
+from numeracy.runs.evaluation import ViewsRun, as_scored_now, problems_of
 from numeracy.runs.store import MANIFEST, Run, Store, is_finished
 from numeracy.scoring.scorers import check_scorer
 from numeracy.wording import counted
@@ -44,6 +45,9 @@ SKILLS = {
     "Unexplained": ("other",),
 }
 _SAME_NUMBERS = [view.name for view in VIEWS.values() if view.group == "Same numbers"]
+# The fields that the figures need. Outputs and questions would take far more memory.
+_NAMES, _NUMBERS = ("index", "view", "operation", "kind"), ("relative_error", "digit_match")
+_FIELDS = (*_NAMES, *_NUMBERS, "truncated", "correct_fermat", "correct_strict")
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ class Scores:
     """The figures of one stored evaluation, in percent."""
 
     run: Run
-    fields: tuple[str, ...] | None = None  # those to read, if not all
+    fields: tuple[str, ...] = _FIELDS
+    among: frozenset[str] | None = None  # the ids of the problems to read, if not all
 
     @classmethod
     def open(cls, path: Path) -> "Scores":
@@ -70,23 +75,43 @@ class Scores:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        return predictions_of([(self.run, ZeroShot)], ZeroShot, self.fields)
+        return pd.concat(map(self._table, self._as_now.parts()), ignore_index=True)
+
+    @cached_property
+    def _as_now(self) -> Run:
+        return as_scored_now(self.run)
+
+    def _table(self, part: Run) -> pd.DataFrame:
+        """Equal names are one object, so that a row of a long run takes only some 60 bytes."""
+        flags = ["flags"] if self.problems == Fermat.name and self.fields == _FIELDS else []
+        columns: dict[str, Any] = ViewsRun.table(part, [*self.fields, *flags])
+        for name in columns.keys() & _NAMES:
+            if isinstance(columns[name][0], str):
+                columns[name] = pd.Series(map(sys.intern, columns[name]), dtype=object)
+        table = pd.DataFrame(columns).astype(dict.fromkeys(columns.keys() & _NUMBERS, float))
+        return table if self.among is None else table[table["index"].map(str).isin(self.among)]
+
+    def reading(self, *fields: str, among: frozenset[str] | None = None) -> "Scores":
+        """The same run, of which only these fields are read."""
+        return replace(self, run=self._as_now, fields=fields, among=among)
 
     @cached_property
     def common_items(self) -> pd.DataFrame:
         """The items of the problems that were asked in every view, so that no view counts more."""
-        return self.items[self.items["in_every_view"]]
+        is_common = self.items["in_every_view"]
+        return self.items if is_common.all() else self.items[is_common]
 
     @cached_property
     def keyed(self) -> pd.DataFrame:
         """The items, under keys that are equal in two runs only for the very same question."""
-        items = self.items
+        is_enough = self.problems == Fermat.name or "item" in self.fields
+        items = (self if is_enough else self.reading(*self.fields, "item")).items
         digest = (
             items["item"]
             if self.problems != Fermat.name
             else self.run.settings["data_checksum"][:16]
         )
-        keys = items["index"].astype(str) + "/" + items["view"] + "/" + digest
+        keys = items["index"].astype(str) + "/" + items["view"].astype(str) + "/" + digest
         return items.set_index(keys.rename(None))
 
     @property
@@ -120,20 +145,22 @@ class Scores:
 
     def view(self, name: str) -> pd.DataFrame:
         """One view's items, indexed by problem."""
-        return self._views[name] if name in self._views else self.items[:0].set_index("index")
+        return self.items.take(self._places.get(name, [])).set_index("index")
 
     @cached_property
-    def _views(self) -> dict[str, pd.DataFrame]:
-        found = dict(list(self.items.set_index("index").groupby("view")))
-        return {view: found[view] for view in VIEWS if view in found}
+    def _places(self) -> dict[Any, Any]:
+        return self.items.groupby("view").indices
+
+    def _views(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        return ((view, self.view(view)) for view in VIEWS if view in self._places)
 
     def overall(self, scorer: str) -> Estimate:
         return proportion(self.common_items[f"correct_{scorer}"], self.common_items["index"])
 
     def by_view(self, scorer: str, clean: bool = False) -> dict[str, Estimate]:
         """Accuracy on each view. `clean` leaves out the items that the audit flags."""
-        views = {v: it[it["flags"].map(len) == 0] if clean else it for v, it in self._views.items()}
-        return {v: proportion(it[f"correct_{scorer}"]) for v, it in views.items() if len(it)}
+        views = ((v, it[it["flags"].map(len) == 0] if clean else it) for v, it in self._views())
+        return {v: proportion(it[f"correct_{scorer}"]) for v, it in views if len(it)}
 
     def by_operation(self, scorer: str) -> dict[str, Estimate]:
         """Accuracy on each operation, over the run's views."""
@@ -148,7 +175,7 @@ class Scores:
         """Each other view's change from Original, on the problems that both have."""
         correct = f"correct_{scorer}"
         original, changes = self.view("Original")[correct], {}
-        for view, items in self._views.items():
+        for view, items in self._views():
             before, after = original.align(items[correct], join="inner")
             if view != "Original" and len(after):
                 changes[view] = paired_change(before, after)
@@ -195,7 +222,7 @@ class Scores:
             lines.append(f"{self.cut_off:.0%} of the outputs reached the token limit{remedy}.")
         if self.items["truncated"].isna().all():
             lines.append("It is not known which outputs were cut off, so none counts as such.")
-        rare = Counter(self.run.records(["fault", "sampled"]))
+        rare = Counter(r for part in self.run.parts() for r in part.records(["fault", "sampled"]))
         for fault, count in ((row.fault, n) for row, n in rare.items() if row.fault):
             lines.append(f"Counted as wrong, for being {fault}: {counted(count, 'output')}.")
         if any(row.sampled for row in rare):
@@ -210,7 +237,7 @@ class Scores:
 def _right_in_every_view(items: pd.DataFrame) -> pd.Series:
     """Whether each problem is right in all the same-number views, if it was asked in them all.
     Commuted counts only for the problems that have it."""
-    same = items[items["view"].isin(_SAME_NUMBERS)]
+    same = items.loc[items["view"].isin(_SAME_NUMBERS), ["index", "view", "correct_strict"]]
     asked = (same["view"] != "Commuted").groupby(same["index"]).sum()
     return same.groupby("index")["correct_strict"].all()[asked == len(_SAME_NUMBERS) - 1]
 

@@ -15,15 +15,13 @@ from numeracy.models.checkpoint import ModelUnavailable, has_weights, locate
 from numeracy.runs.plan import Plan
 from numeracy.runs.spec import Computation, RunSpec
 from numeracy.training.recipe import FROM_SCRATCH, MINIATURE
-from numeracy.training.sizing import ModelSize
+from numeracy.training.sizing import PASSES_IN_TRAINING, PROCESSOR_SHARE, ModelSize
 from numeracy.training.train import RECORD
 
 # The rate is its maker's figure for dense products in bfloat16.
 REFERENCE_CARD, _REFERENCE_RATE = "GeForce RTX 4090", 165e12
-# The share of a device's matrix rate that is assumed. Models this small leave most of a GPU idle.
-_GPU_SHARE, _PROCESSOR_SHARE = 0.2, 0.5
-# A step passes forwards once, and backwards for twice as long.
-_PASSES_IN_TRAINING = 3
+# The share of a GPU's matrix rate that is assumed. Models this small leave most of it idle.
+_GPU_SHARE = 0.2
 # Two checkpoints are kept while a third is written. Each has the weights and AdamW's two moments.
 _COPIES_IN_TRAINING = 9
 
@@ -61,11 +59,8 @@ class Forecast:
     def hours(self, model: str, needs: Needs, on_reference: bool = False) -> float:
         """The miniature is too small for a GPU to help, so it is counted on this processor."""
         if model == MINIATURE or not (on_reference or self.has_gpu):
-            rate = (
-                _PROCESSOR_SHARE
-                * _rate("cpu")
-                / (torch.get_num_threads() if model == MINIATURE else 1)
-            )
+            threads = torch.get_num_threads() if model == MINIATURE else 1
+            rate = PROCESSOR_SHARE * _rate("cpu") / threads
         else:
             rate = _GPU_SHARE * (_REFERENCE_RATE if on_reference else _rate("cuda"))
         return needs.operations / rate / 3600
@@ -86,7 +81,7 @@ class Forecast:
         here = (
             f"{_GPU_SHARE:.0%} of this GPU's"
             if self.has_gpu
-            else f"{_PROCESSOR_SHARE:.0%} of this processor's"
+            else f"{PROCESSOR_SHARE:.0%} of this processor's"
         )
         card = "" if self.has_gpu else f", or {_GPU_SHARE:.0%} of that of a 24 GB {REFERENCE_CARD}"
         yield (
@@ -126,7 +121,7 @@ class Forecast:
                 self._trainings[folder] = size.gigabytes
                 needs.disk += size.gigabytes
                 trained += problems
-        needs.operations += size.operations * (_PASSES_IN_TRAINING * trained + cost.answered)
+        needs.operations += size.operations * (PASSES_IN_TRAINING * trained + cost.answered)
         if model != MINIATURE:
             needs.memory = max(
                 needs.memory, size.gigabytes_in_training if trained else size.gigabytes

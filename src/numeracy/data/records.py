@@ -16,6 +16,7 @@ from numeracy.errors import NumeracyError
 
 MOST_BYTES = 100_000_000
 TITLE_ROWS = 30
+NOT_UTF8 = "this is not UTF-8 text. Save it as CSV or JSON in UTF-8."
 _FAULTS_SHOWN = 10
 # Numbers stay text, so that 0.1 is exact and the id 007 keeps its zeros.
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -34,13 +35,20 @@ def whole_characters(output: str) -> str:
     return output.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
+def size_of(path: Path, most: int, read: int = 0) -> int:
+    """A file's bytes, of which it may have at `most`. A pipe has as many as were `read`."""
     if not path.exists() or path.is_dir():
         raise NumeracyError(f"{path} is not a file.")
+    if (size := max(path.stat().st_size, read)) > most:
+        raise NumeracyError(f"{path} is over the limit of {most // 10**6:,} MB. Split it.")
+    return size
+
+
+def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
+    size_of(path, most)
     with path.open("rb") as stream:
-        raw = stream.read(most + 1) if path.stat().st_size <= most else None
-    if raw is None or len(raw) > most:
-        raise NumeracyError(f"{path} is over the limit of {most // 10**6} MB. Split it.")
+        raw = stream.read(most + 1)
+    size_of(path, most, len(raw))
     return raw
 
 
@@ -92,9 +100,7 @@ class RecordFile:
             return cls(path, re.sub("\r\n?", "\n", raw.decode("utf-8-sig")))
         except UnicodeDecodeError as error:
             line = raw.count(b"\n", 0, error.start) + 1
-            raise NumeracyError(
-                f"{path}, line {line}: this is not UTF-8 text. Save it as CSV or JSON in UTF-8."
-            ) from error
+            raise NumeracyError(f"{path}, line {line}: {NOT_UTF8}") from error
 
     @property
     def checksum(self) -> str:
@@ -128,11 +134,14 @@ class RecordFile:
         """
         if not self._may_have_commas:
             return
-        rows = (row for row in self.records(columns) if not (unless and row.fields.get(unless)))
-        cells = [(row.line, str(row.fields.get(column) or "").strip()) for row in rows]
-        has_point = any(_DECIMAL_POINT.search(cell) for _, cell in cells)
-        is_suspect = self._has_semicolons(columns) and not has_point
-        for line, cell in cells:
+
+        def cells() -> Iterator[tuple[int, str]]:
+            rows = (row for row in self.records(columns) if not (unless and row.fields.get(unless)))
+            return ((row.line, str(row.fields.get(column) or "").strip()) for row in rows)
+
+        points = (_DECIMAL_POINT.search(cell) for _, cell in cells())
+        is_suspect = self._has_semicolons(columns) and not any(points)
+        for line, cell in cells():
             found = _DECIMAL_COMMA.search(cell) or (is_suspect and _EITHER_COMMA.search(cell))
             if found and _NUMERIC.fullmatch(cell):
                 raise self.fault(
@@ -149,18 +158,23 @@ class RecordFile:
 
     def read(self, columns: Sequence[str], convert: Callable[[Record], T]) -> list[T]:
         """Every record converted, or one error that names the first bad lines."""
-        converted, faults = [], []
+        converted: list[T] = []
+        self.feed(columns, lambda record: converted.append(convert(record)))
+        return converted
+
+    def feed(self, columns: Sequence[str], take: Callable[[Record], None]) -> None:
+        """As `read`, for a reader that keeps the records in its own way."""
+        record, faults = None, []
         for record in self.records(columns):
             try:
-                converted.append(convert(record))
+                take(record)
             except NumeracyError as error:
                 faults.append(str(self.fault(record.line, error, record.path)))
                 if len(faults) == _FAULTS_SHOWN:
                     faults.append("Later lines were not read.")
                     break
-        if faults or not converted:
+        if faults or record is None:
             raise NumeracyError("\n".join(faults) or f"{self.path} holds no rows.")
-        return converted
 
     def fault(self, line: int, cause: object, path: Path | None = None) -> NumeracyError:
         return NumeracyError(f"{path or self.path}, line {line}: {cause}")
@@ -181,24 +195,30 @@ class RecordFile:
                 if re.search(r"[{\[]" if opening[1] else r"\S", text[at + 1 :]):
                     raise self.fault(line, "More data follows the list of rows.")
                 return
-            try:
-                value, at = _JSON.raw_decode(text, at)
-            except json.JSONDecodeError as error:
-                cause = f"This is not valid JSON: {error.msg} (line {error.lineno})."
-                raise self.fault(line, cause) from error
-            except RecursionError:
-                raise self.fault(line, "The JSON is nested too deeply.") from None
-            if not isinstance(value, dict):
-                raise self.fault(line, "Each row must be a JSON object.")
-            yield Record(line, dict(zip(self._names(value, line), value.values(), strict=True)))
+            record, at = self._object(text, at, line)
+            yield record
         if opening:
             raise self.fault(line, "The list of rows is never closed. Was the file cut short?")
 
+    def _object(self, text: str, at: int, line: int) -> tuple[Record, int]:
+        """The record that starts at a place of some JSON, and the place of whatever comes next."""
+        try:
+            value, end = _JSON.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            where = line + text.count("\n", at, error.pos)
+            raise self.fault(
+                line, f"This is not valid JSON: {error.msg} (line {where})."
+            ) from error
+        except RecursionError:
+            raise self.fault(line, "The JSON is nested too deeply.") from None
+        if not isinstance(value, dict):
+            raise self.fault(line, "Each row must be a JSON object.")
+        fields = dict(zip(self._names(value, line), value.values(), strict=True))
+        return Record(line, fields), _BETWEEN.match(text, end).end()  # type: ignore[union-attr]
+
     def _rows(self, columns: Sequence[str]) -> Iterator[Record]:
         separator, above = self._find_header(columns)
-        csv.field_size_limit(
-            max(csv.field_size_limit(), MOST_BYTES)
-        )  # each reader has its own limits
+        csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))  # readers have their own
         reader = csv.reader(
             islice(self._lines(), above, None),
             delimiter=separator,

@@ -9,13 +9,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from warnings import catch_warnings
 
 from numeracy.data.columns import OTHER_NAMES, is_header
-from numeracy.data.records import MOST_BYTES, TITLE_ROWS, Record, RecordFile, read_bytes
+from numeracy.data.records import (
+    MOST_BYTES,
+    NOT_UTF8,
+    TITLE_ROWS,
+    Record,
+    RecordFile,
+    read_bytes,
+    size_of,
+)
 from numeracy.errors import NumeracyError
 
+# Of a views file or a file of outputs, if it is JSON lines or a table in text.
+MOST_STREAMED = 10**10
+_READ_AT_ONCE = 1_000_000
+_JSON_LINES = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _MOST_CELLS = 20_000_000
 _ARITHMETIC = re.compile(r"=[\d\s.()*/+-]+")
 _EQUATIONS = ("equation", *OTHER_NAMES["equation"])
@@ -23,11 +36,57 @@ _EQUATIONS = ("equation", *OTHER_NAMES["equation"])
 Cells = tuple[Any, ...]
 
 
-def open_rows(path: Path) -> RecordFile:
-    """A file of rows, of the kind that its first bytes show."""
+def open_rows(path: Path, most: int = MOST_BYTES) -> RecordFile:
+    """A file of rows, of the kind that its first bytes show.
+
+    Only one that can be read a line at a time may be larger than `MOST_BYTES`.
+    """
+    kinds = {b"PK\x03\x04": Workbook, b"PAR1": Parquet}
+    if size_of(path, most) > _READ_AT_ONCE:
+        with _as_text(path) as stream:
+            file = _Streamed(path, stream.read(_READ_AT_ONCE))
+        if file.has_a_row_a_line and file.content[:4].encode(errors="replace") not in kinds:
+            return file
     raw = read_bytes(path)
-    kind = {b"PK\x03\x04": Workbook, b"PAR1": Parquet}.get(raw[:4])
+    kind = kinds.get(raw[:4])
     return kind(path, "", raw) if kind else RecordFile.decoded(path, raw)
+
+
+def _as_text(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="surrogateescape")
+
+
+class _Streamed(RecordFile):
+    """A long table or file of JSON lines, which each pass reads anew. `content` is its start."""
+
+    @property
+    def has_a_row_a_line(self) -> bool:
+        return bool(_JSON_LINES.match(self.content)) if self._is_json else "\n" in self.content
+
+    @property
+    def checksum(self) -> str:
+        digest = hashlib.sha256()
+        for line in self._lines():
+            digest.update(line.encode())
+        return digest.hexdigest()
+
+    @property
+    def _may_have_commas(self) -> bool:
+        return not self._is_json
+
+    def _objects(self) -> Iterator[Record]:
+        for line, text in enumerate(map(str.strip, self._lines()), 1):
+            at = 0
+            while at < len(text):
+                record, at = self._object(text, at, line)
+                yield record
+
+    def _lines(self) -> Iterator[str]:
+        with _as_text(self.path) as stream:
+            for line, text in enumerate(stream, 1):
+                if not text.isascii() and _UNDECODED.search(text):
+                    raise self.fault(line, NOT_UTF8)
+                yield text
 
 
 @dataclass(frozen=True)

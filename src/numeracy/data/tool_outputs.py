@@ -7,7 +7,7 @@ from typing import Any
 
 from numeracy.data.columns import with_our_names
 from numeracy.data.records import Record, RecordFile
-from numeracy.data.tables import open_rows
+from numeracy.data.tables import MOST_STREAMED, open_rows
 from numeracy.data.views import Item
 from numeracy.errors import NumeracyError
 from numeracy.models.endpoint import reply_of
@@ -30,7 +30,7 @@ def open_outputs(paths: Sequence[Path]) -> RecordFile:
         if not (found := sorted(path.rglob(_SAMPLES)) if path.is_dir() else [path]):
             raise NumeracyError(f"{path} holds no {_SAMPLES}. Give lm_eval --log_samples.")
         files += found
-    return _Outputs(paths[0], "", tuple(map(open_rows, files)))
+    return _Outputs(paths[0], "", tuple(open_rows(file, MOST_STREAMED) for file in files))
 
 
 @dataclass(frozen=True)

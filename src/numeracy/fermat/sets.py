@@ -20,9 +20,10 @@ from numeracy.data.problems import (
     own_problem,
     read_problems,
 )
-from numeracy.data.records import Record, RecordFile
+from numeracy.data.records import MOST_BYTES, Record, RecordFile, size_of
 from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP
-from numeracy.data.tables import open_rows
+from numeracy.data.spilling import SpillingDict, checksum_of_json
+from numeracy.data.tables import MOST_STREAMED, open_rows
 from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of, parse_view
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
@@ -124,37 +125,47 @@ class Listed:
 
     name: str
     checksum: str
-    items: list[Item] = field(compare=False)
+    rows: SpillingDict[tuple[int, Item]] = field(compare=False)  # each item with its line
 
     @classmethod
     def read(cls, name: str, file: RecordFile) -> "Listed":
-        lines: dict[tuple[str, str], int] = {}
+        rows = SpillingDict[tuple[int, Item]]()
 
-        def convert(record: Record) -> Item:
-            key = (record.required("id"), parse_view(record.required("view")))
-            if lines.setdefault(key, record.line) != record.line:
-                raise NumeracyError(f"This id and view are already on line {lines[key]}.")
-            if not record.text("equation") and record.text("answer") and record.text("question"):
-                gold = plain(lone_answer(record.text("answer")))
-                return Item(*key, NO_OPERATION, record.raw("question"), "", gold)
-            problem = own_problem(key[0], record)
-            tree = problem.equation
-            gold = record.text("answer")  # FERMAT's rounded answers stay as they are
-            gold = gold if re.fullmatch(r"\d+\.\d{5,}", gold) else plain(evaluate(tree, {}))
-            return Item(*key, operation_of(tree), record.raw("question"), show(tree), gold)
+        def take(record: Record) -> None:
+            problem, view = record.required("id"), parse_view(record.required("view"))
+            if earlier := rows.get(key := f"{view}/{problem}"):
+                raise NumeracyError(f"This id and view are already on line {earlier[0]}.")
+            rows[key] = record.line, _listed_item(problem, view, record)
 
         file.check_commas(COLUMNS, "equation")
         file.check_commas(COLUMNS, "answer", unless="equation")
-        items = file.read(COLUMNS, convert)
-        return cls(name, hashlib.sha256(json.dumps(items).encode()).hexdigest(), items)
+        file.feed(COLUMNS, take)
+        members = (json.dumps(item) for _, (_, item) in rows.pairs())
+        return cls(name, checksum_of_json(members, "[]"), rows)
+
+    @property
+    def items(self) -> Iterator[Item]:
+        return (item for _, (_, item) in self.rows.pairs())
 
     def settings(self, views: Iterable[str]) -> dict[str, Any]:
         return {"problems": self.name, "data_checksum": self.checksum}
 
     def select(self, limits: Limits) -> Iterator[Item]:
+        if not any(limits.values()):
+            return (item for item in self.items if item.view in limits)
         order = spread({str(item.id): item.operation for item in self.items})
         chosen = {view: set(order[:limit]) for view, limit in limits.items()}
         return (item for item in self.items if item.id in chosen.get(item.view, ()))
+
+
+def _listed_item(problem: str, view: str, record: Record) -> Item:
+    question, gold = record.raw("question"), record.text("answer")
+    if not record.text("equation") and gold and question.strip():
+        return Item(problem, view, NO_OPERATION, question, "", plain(lone_answer(gold)))
+    tree = own_problem(problem, record).equation
+    is_rounded = re.fullmatch(r"\d+\.\d{5,}", gold)  # as some of FERMAT's are, and they stay so
+    gold = gold if is_rounded else plain(evaluate(tree, {}))
+    return Item(problem, view, operation_of(tree), question, show(tree), gold)
 
 
 def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
@@ -172,9 +183,10 @@ def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
     path = Path(name).expanduser()
     if not path.exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(TITLES)}.")
-    file = open_rows(path)
+    file = open_rows(path, MOST_STREAMED)
     if "view" in file.columns(COLUMNS):
         return Listed.read(file_name(path), file)
+    size_of(path, MOST_BYTES)
     problems = read_problems(file)
     return Generated(file_name(path), file.checksum, seed, problems.copy)
 

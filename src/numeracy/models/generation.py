@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from numeracy.digits.tokenization import Message, Subwords, changes_inputs, codec_for
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
+from numeracy.models.allocator import keep_freed_memory
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.hardware import BatchSize, best_device, device_name, needing_memory
@@ -46,6 +47,7 @@ class Generator:
         as_talk: bool = False,
     ) -> "Generator":
         """A checkpoint in the fastest engine. `as_talk` keeps a ban on repeated n-grams."""
+        keep_freed_memory()
         config, tokenizer = loading.load_config(checkpoint), loading.load_tokenizer(checkpoint)
         codec = codec_for(tokenizer, checkpoint.notes)
         decoding = loading.load_decoding(checkpoint, config, tokenizer, max_tokens, as_talk)

@@ -24,6 +24,7 @@ _WEAKEST = 3
 _WEAKEST_COLUMNS = ("Accuracy", "Digit match", "Commonest error", "n")
 _FAILURES_PER_KIND = 2
 _OUTPUT_SHOWN = 400
+_RANKED_BY = ("item", "truncated", "correct_strict")
 
 
 def check_report(file: Path | None, *inputs: str | Path | None) -> None:
@@ -179,19 +180,20 @@ def _weakest_rows(
 
 
 def _failures(scores: Scores) -> Html:
-    wrong = scores.items[~scores.items["correct_strict"]]
+    wrong = scores.items["kind"][~scores.items["correct_strict"]]
     if wrong.empty:
         return markup.paragraph("There are none: every answer was right.")
     shuffled = wrong.sample(frac=1, random_state=0)
-    chosen = shuffled.groupby("kind").head(_FAILURES_PER_KIND).sort_values("kind", kind="stable")
-    stored = scores.run.rows()
+    chosen = shuffled.groupby(shuffled).head(_FAILURES_PER_KIND).sort_values(kind="stable")
+    places, every = set(chosen.index), (row for part in scores.run.parts() for row in part.rows())
+    stored = {place: row for place, row in enumerate(every) if place in places}
     rows = [stored[place] for place in chosen.index]
     try:
         items = items_behind(scores.run, rows)
     except DataUnavailable:
         return markup.paragraph("Not shown: the questions are not at hand on this machine.")
     sections: dict[str, list[TableRow]] = {}
-    for kind, row, item in zip(chosen["kind"], rows, items, strict=True):
+    for kind, row, item in zip(chosen, rows, items, strict=True):
         sections.setdefault(kind.capitalize(), []).append(_failure(item, row["output"]))
     caption = f"Up to {_FAILURES_PER_KIND} wrong outputs of each kind, drawn at random."
     if scores.problems == Fermat.name:
@@ -212,24 +214,27 @@ def _ranking(scores: Scores, recorded: Store) -> Html:
     """The model's place among the recorded ones, on the questions that all of them were asked."""
     if unfair := scores.unfair_limit():
         return markup.paragraph(f"Not ranked: {unfair}")
-    shared, entries = scores.keyed.index, [scores]
-    for rival in _at_their_defaults(recorded, scores.run.experiment):
+    rivals = _at_their_defaults(recorded, scores.run.experiment)
+    known = frozenset(str(i) for rival in rivals for i in rival.items["index"].unique())
+    own = scores.reading(*_RANKED_BY, among=known)
+    shared, entries = own.keyed.index, [own]
+    for rival in rivals:
         if len(both := shared.intersection(rival.keyed.index)):
             shared = both
             entries.append(rival)
     if len(entries) == 1:
         others = _at_their_defaults(recorded, ON_OTHERS)
         return _unranked(scores, [other for other in others if other.problems == "builtin"])
-    ours, rows = scores.keyed.loc[shared], []
+    ours, rows = own.keyed.loc[shared], []
     for entry in entries:
         theirs = entry.keyed.loc[shared]
         found = proportion(theirs["correct_strict"], theirs["index"])
         lead = Cell("")
-        if entry is not scores:
+        if entry is not own:
             lead = markup.change(
-                Pairs(entry, scores, theirs, ours).change("correct_strict").difference
+                Pairs(entry, own, theirs, ours).change("correct_strict").difference
             )
-        label = f"{entry.model} ({'this run' if entry is scores else 'recorded'})"
+        label = f"{entry.model} ({'this run' if entry is own else 'recorded'})"
         rows.append((found.value, label, [_tokens(entry), markup.estimate(found, top=100), lead]))
     ahead = sum(row[0] > rows[0][0] for row in rows)
     place = "joint place" if any(row[0] == rows[0][0] for row in rows[1:]) else "place"
@@ -255,7 +260,7 @@ def _at_their_defaults(recorded: Store, experiment: str) -> list[Scores]:
         return bool(method.startswith("tokens-") if is_chat else method == TALK)
 
     runs = filter(is_default, recorded.runs(experiment) if recorded.root.is_dir() else [])
-    found = (Scores(run, ("item", "truncated", "correct_strict")) for run in runs)
+    found = (Scores(run, _RANKED_BY) for run in runs)
     return [scores for scores in found if not scores.unfair_limit()]
 
 

@@ -56,7 +56,7 @@ class ModelRun(RunSpec):
     def check_inputs(self) -> None:
         _ = self._prompts
 
-    def compute(self, journal: Journal) -> tuple[list[Row], dict[str, Any]]:
+    def compute(self, journal: Journal) -> tuple[Iterable[Row], dict[str, Any]]:
         done = {key for entry in journal.entries for key in entry.get("outputs", ())}
         waiting = defaultdict(list)
         for key, prompt in self._prompts.items():

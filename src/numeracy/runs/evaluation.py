@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, ClassVar
 from warnings import warn
 
 from numeracy.data.fermat import read_view
 from numeracy.data.records import whole_characters
 from numeracy.data.sources import DataUnavailable
+from numeracy.data.spilling import SpillingDict
 from numeracy.data.views import VIEWS, Item, in_order_of_operations
 from numeracy.digits.methods import Method
 from numeracy.digits.own_methods import check_own_method
@@ -79,10 +81,9 @@ class TestSet:
         return self.problems.settings(self.limits) | {"limits": dict(self.limits)}
 
     @cached_property
-    def items(self) -> dict[str, Item]:
-        items = {key_of(it.view, it.id): it for it in self._made if isinstance(it, Item)}
+    def items(self) -> SpillingDict[Item]:
+        items, reasons = self._made
         if not items:
-            reasons = {skip.reason for skip in self._made if isinstance(skip, Skip)}
             why = f"They were skipped: {'; '.join(sorted(reasons))}." if reasons else ""
             raise NumeracyError(
                 f"These views hold none of the problems asked for. {why or 'Raise the limit.'}"
@@ -92,15 +93,17 @@ class TestSet:
     @property
     def skipped(self) -> dict[str, Counter[str]]:
         """For each reason, how many items of each view the generator did not make."""
-        skipped: dict[str, Counter[str]] = defaultdict(Counter)
-        for skip in self._made:
-            if isinstance(skip, Skip):
-                skipped[skip.reason][skip.view] += 1
-        return skipped
+        return self._made[1]
 
     @cached_property
-    def _made(self) -> list[Item | Skip]:
-        return list(self.problems.select(self.limits))
+    def _made(self) -> tuple[SpillingDict[Item], dict[str, Counter[str]]]:
+        items, skipped = SpillingDict[Item](), defaultdict[str, Counter[str]](Counter)
+        for made in self.problems.select(self.limits):
+            if isinstance(made, Skip):
+                skipped[made.reason][made.view] += 1
+            else:
+                items[key_of(made.view, made.id)] = made
+        return items, skipped
 
 
 class ViewsRun(ModelRun):
@@ -129,16 +132,20 @@ class ViewsRun(ModelRun):
 
     def prompts(self) -> dict[str, str]:
         template, items = self.settings["prompt"], self.test_set.items
-        return {key: filled(template, item.question) for key, item in items.items()}
+        return {key: filled(template, item.question) for key, item in items.pairs()}
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
+        return list(self.each_row(outputs))
+
+    def each_row(self, outputs: Mapping[str, Row]) -> Iterator[Row]:
         name = self.test_set.problems.name
-        asked = [(it, outputs[key]) for key, it in self.test_set.items.items() if key in outputs]
-        rows = [{"index": item.id, "view": item.view, **output} for item, output in asked]
-        if name not in TITLES:  # a run on a user's file must stay whole without that file
-            for row, (item, _) in zip(rows, asked, strict=True):
-                row.update(question=item.question, equation=item.equation, answer=item.gold)
-        return scored(name, rows, [item for item, _ in asked])
+        score = _row_scorer(name)
+        for key, item in self.test_set.items.pairs():
+            if output := outputs.get(key):
+                row = {"index": item.id, "view": item.view, **output}
+                if name not in TITLES:  # a run on a user's file must stay whole without that file
+                    row.update(question=item.question, equation=item.equation, answer=item.gold)
+                yield score(row, item)
 
     def notes(self) -> dict[str, Any]:
         skipped = self.test_set.skipped
@@ -299,9 +306,9 @@ def as_scored_now(run: Run) -> Run:
 
     A profile's runs are too many for that, so they wait for `numeracy rescore`.
     """
-    if run.manifest["profile"] == CUSTOM and run.is_outdated(ViewsRun.versions):
+    if run.manifest["profile"] == CUSTOM and run.is_outdated(ViewsRun.versions) and not run.held:
         try:
-            return replace(run, fresh_rows=ViewsRun.rescored(run))
+            return run.with_rows(ViewsRun.rescored(run))
         except DataUnavailable:
             warn(
                 f"{run.folder} keeps an earlier scorer's verdicts: it lacks its data.", stacklevel=1
@@ -316,8 +323,12 @@ def problems_of(manifest: Mapping[str, Any]) -> str:
 
 def scored(problems: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Row]:
     """The rows, with all that follows from each item and its output derived afresh."""
+    return list(starmap(_row_scorer(problems), zip(rows, items, strict=True)))
+
+
+def _row_scorer(problems: str) -> Callable[[Row, Item], Row]:
     originals = cache(lambda: {item.id: item for item in read_view("Original")})
-    return [
+    return lambda row, item: (
         row
         | {"output": whole_characters(row["output"])}
         | verdicts(item, row["output"], bool(row["truncated"]))
@@ -326,8 +337,7 @@ def scored(problems: str, rows: Iterable[Row], items: Iterable[Item]) -> list[Ro
             if problems == Fermat.name
             else {"item": item.digest}
         )
-        for row, item in zip(rows, items, strict=True)
-    ]
+    )
 
 
 def items_behind(run: Run, rows: list[Row]) -> list[Item]:

@@ -1,10 +1,10 @@
 """Scoring a file of outputs that were made elsewhere, once it is clear which items they answer."""
 
-import hashlib
+import heapq
 import json
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -15,6 +15,7 @@ from typing import Any
 from numeracy.data.fermat import operations
 from numeracy.data.records import Record, RecordFile, whole_characters
 from numeracy.data.sources import DataUnavailable
+from numeracy.data.spilling import SpillingDict, checksum_of_json
 from numeracy.data.tool_outputs import COLUMNS, HASH, open_outputs
 from numeracy.data.views import Item, parse_view
 from numeracy.errors import NumeracyError
@@ -48,7 +49,7 @@ class GivenOutputs(ViewsRun):
 
     model: str
     test_set: TestSet
-    outputs: dict[str, Row]
+    outputs: SpillingDict[Row]
 
     method = "external"
     seed = None
@@ -61,8 +62,9 @@ class GivenOutputs(ViewsRun):
         return self.test_set.settings | {"prompt": None}
 
     def revision(self) -> str:
-        digest = hashlib.sha256(json.dumps(self.outputs, sort_keys=True).encode()).hexdigest()
-        return f"sha256:{digest}"
+        pairs = self.outputs.pairs(by_key=True)
+        members = (json.dumps({key: row}, sort_keys=True)[1:-1] for key, row in pairs)
+        return f"sha256:{checksum_of_json(members, '{}')}"
 
     def prompts(self) -> dict[str, str]:
         return {}
@@ -70,9 +72,10 @@ class GivenOutputs(ViewsRun):
     def answer(self, prompts: list[str]) -> Answers:
         return {}, iter(())
 
-    def compute(self, journal: Journal) -> tuple[list[Row], dict[str, Any]]:
+    def compute(self, journal: Journal) -> tuple[Iterator[Row], dict[str, Any]]:
         unanswered = len(self.test_set.items) - len(self.outputs)
-        return self.rows(self.outputs), self.notes() | {"provenance": [], "unanswered": unanswered}
+        notes = self.notes() | {"provenance": [], "unanswered": unanswered}
+        return self.each_row(self.outputs), notes
 
 
 def score_file(
@@ -90,7 +93,7 @@ def score_file(
     if unproven and problems is None and isinstance(chosen, Fermat):
         _check_is_fermat(test_set, outputs)
     if unproven and seed is None and isinstance(chosen, Generated):
-        _check_seed(test_set, {key: outputs[key] for key in unproven})
+        _check_seed(test_set, outputs, unproven)
     own_name = path.resolve().name if path.is_dir() else path.stem
     return store.ensure(GivenOutputs(own_name if name is None else name, test_set, outputs))
 
@@ -105,24 +108,29 @@ def _check_is_fermat(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
     order = (key_of(view, problem) for problem in spread(operations()))
     selected = list(islice((key for key in order if key in test_set.items), len(asked[view])))
     is_selection = set(selected) == asked[view] and len(selected) >= _FEWEST_SELECTED
-    if not is_selection and not _fits(test_set, outputs):
+    if not is_selection and not _fits(test_set, outputs, _first(test_set, outputs)):
         raise NumeracyError(
             "The ids are plain numbers, which may be FERMAT's or your own. Say which with "
             "--problems: fermat, or the file that the outputs answer."
         )
 
 
-def _check_seed(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
-    drawn = {key: row for key, row in outputs.items() if is_drawn(test_set.items[key].view)}
-    if drawn and not _fits(test_set, drawn):
+def _check_seed(test_set: TestSet, outputs: Mapping[str, Row], keys: Iterable[str]) -> None:
+    drawn = _first(test_set, (key for key in keys if is_drawn(test_set.items[key].view)))
+    if drawn and not _fits(test_set, outputs, drawn):
         raise NumeracyError(
-            f"The numbers of views such as {test_set.items[next(iter(drawn))].view} depend on a "
+            f"The numbers of views such as {drawn[0].view} depend on a "
             "seed, which these rows do not show. Give --seed (numeracy views uses 0 unless told "
             "otherwise), or give the views file as --problems."
         )
 
 
-def _fits(test_set: TestSet, outputs: Mapping[str, Row]) -> bool:
+def _first(test_set: TestSet, keys: Iterable[str]) -> list[Item]:
+    """As many of some items as a check needs, view by view."""
+    return heapq.nsmallest(_MOST_TRIED, map(test_set.items.__getitem__, keys), lambda it: it.view)
+
+
+def _fits(test_set: TestSet, outputs: Mapping[str, Row], items: list[Item]) -> bool:
     """Whether the outputs hold these items' own numbers more often than chance can explain.
 
     Chance is how often they hold those of the next item of their view. A number that a drawn view
@@ -134,7 +142,6 @@ def _fits(test_set: TestSet, outputs: Mapping[str, Row]) -> bool:
         kept = shown(original) if is_drawn(item.view) else ()
         return {parse_number(item.gold).value, *shown(item)}.difference(kept)
 
-    items = sorted(map(test_set.items.__getitem__, outputs), key=lambda it: it.view)[:_MOST_TRIED]
     texts = [outputs[key_of(item.view, item.id)]["output"] for item in items]
     if len(items) > 1 and all(map(is_correct, texts, (item.gold for item in items))):
         return True
@@ -175,38 +182,40 @@ def _is_from_fermat(listed: Listed) -> bool:
     return all((item.id, item.view, item.question.strip()) in released for item in listed.items)
 
 
-def _read_outputs(file: RecordFile, test_set: TestSet) -> tuple[dict[str, Row], list[str]]:
+def _read_outputs(
+    file: RecordFile, test_set: TestSet
+) -> tuple[SpillingDict[Row], Mapping[str, None]]:
     """The outputs, and the keys of those whose rows do not show which item they answer."""
-    lines: dict[str, int] = {}
-    unproven = []
+    outputs, lines, unproven = SpillingDict[Row](), SpillingDict[int](), SpillingDict[None]()
     items, title = test_set.items, TITLES.get(test_set.problems.name, test_set.problems.name)
 
-    def convert(record: Record) -> tuple[str, Row] | None:
+    def take(record: Record) -> None:
         problem, view = record.required("id"), parse_view(record.required("view"))
         key = key_of(view, problem)
-        if key not in items:
+        if not (item := items.get(key)):
             raise NumeracyError(f"There is no item {problem[:40]!r} in the view {view} of {title}.")
-        if HASH in record.fields and record.fields[HASH] != items[key].digest:
+        if HASH in record.fields and record.fields[HASH] != item.digest:
             raise NumeracyError(
                 f"The request was not for {title}. Are --problems and --seed right?"
             )
         if HASH in record.fields and "failed" in record.fields:
-            return None
+            return
         if key in lines:
             raise NumeracyError(f"This id and view are already on line {lines[key]}.")
         lines[key] = record.line
-        if record.text("question") not in ("", items[key].question.strip()):
+        if record.text("question") not in ("", item.question.strip()):
             raise NumeracyError(f"The question is not that of {title}. Is --seed right?")
         is_shown = HASH in record.fields or record.text("question")
-        if not is_shown and record.text("answer") != items[key].gold:
-            unproven.append(key)
+        if not is_shown and record.text("answer") != item.gold:
+            unproven[key] = None
         output = record.fields.get("output", ())  # a row that lacks one has a fault
         if isinstance(output, str | bool | Decimal | None):
             output = whole_characters("" if output is None else str(output))
         if (flag := record.text("truncated").lower()) not in _FLAGS:
             raise NumeracyError("truncated must be true or false.")
-        return key, output_row(output, _FLAGS[flag])
+        outputs[key] = output_row(output, _FLAGS[flag])
 
-    if not (outputs := dict(filter(None, file.read(COLUMNS, convert)))):
+    file.feed(COLUMNS, take)
+    if not outputs:
         raise NumeracyError(f"Every request in {file.path} failed, so there is nothing to score.")
     return outputs, unproven

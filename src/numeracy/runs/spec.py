@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 from types import MappingProxyType
@@ -104,7 +104,7 @@ class RunSpec(ABC):
         """Fails on bad input before the store makes a folder."""
 
     @abstractmethod
-    def compute(self, journal: Journal) -> tuple[list[Row], dict[str, Any]]:
+    def compute(self, journal: Journal) -> tuple[Iterable[Row], dict[str, Any]]:
         """Its rows, and what its manifest should add. The journal survives a kill."""
 
     def refreshed(self, run: Run) -> list[Row]:

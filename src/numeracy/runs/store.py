@@ -5,10 +5,11 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ JOURNAL = "journal.jsonl"
 # The profile of a run that a user asked for by a command, outside any experiment's plan.
 CUSTOM = "custom"
 _LOCK = "run.lock"
+_PART_ROWS = 25_000
 _FIELDS = {"experiment", "model", "method", "seed", "settings", "profile", "finished", "items"}
 
 Row = dict[str, Any]
@@ -40,8 +42,8 @@ class Run:
 
     folder: Path
     manifest: dict[str, Any]
-    # If given, these are read in place of the rows on disk.
-    fresh_rows: list[Row] | None = field(default=None, compare=False, repr=False)
+    # If given, these JSON lines are read in place of the rows on disk.
+    held: bytes | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -97,32 +99,55 @@ class Run:
             record = _record_type(tuple(fields or rows[0]))
             return [msgspec.convert(row, record) for row in rows]
 
+    def with_rows(self, rows: Sequence[Row]) -> "Run":
+        """The same run, to be read as if it had these rows. Its files are left alone."""
+        return Run(self.folder, self.manifest, _as_lines(rows))
+
+    def parts(self) -> Iterator["Run"]:
+        """Its rows as runs that each fit in memory. One on FERMAT is never cut."""
+        if self.held is not None or self.manifest["items"] <= _PART_ROWS:
+            yield self
+            return
+        count = 0
+        with self._opened() as stream:
+            while lines := list(islice(stream, _PART_ROWS)):
+                count += len(lines)
+                yield Run(self.folder, self.manifest | {"items": len(lines)}, b"".join(lines))
+        self._check_count(count)
+
     def update(self, rows: Sequence[Row], **fields: Any) -> bool:
         """Stores rows that were derived afresh, and these fields. Tells whether a row changed."""
-        lines = _as_lines(rows)
         try:
-            is_changed = Run(self.folder, self.manifest)._lines() != lines
+            is_changed = Run(self.folder, self.manifest)._lines() != _as_lines(rows)
         except NumeracyError:
             is_changed = True
         if is_changed:
-            _write(self.folder / PREDICTIONS, gzip.compress(lines, mtime=0))
+            _write_rows(self.folder, rows)
         if (manifest := self.manifest | fields | {"items": len(rows)}) != self.manifest:
             _write_manifest(self.folder, manifest)
         return is_changed
 
     def _lines(self) -> bytes:
-        if self.fresh_rows is not None:
-            return _as_lines(self.fresh_rows)
+        if self.held is not None:
+            return self.held
+        with self._opened() as stream:
+            return stream.read()
+
+    @contextmanager
+    def _opened(self) -> Iterator[gzip.GzipFile]:
         try:
-            return gzip.decompress((self.folder / PREDICTIONS).read_bytes())
+            with gzip.open(self.folder / PREDICTIONS) as stream:
+                yield stream
         except (OSError, EOFError, zlib.error) as error:
             raise damaged(self.folder / PREDICTIONS, error) from error
 
     def _whole(self, rows: list[Any]) -> list[Any]:
-        if len(rows) != self.manifest["items"]:
-            cause = f"{len(rows)} rows, not {self.manifest['items']}"
-            raise damaged(self.folder / PREDICTIONS, cause)
+        self._check_count(len(rows))
         return rows
+
+    def _check_count(self, count: int) -> None:
+        if count != self.manifest["items"]:
+            raise damaged(self.folder / PREDICTIONS, f"{count} rows, not {self.manifest['items']}")
 
 
 @dataclass(frozen=True)
@@ -174,10 +199,9 @@ def is_finished(folder: Path) -> bool:
     return (folder / MANIFEST).exists()
 
 
-def finish(folder: Path, manifest: Mapping[str, Any], rows: Sequence[Row]) -> None:
+def finish(folder: Path, manifest: Mapping[str, Any], rows: Iterable[Row]) -> None:
     """Writes a run. The manifest comes last, since it marks the run as finished."""
-    _write(folder / PREDICTIONS, gzip.compress(_as_lines(rows), mtime=0))
-    _write_manifest(folder, {"format": FORMAT, **manifest, "items": len(rows)})
+    _write_manifest(folder, {"format": FORMAT, **manifest, "items": _write_rows(folder, rows)})
 
 
 @contextmanager
@@ -203,9 +227,15 @@ def _as_lines(rows: Sequence[Row]) -> bytes:
 
 
 def _write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
-    _write(folder / MANIFEST, (json.dumps(manifest, indent=1) + "\n").encode())
+    with replacing(folder / MANIFEST) as stream:
+        stream.write((json.dumps(manifest, indent=1) + "\n").encode())
 
 
-def _write(file: Path, content: bytes) -> None:
-    with replacing(file) as stream:
-        stream.write(content)
+def _write_rows(folder: Path, rows: Iterable[Row]) -> int:
+    """Gives their number. The same rows give the same bytes, since no name or time is written."""
+    rows, count = iter(rows), 0
+    with replacing(folder / PREDICTIONS) as file, gzip.GzipFile("", "wb", 9, file, 0) as stream:
+        while some := list(islice(rows, 1000)):
+            stream.write(_as_lines(some))
+            count += len(some)
+    return count

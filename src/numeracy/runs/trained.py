@@ -203,7 +203,7 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
         """For a likelihood, the gold comes too, written as in training: FERMAT's 13.0 is 13."""
         if not self.likelihood:
             return super().prompts()
-        items = self.test_set.items.items()
+        items = self.test_set.items.pairs()
         return {key: json.dumps([it.question, plain(Fraction(it.gold))]) for key, it in items}
 
     def answer(self, prompts: list[str]) -> Answers:

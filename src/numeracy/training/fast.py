@@ -68,7 +68,7 @@ class ScaledAdam(torch.optim.AdamW):
         super().__init__(groups, betas=(0.9, 0.98), weight_decay=0, fused=True)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for table, rows in self._rows.items():
             rows.copy_(table[self._tokens])
             rows.grad = table.grad[self._tokens]

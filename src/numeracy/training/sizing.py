@@ -7,13 +7,20 @@ import torch
 import transformers
 from transformers.pytorch_utils import Conv1D
 
+from numeracy.digits.attaching import check_family
 from numeracy.models.checkpoint import Checkpoint
+from numeracy.models.hardware import product_rate, training_type
 from numeracy.models.loading import load_config
 from numeracy.training.miniature import random_t5
-from numeracy.training.recipe import USUAL_QUESTION_TOKENS, USUAL_TOKENS, Recipe
+from numeracy.training.recipe import USUAL_QUESTION_TOKENS, USUAL_TOKENS, Recipe, fast_recipe
+from numeracy.wording import counted
 
 # The layers of a seq2seq model that are applied to each token of the question.
 READS_QUESTION = re.compile(r"(?:^|\.)encoder\.|(?:EncDecAttention|encoder_attn)\.[kv]")
+# A step passes forwards once, and backwards for twice as long.
+PASSES_IN_TRAINING = 3
+# The share of a processor's matrix rate that an estimate assumes.
+PROCESSOR_SHARE = 0.5
 _MINIATURES_WORDS = 500
 # A weight, its gradient, AdamW's two moments, and a copy in bfloat16.
 _BYTES_IN_TRAINING = 18
@@ -68,3 +75,21 @@ class ModelSize(NamedTuple):
         """With a whole batch of usual problems. A step needs less when it is taken in pieces."""
         batch = _BYTES_AN_ACTIVATION * Recipe.batch_size * self.activations
         return (_BYTES_IN_TRAINING * self.parameters + batch) / 1e9
+
+
+def time_on_processor(recipe: Recipe, checkpoint: Checkpoint) -> str:
+    """Tells a user with no GPU how long the talk's recipe will take, and of the other."""
+    check_family(load_config(checkpoint), repr(checkpoint.name))
+    operations = PASSES_IN_TRAINING * ModelSize.of(checkpoint).operations
+    each = operations / (PROCESSOR_SHARE * product_rate(training_type("cpu")))
+    own, fast = (_duration(each * r.steps * r.batch_size) for r in (recipe, fast_recipe("")))
+    return (
+        f"There is no GPU. On this processor the whole run will take an estimated {own}, unless it "
+        f"stops early. --recipe fast is made for a small budget, and would take about {fast}."
+    )
+
+
+def _duration(seconds: float) -> str:
+    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
+    name, size = next((unit for unit in units if seconds >= 2 * unit[1]), units[-1])
+    return counted(max(round(seconds / size), 1), name)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,12 +14,13 @@ from numeracy.digits.methods import CE_WEIGHT, PLAIN, Method
 from numeracy.digits.own_methods import get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
-from numeracy.models.checkpoint import has_weights
+from numeracy.models.catalogue import SUGGESTED
+from numeracy.models.checkpoint import Checkpoint, has_weights, locate, tidy_name
 from numeracy.training import processes
 
 if TYPE_CHECKING:
-    from numeracy.models.checkpoint import Checkpoint
     from numeracy.training.corpus import Corpus, Texts
+    from numeracy.training.recipe import Recipe
 
 RECORD = "training.json"
 FORMAT = 1
@@ -80,7 +82,6 @@ def train(
     The same call resumes a killed run, and returns at once for a finished one. The arguments are
     those of `numeracy train`. Raises NumeracyError, a ValueError, on wrong input.
     """
-    from numeracy.models.checkpoint import tidy_name
     from numeracy.training.corpus import Corpus
     from numeracy.training.recipe import FROM_SCRATCH, LORA_RATE, named_recipe
 
@@ -101,7 +102,22 @@ def train(
     }
     base = named_recipe(recipe, str(model) if model in FROM_SCRATCH else tidy_name(str(model)))
     own = replace(base, **{name: value for name, value in given.items() if value is not None})
-    return train_on(Corpus.open(own, templates, keep_faulty), Path(out).expanduser())
+    corpus, folder = Corpus.open(own, templates, keep_faulty), Path(out).expanduser()
+    if not (own.fast or own.is_miniature or (folder / RECORD).exists()) and processes.is_first():
+        _say_how_long(own)
+    return train_on(corpus, folder)
+
+
+def _say_how_long(recipe: "Recipe") -> None:
+    from numeracy.models.hardware import best_device
+    from numeracy.training.sizing import time_on_processor
+
+    if best_device() == "cpu":
+        print(time_on_processor(recipe, _locate(recipe.model)), file=sys.stderr)
+
+
+def _locate(model: str) -> Checkpoint:
+    return locate(model, ("miniature", *SUGGESTED))
 
 
 def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) -> Training:
@@ -109,11 +125,7 @@ def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) 
 
     It starts from the model in `after`, if given, and else from the recipe's.
     """
-    from numeracy.models.catalogue import SUGGESTED
-    from numeracy.models.checkpoint import locate
-
-    recipe, name = corpus.recipe, str(after or corpus.recipe.model)
-    start = None if recipe.is_miniature else locate(name, ("miniature", *SUGGESTED))
+    start = None if corpus.recipe.is_miniature else _locate(str(after or corpus.recipe.model))
     if processes.is_first():
         _lead(corpus, start, folder)
     else:
@@ -127,7 +139,7 @@ def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) 
     return Training(folder)
 
 
-def _lead(corpus: "Corpus | Texts", start: "Checkpoint | None", folder: Path) -> None:
+def _lead(corpus: "Corpus | Texts", start: Checkpoint | None, folder: Path) -> None:
     """The first process's part of a run: only it holds the folder and writes the results."""
     from filelock import FileLock
 
