@@ -53,7 +53,6 @@ def headlines(plan):
 NOT_RECORDED = {
     "testbed": "ntl placebo digits-long agg-long aux-long diversified-svamp answer rephrase sv "
     "fobar agg-control odometer fourier aux-soft cwt",
-    "testbed_trials": "aux-soft",
     "pretraining": "words both",  # out of domain
 }
 
