@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from numeracy import api
-from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN
+from numeracy.digits.methods import METHODS, PLAIN
 from numeracy.errors import NumeracyError
 from numeracy.files import write_lines
 from numeracy.locations import checkout, recorded_runs, workspace
@@ -250,7 +250,7 @@ def train(
     seed: int = 42,
     method: Annotated[str, typer.Option(help=f"A number method: {_METHODS}.")] = PLAIN,
     ce_weight: Annotated[
-        float | None, typer.Option(help=f"Lambda, for aux and aux-soft.  [default: {CE_WEIGHT}]")
+        float | None, typer.Option(help="Lambda, for aux and aux-soft.  [default: its own]")
     ] = None,
     lora: Annotated[bool, typer.Option("--lora", help="Train and save only an adapter.")] = False,
 ) -> None:

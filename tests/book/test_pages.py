@@ -139,7 +139,7 @@ def test_every_page_has_a_title_of_its_own_and_its_contents_at_any_width(book, p
     page.goto((book / "notebooks/bootstrap.html").as_uri())
     for width in (390, 1280, 1700):
         page.set_viewport_size({"width": width, "height": 900})
-        lists = (".tools summary", ".bd-sidebar-secondary .page-toc")
+        lists = (".tools summary", ".bd-sidebar-secondary nav.page-toc")
         assert any(page.locator(each).is_visible() for each in lists)
 
 

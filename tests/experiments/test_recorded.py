@@ -12,7 +12,7 @@ import numeracy
 from numeracy.analysis.evaluations import Scores
 from numeracy.bootstrap import curricula
 from numeracy.bootstrap.writers import LocalWriter
-from numeracy.digits.methods import CE_WEIGHT, METHODS
+from numeracy.digits.methods import METHODS
 from numeracy.experiments import EXPERIMENTS, augmentation, bootstrap, knn, testbed, zero_shot
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
@@ -165,8 +165,8 @@ def test_the_recorded_settings_are_those_that_the_trials_chose(plan):
     trials = numeracy.predictions("testbed_trials", store=plan).fillna({"ce_weight": 1})
     by_test = trials.groupby(["method", "ce_weight", "problems"])["correct_strict"].mean()
     merit = by_test.groupby(["method", "ce_weight"]).mean()
-    for method in {*trials["method"]} & {m.name for m in METHODS.values() if m.takes_ce_weight}:
-        assert merit[method].idxmax() == CE_WEIGHT
+    chosen = {method.name: method.ce_weight for method in METHODS.values() if method.ce_weight}
+    assert {method: merit[method].idxmax() for method in chosen} == chosen
     best = max(VARIANTS, key=lambda variant: merit[variant.name, 1])
     ours = METHODS["places"]
     assert (best.aggregator, best.embedding.args, best.loss) == (

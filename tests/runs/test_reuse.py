@@ -130,9 +130,12 @@ def test_every_recorded_run_would_be_reused(root, data, checkpoint):
     checkpoint(bootstrap.writer(plan.selection))
     for spec in plan.specs:
         if run := plan.run(spec):
-            assert not changed_inputs(spec.inputs())
-            revision = {key: run.manifest[key] for key in run.manifest.keys() & {"revision"}}
-            assert plan.store.folder(spec.description | revision) == run.folder
+            own = {
+                "revision": run.manifest.get("revision"),
+                "inputs": changed_inputs(spec.inputs()),
+            }
+            identity = spec.description | {name: value for name, value in own.items() if value}
+            assert plan.store.folder(identity) == run.folder
 
 
 def test_a_store_of_the_first_release_has_its_runs_stand_in(tmp_path):

@@ -12,7 +12,6 @@ from transformers.utils.hub import cached_file
 
 from numeracy.digits.aggregators import AGGREGATORS, Function
 from numeracy.digits.methods import (
-    CE_WEIGHT,
     METHODS,
     OWN_FUNCTION,
     Embedder,
@@ -67,7 +66,8 @@ def attach_method(
     _hook_inputs(model, tokenizer, method)
     hooks = model.numeracy_hooks
     if method.loss:
-        change = _ChangeLoss(method, SpanReader(tokenizer, OPEN), ce_weight or CE_WEIGHT)
+        weight = ce_weight or method.ce_weight or 1
+        change = _ChangeLoss(method, SpanReader(tokenizer, OPEN), weight)
         hooks.append(called.register_forward_hook(change, with_kwargs=True))
     if hooks and not hasattr(model, "peft_config"):
         body = model.base_model if is_causal else model.get_encoder()

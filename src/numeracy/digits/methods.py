@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 PLAIN = "digits"
 OWN_FUNCTION = "own function"
-# Lambda, the cross-entropy's share of the loss. It did best of those tried on development data.
-CE_WEIGHT = 0.99
 NTL_WEIGHT = 0.3
 # The least distance, as a share of a digit embedding's mean norm. At zero, the loss has no bottom.
 FLOOR = 0.01
@@ -48,7 +46,7 @@ class Step(NamedTuple):
     labels: Tensor
     cross_entropy: Tensor
     reader: SpanReader  # finds the numbers in the labels
-    ce_weight: float
+    ce_weight: float  # lambda, the cross-entropy's share of the loss
 
     @property
     def digit_logits(self) -> Tensor:
@@ -91,7 +89,8 @@ class Method:
     loss: Callable[[Step], Tensor] | None = None
     _: KW_ONLY
     title: str = ""  # for tables, which otherwise show the name
-    takes_ce_weight: bool = False
+    # The default lambda, if its loss takes one. Ours did best of those tried on development data.
+    ce_weight: float | None = None
     ties_embeddings: bool = False
     # The checksum of the file that a user's method was read from.
     source: str = field(default="", repr=False)
@@ -241,12 +240,12 @@ METHODS = {
         Method("placebo", "placebo", title="Another number's vector (placebo)"),
         Method("odometer", "odometer", title="Odometer"),
         Method("fourier", "fourier", title="Fourier"),
-        Method("aux", loss=_with_auxiliary, title="Digits + Aux Loss", takes_ce_weight=True),
+        Method("aux", loss=_with_auxiliary, title="Digits + Aux Loss", ce_weight=0.99),
         Method(
             "aux-soft",
             loss=_with_soft_auxiliary,
             title="Differentiable aux loss",
-            takes_ce_weight=True,
+            ce_weight=0.9,
         ),
         Method("ntl", loss=with_number_token_loss, title="Number Token Loss"),
         Method("cwt", loss=_contrastive_tying, title="Contrastive tying", ties_embeddings=True),
@@ -258,8 +257,8 @@ METHODS = {
 def check_ce_weight(method: Method, weight: object) -> None:
     if weight is None:
         return
-    if not method.takes_ce_weight:
-        takers = " and ".join(name for name, each in METHODS.items() if each.takes_ce_weight)
+    if not method.ce_weight:
+        takers = " and ".join(name for name, each in METHODS.items() if each.ce_weight)
         raise NumeracyError(f"Only {takers} take a weight for the cross-entropy.")
     if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight <= 1:
         raise NumeracyError(

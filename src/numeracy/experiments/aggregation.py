@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from numeracy.analysis.claims import Claim, Comparison, Effect
 from numeracy.data.fermat import read_view
 from numeracy.data.templates import resembler
-from numeracy.digits.methods import CE_WEIGHT, METHODS, PLAIN, Method
+from numeracy.digits.methods import METHODS, PLAIN, Method
 from numeracy.digits.own_methods import is_reference
 from numeracy.experiments import testbed
 from numeracy.experiments.experiment import Experiment
@@ -119,7 +119,7 @@ def comparisons(selection: Selection) -> Iterator[Comparison]:
 def plan(selection: Selection) -> Iterator[RunSpec]:
     size = SIZES[selection.profile]
     methods = selection.arms(METHODS, size.methods)
-    weighted = (Arm.of(method) for method in methods if METHODS[method].takes_ce_weight)
+    weighted = (Arm.of(method) for method in methods if METHODS[method].ce_weight)
     tried = [replace(arm, ce_weight=weight) for arm in weighted for weight in size.ce_weights]
     tried += map(Arm.of, size.variants if "places" in methods else ())
     yield from testbed.trials(selection, [testbed.DIGITS, *tried] if tried else [], _TRIAL_SEEDS)
@@ -130,7 +130,7 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
 
 
 def _with_method(base: FineTuned, method: str) -> Trained:
-    weight = CE_WEIGHT if METHODS[method].takes_ce_weight else None
+    weight = METHODS[method].ce_weight
     return base.trained.but(method=None if method == PLAIN else method, ce_weight=weight)
 
 

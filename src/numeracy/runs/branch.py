@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from numeracy import environment
 from numeracy.data.views import VIEWS
-from numeracy.digits.methods import CE_WEIGHT, PLAIN, Method
+from numeracy.digits.methods import PLAIN, Method
 from numeracy.digits.own_methods import get_method
 from numeracy.errors import NumeracyError
 from numeracy.fermat.sets import SIZES, Fermat, open_set
@@ -50,8 +50,7 @@ class Arm:
     def of(cls, given: str | Method) -> "Arm":
         """The arm of a number method."""
         method = get_method(given)
-        weight = CE_WEIGHT if method.takes_ce_weight else None
-        return cls(method.name, given, method.source or None, weight)
+        return cls(method.name, given, method.source or None, method.ce_weight)
 
     @property
     def settings(self) -> dict[str, Any]:

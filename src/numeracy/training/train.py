@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from numeracy.digits.methods import CE_WEIGHT, PLAIN, Method
+from numeracy.digits.methods import PLAIN, Method
 from numeracy.digits.own_methods import get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
@@ -86,8 +86,6 @@ def train(
     from numeracy.training.recipe import FROM_SCRATCH, LORA_RATE, named_recipe
 
     method = get_method(method)
-    if method.takes_ce_weight and ce_weight is None:
-        ce_weight = CE_WEIGHT  # so that the record has it
     given: dict[str, Any] = {
         "examples": examples,
         "mix": mix,
@@ -97,7 +95,7 @@ def train(
         "batch_size": batch_size,
         "seed": seed,
         "method": None if method.name == PLAIN else method,
-        "ce_weight": ce_weight,
+        "ce_weight": method.ce_weight if ce_weight is None else ce_weight,
         "lora": bool(lora),
     }
     base = named_recipe(recipe, str(model) if model in FROM_SCRATCH else tidy_name(str(model)))
