@@ -68,12 +68,13 @@ numeracy.show(
 # numbers](testbed.ipynb#the-idea), where there is more room to improve. The advice follows one
 # rule. **Try** a change if its interval is above zero there or on FERMAT. **Skip** it if both
 # intervals end below 1.5 points. The rule was not fixed in advance, and the intervals are not
-# widened for the number of rows, so confirm a gain before you rely on it.
+# widened for the number of rows, so confirm a gain before you rely on it. The extra examples of
+# Scaled come from the same stories, and those of Diversified from [new ones](augmentation.ipynb).
 
 # %%
 contrasts = {
     "aggregation": ("digits", "a number method"),
-    "augmentation": ("base", "half as many examples and steps again"),
+    "augmentation": ("base", "50% more examples"),
     "bootstrap": ("repeated", "new questions in place of repeats"),
 }
 tests = ["unseen combinations", "fermat"]

@@ -92,19 +92,31 @@ def contrasts(rows, by=()):
     return pd.concat([size.assign(figure="minus Base"), diversity.assign(figure="minus Scaled")])
 
 
-numeracy.show(contrasts(rows), "Paired differences.", rows="method", columns="problems", store=runs)
+paired = contrasts(rows)
+numeracy.show(paired, "Paired differences.", rows="method", columns="problems", store=runs)
 
 # %% [markdown]
 # ## What it means
 #
 # More examples of the same stories teach the arithmetic, and new stories should teach reading. Two
 # of the tests tell those apart. Unseen combinations are new numbers in familiar stories, so they
-# test the arithmetic, and unseen wordings also test reading. Compare Diversified with Scaled on
-# both. But the miniature learns its words from the templates alone, while a pretrained model brings
-# them along, so new templates may do other work there.
+# test the arithmetic, and unseen wordings also test reading.
+
+# %%
+gain = paired[paired["method"] == "diversified"].set_index("problems")["value"]
+numeracy.say(
+    "Against more of the same, new templates change accuracy by {arithmetic:+.1f} points on unseen "
+    "combinations, and by {reading:+.1f} on unseen wordings.",
+    arithmetic=gain.get("unseen combinations"),
+    reading=gain.get("unseen wordings"),
+)
+
+# %% [markdown]
+# The miniature learns its words from the templates alone, while a pretrained model brings them
+# along, so new templates may do other work there.
 #
-# **Try it.** In the cell above, give `contrasts` the argument `by="operation"`. Do the new
-# templates help some operations and hurt others?
+# **Try it.** In the code of the table above, give `contrasts` the argument `by="operation"`. Do
+# the new templates help some operations and hurt others?
 #
 # ## More detail
 #

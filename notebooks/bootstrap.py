@@ -74,7 +74,8 @@ by_hand += "\nIf the answer to this question is 20, what is the value of x?"
 
 backward = numeracy.backward_questions(question, "5*4")
 assert backward["question"][0] == by_hand
-numeracy.show(backward.drop(columns="skipped"), "The library makes one for each number.")
+backward = backward.drop(columns="skipped").assign(kind=backward["kind"].str.upper())
+numeracy.show(backward, "The library makes one for each number.")
 
 # %% [markdown]
 # ## The paper's table, and ours
@@ -115,7 +116,20 @@ numeracy.show(
 
 # %% [markdown]
 # ## What it means
-#
+
+# %%
+of_all = both[both["method"] == "all"].set_index(["figure", "problems"])["value"]
+numeracy.say(
+    "Added to the originals, all four kinds change accuracy on FERMAT by {added:+.1f} points. "
+    "Against as many repeats, the change is {equal:+.1f} there, {familiar:+.1f} on the training "
+    "stories with new numbers, and {backward:+.1f} on backward questions of the FOBAR kind.",
+    added=of_all.get(("added", "fermat")),
+    equal=of_all.get(("at equal size", "fermat")),
+    familiar=of_all.get(("at equal size", "unseen combinations")),
+    backward=of_all.get(("at equal size", "backward, FOBAR")),
+)
+
+# %% [markdown]
 # Read the two baselines together. An arm that beats the originals alone may owe that to its extra
 # steps. An arm that loses to the originals twice has spent steps on questions that teach less, but
 # it may still be worth adding to a small set that cannot usefully be repeated.

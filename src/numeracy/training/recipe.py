@@ -185,7 +185,7 @@ FROM_SCRATCH = {recipe.model: recipe for recipe in (MINIATURE_RECIPE, LARGE_RECI
 
 
 def fast_recipe(model: str) -> Recipe:
-    """The most accuracy from about half an hour of one core. Chosen on development data."""
+    """For a small budget, such as an hour of one core. Its rate was chosen on development data."""
     settings: dict[str, Any] = {"mix": "broad", "epochs": 1, "batch_size": 32, "keep": "last"}
     return Recipe(
         model, 32_000, learning_rate=0.005, weight_decay=0, fast=True, bare=0.6, **settings

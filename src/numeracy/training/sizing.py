@@ -82,7 +82,9 @@ def time_on_processor(recipe: Recipe, checkpoint: Checkpoint) -> str:
     check_family(load_config(checkpoint), repr(checkpoint.name))
     operations = PASSES_IN_TRAINING * ModelSize.of(checkpoint).operations
     each = operations / (PROCESSOR_SHARE * product_rate(training_type("cpu")))
-    own, fast = (_duration(each * r.steps * r.batch_size) for r in (recipe, fast_recipe("")))
+    # A bare sum has about half the tokens of a story.
+    counts = (r.steps * r.batch_size * (1 - r.bare / 2) for r in (recipe, fast_recipe("")))
+    own, fast = (_duration(each * count) for count in counts)
     return (
         f"There is no GPU. On this processor the whole run will take an estimated {own}, unless it "
         f"stops early. --recipe fast is made for a small budget, and would take about {fast}."
