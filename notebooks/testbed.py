@@ -127,13 +127,22 @@ numeracy.show(
 # branch twice as long, against Digits at that length.
 
 # %%
-longer = rows[rows["method"].str.endswith("-long")]
+longer = numeracy.changes(rows[rows["method"].str.endswith("-long")], baseline="digits-long")
 numeracy.show(
-    numeracy.changes(longer, baseline="digits-long"),
+    longer,
     "Changes from Digits, with branches of 2,000 steps.",
     rows="method",
     columns="problems",
     store=runs,
+)
+
+# %%
+ends = longer[longer["problems"] == "fermat"].set_index("method")["high"]
+numeracy.say(
+    "On FERMAT, the intervals of the longer branches allow a gain of at most {agg:.1f} points for "
+    "[AGG], and {aux:.1f} for the auxiliary loss.",
+    agg=ends.get("agg-long"),
+    aux=ends.get("aux-long"),
 )
 
 # %% [markdown]

@@ -95,6 +95,16 @@ def test_no_page_is_wider_than_a_phone_or_a_laptop(book, page):
             assert table.evaluate("box => box.scrollWidth <= box.clientWidth"), file.name
 
 
+def test_the_plot_of_the_claims_needs_no_scrolling_on_a_phone_or_a_laptop(book, page):
+    for width, is_tall in ((390, True), (1280, False)):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto((book / "index.html").as_uri())
+        plot = page.locator(".plot").first
+        assert plot.evaluate("plot => plot.scrollWidth <= plot.clientWidth")
+        size = plot.locator("img").bounding_box()
+        assert (size["height"] > size["width"]) == is_tall
+
+
 def test_a_models_text_stays_text_in_both_themes(book, page):
     page.goto((book / "notebooks/why_numeracy.html").as_uri())
     assert page.locator("td.quoted", has_text=SCRIPT).count() == 6

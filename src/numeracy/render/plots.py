@@ -118,12 +118,15 @@ def forest(
         raise NumeracyError(f"Only a DataFrame can be plotted, not a {type(table).__name__}.")
     if table.empty:
         return markup.not_run(caption)
-    figure = forest_figure(table, rows, panels, colour, store, within)
+    figure, narrow = (
+        forest_figure(table, rows, panels, colour, store, within, each) for each in (False, True)
+    )
     said = (
         f"{', '.join(title_of(row[n], n, store) for n in (panels, rows) if n)}: {estimate_of(row)}"
         for row in table.to_dict("records")
     )
-    return _embedded(figure, caption, f"A forest plot of changes in points. {'; '.join(said)}.")
+    alt = f"A forest plot of changes in points. {'; '.join(said)}."
+    return _embedded(figure, caption, alt, narrow)
 
 
 def forest_figure(
@@ -133,7 +136,9 @@ def forest_figure(
     colour: str | None,
     plan: Plan | None,
     within: float = math.inf,
+    is_narrow: bool = False,
 ) -> Figure:
+    """A narrow one is for a phone: its labels have shorter lines, and its panels are stacked."""
     for name in {rows, panels, colour, "value", "low", "high"}.difference(table.columns, [None]):
         raise unknown("column", name, map(str, table.columns))
     if table.duplicated([name for name in (rows, panels) if name]).any():
@@ -141,11 +146,13 @@ def forest_figure(
             f"Two figures would share a line of {rows!r}. Select one, or add panels."
         )
     lines, parts = list(table[rows].unique()), _parts(table, panels, plan)
-    labels = [textwrap.fill(title_of(name, rows, plan), _LONGEST_LABEL) for name in lines]
-    height = 0.45 if any("\n" in label for label in labels) else 0.3
+    longest, width = (_LONGEST_LABEL // 2, 4.2) if is_narrow else (_LONGEST_LABEL, 8)
+    labels = [textwrap.fill(title_of(name, rows, plan), longest) for name in lines]
+    height = len(lines) * (0.3 + 0.15 * max(label.count("\n") for label in labels))
+    down, across = (len(parts), 1) if is_narrow else (1, len(parts))
     with style.context("seaborn-v0_8-whitegrid"):
-        figure = Figure(figsize=(8, 1.3 + height * len(lines)), layout="constrained")
-        axes = list(figure.subplots(1, len(parts), squeeze=False, sharey=True)[0])
+        figure = Figure(figsize=(width, 0.7 + down * (0.6 + height)), layout="constrained")
+        axes = list(figure.subplots(down, across, squeeze=False, sharey=True).flat)
     series = list(_parts(table, colour, plan))
     for panel, (title, part) in zip(axes, parts.items(), strict=True):
         panel.axvspan(-NEGLIGIBLE, NEGLIGIBLE, color="#eeeeee", zorder=0)
@@ -165,12 +172,12 @@ def forest_figure(
                 _write_at_edge(panel, row["reported"], lines.index(row[rows]) - 0.3, "reported ")
         panel.set(title=title, ylim=(len(lines) - 0.5, -0.5))
         panel.grid(visible=False, axis="y")
-    axes[0].set_yticks(range(len(lines)), labels, parse_math=False)
-    axes[len(axes) // 2].set_xlabel(
-        f"Measured change in points. Grey is within {NEGLIGIBLE} of zero."
-    )
+    for panel in axes[:down]:
+        panel.set_yticks(range(len(lines)), labels, parse_math=False)
+    said = ("Measured change in points.", f"Grey is within {NEGLIGIBLE} of zero.")
+    axes[-1 if is_narrow else across // 2].set_xlabel(("\n" if is_narrow else " ").join(said))
     if colour:
-        _legend(figure, axes)
+        _legend(figure, axes, 2 if is_narrow else 3)
     return figure
 
 
@@ -183,9 +190,9 @@ def _write_at_edge(axes: Axes, value: float, height: float, what: str = "") -> N
     axes.text(edge, height, text, ha=side, va="center", transform=axes.get_yaxis_transform())
 
 
-def _legend(figure: Figure, axes: list[Axes]) -> None:
+def _legend(figure: Figure, axes: list[Axes], columns: int = 3) -> None:
     keys = {n: h for a in axes for h, n in zip(*a.get_legend_handles_labels(), strict=True)}
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(len(keys), 3))
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(len(keys), columns))
 
 
 def _parts(table: pd.DataFrame, by: str | None, plan: Plan | None) -> dict[str, pd.DataFrame]:
@@ -236,12 +243,18 @@ def _alt_text(table: pd.DataFrame, x: str, y: str, by: list[str | None], plan: P
     return f"{said} {'; '.join(points)}."
 
 
-def _embedded(figure: Figure, caption: str, alt: str) -> Html:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=150, bbox_inches="tight")
-    data = base64.b64encode(image.getvalue()).decode()
+def _embedded(figure: Figure, caption: str, alt: str, narrow: Figure | None = None) -> Html:
+    image = f'<img alt="{escape(alt)}" src="{_as_url(figure)}">'
+    if narrow:
+        source = f'<source media="(max-width: 600px)" srcset="{_as_url(narrow)}">'
+        image = f"<picture>{source}{image}</picture>"
     return Html(
         f'<figure class="figures"><figcaption>{escape(caption)}</figcaption>'
-        f'<div class="plot" tabindex="0"><img alt="{escape(alt)}" '
-        f'src="data:image/png;base64,{data}"></div></figure>'
+        f'<div class="plot" tabindex="0">{image}</div></figure>'
     )
+
+
+def _as_url(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150, bbox_inches="tight")
+    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
