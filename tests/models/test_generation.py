@@ -1,14 +1,17 @@
 import json
 import shutil
 from functools import partial
+from random import Random
 
 import pytest
 import torch
 import transformers
 
 from numeracy import NumeracyError
+from numeracy.models import generation
 from numeracy.models.checkpoint import locate
 from numeracy.models.generation import Generator
+from numeracy.models.kv_cache import InPlaceCache
 from numeracy.models.loading import load_weights
 from numeracy.models.torch_engine import TorchEngine
 
@@ -48,6 +51,7 @@ def reference(model, generator, prompt):
 )
 def test_both_engines_in_batches_write_what_generate_writes_alone(checkpoint, name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(generation, "is_plain_causal", lambda _: False)
     generator = Generator.open(checkpoint(name), 16, as_talk=True)
     assert generator.engine.name == "ctranslate2"
     model = load_weights(checkpoint(name), generator.decoding.seq2seq)
@@ -57,6 +61,22 @@ def test_both_engines_in_batches_write_what_generate_writes_alone(checkpoint, na
     }
     generator.engine = TorchEngine(model)
     assert answers(generator) == fast
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_in_place_cache_holds_what_transformers_own_holds(seed):
+    """Over enough tokens to outgrow its buffer, while rows are dropped, moved and repeated."""
+    random, ours, theirs, rows = Random(seed), InPlaceCache(), transformers.DynamicCache(), 4
+    torch.manual_seed(seed)
+    for _ in range(30):
+        new = torch.randn(2, rows, 3, random.choice([1, 1, 40]), 2)
+        for layer in (0, 1):
+            held = (cache.update(*(new + layer), layer) for cache in (ours, theirs))
+            assert torch.equal(*map(torch.stack, held))
+        kept = torch.tensor(random.choices(range(rows), k=random.randint(1, 6)))
+        rows = len(kept)
+        ours.reorder_cache(kept)
+        theirs.reorder_cache(kept)
 
 
 def test_cut_off_outputs_are_marked(checkpoint, flan):
@@ -74,6 +94,7 @@ def test_ctranslate2_leaves_torch_its_threads(checkpoint, flan, request):
 
 def test_a_chat_template_is_applied_once(checkpoint):
     generator = Generator.open(checkpoint("HuggingFaceTB/SmolLM2-135M-Instruct"), 16)
+    assert generator.engine.name == "transformers"
     text = generator.codec.tokenizer.decode(generator.codec.encode_prompt("Hello"))
     assert text.endswith("<|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n")
     assert text.count("Hello") == 1

@@ -14,7 +14,7 @@ from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.hardware import BatchSize, best_device, device_name, needing_memory
 from numeracy.models.loading import Decoding, Engine
-from numeracy.models.torch_engine import TorchEngine
+from numeracy.models.torch_engine import TorchEngine, is_plain_causal
 
 _PROBES = (
     "A shelf holds 12 jars and 7 are sold. How many are left?",
@@ -51,7 +51,8 @@ class Generator:
         config, tokenizer = loading.load_config(checkpoint), loading.load_tokenizer(checkpoint)
         codec = codec_for(tokenizer, checkpoint.notes)
         decoding = loading.load_decoding(checkpoint, config, tokenizer, max_tokens, as_talk)
-        return cls(config, codec, decoding, _fastest_engine(checkpoint, codec, decoding, precision))
+        engine = _fastest_engine(checkpoint, config, codec, decoding, precision)
+        return cls(config, codec, decoding, engine)
 
     @classmethod
     def of_loaded(cls, model: Any, tokenizer: Any, max_tokens: int) -> "Generator":
@@ -102,14 +103,15 @@ class Generator:
 
 
 def _fastest_engine(
-    checkpoint: Checkpoint, codec: Subwords, decoding: Decoding, precision: str
+    checkpoint: Checkpoint, config: Any, codec: Subwords, decoding: Decoding, precision: str
 ) -> Engine:
     seq2seq, tokenizer = decoding.seq2seq, codec.tokenizer
     # Each use loads afresh, since the converter takes apart the model that it is given.
     load = partial(loading.load_weights, checkpoint, seq2seq)
-    if precision == "float32" and best_device() == "cuda":
+    # CTranslate2 copies a causal model's cache at every token, which makes it the slower there.
+    if precision == "float32" and (best_device() == "cuda" or is_plain_causal(config)):
         with needing_memory("the model's weights"):
-            return TorchEngine(load().to("cuda"))
+            return TorchEngine(load().to(best_device()))
 
     def same_text(folder: Path) -> bool:
         engines = (TorchEngine(load()), Ct2Engine(folder, tokenizer, seq2seq, "float32"))

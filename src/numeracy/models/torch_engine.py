@@ -14,6 +14,7 @@ from transformers import Cache, NoRepeatNGramLogitsProcessor
 from numeracy.digits.tokenization import changes_inputs
 from numeracy.errors import NumeracyError
 from numeracy.models.catalogue import CAUSAL_FAMILIES
+from numeracy.models.kv_cache import InPlaceCache
 from numeracy.models.loading import Decoding, shared_start
 
 # Each row's token, from the logits and from its prompt's index and count of tokens so far.
@@ -64,6 +65,11 @@ class _Batch:
             self.mask = torch.cat([self.mask, mask], dim=1)
 
 
+def is_plain_causal(config: Any) -> bool:
+    """Whether a model is of a causal family that we know, and attends to all earlier tokens."""
+    return config.model_type in CAUSAL_FAMILIES and not getattr(config, "sliding_window", None)
+
+
 class TorchEngine:
     """Generates with transformers, for any model, on the device that it is on."""
 
@@ -76,9 +82,9 @@ class TorchEngine:
         self._last_only = {"logits_to_keep": 1} if trims else {}
         # Padding could shift positions in another architecture, whose prompts so go by length.
         self._pads = config.is_encoder_decoder or config.model_type in CAUSAL_FAMILIES
+        self._is_plain = is_plain_causal(config)
         # A number method must read a question whole, and a sliding window would count the padding.
-        has_hooks = changes_inputs(getattr(config, "numeracy", {}))
-        self._shares = not has_hooks and not getattr(config, "sliding_window", None)
+        self._shares = self._is_plain and not changes_inputs(getattr(config, "numeracy", {}))
 
     def generate(
         self, prompts: list[list[int]], decoding: Decoding, choose: Choice = _likeliest
@@ -111,9 +117,10 @@ class TorchEngine:
                     following[i] = token
             if not following:
                 return outputs
-            batch.keep([alive[i] for i in following])
-            alive = {i: row for row, i in enumerate(following)}
-            last = batch.tokens.new_tensor(list(following.values()))[:, None]
+            order = _closing_gaps({i: alive[i] for i in following})
+            batch.keep([alive[i] for i in order])
+            alive = {i: row for row, i in enumerate(order)}
+            last = batch.tokens.new_tensor([following[i] for i in order])[:, None]
             batch.extend(last, torch.ones_like(last))
 
     def _step(self, batch: _Batch) -> torch.Tensor:
@@ -130,10 +137,12 @@ class TorchEngine:
 
     def _causal(self, prompts: list[tuple[int, ...]]) -> _Batch:
         """The start that all prompts share is read once, and the padding follows it."""
-        if not (self._pads and self._shares and (shared := shared_start(prompts))):
+        cache = InPlaceCache() if self._is_plain else None
+        if not (self._shares and (shared := shared_start(prompts))):
             tokens, mask = self._padded(prompts, "left")
-            return _Batch(tokens, mask if self._pads else None)
-        batch = _Batch(*self._padded([prompts[0][:shared]], "left"))
+            return _Batch(tokens, mask if self._pads else None, cache=cache)
+        tokens, mask = self._padded([prompts[0][:shared]], "left")
+        batch = _Batch(tokens, mask, cache=cache)
         self._step(batch)
         batch.keep([0] * len(prompts))
         batch.extend(*self._padded([prompt[shared:] for prompt in prompts], "left"))
@@ -142,6 +151,13 @@ class TorchEngine:
     def _padded(self, rows: list[tuple[int, ...]], side: str) -> tuple[torch.Tensor, torch.Tensor]:
         tokens = pad_sequence([torch.tensor(row) for row in rows], True, -1, side).to(self.device)
         return tokens.clamp(min=0), (tokens >= 0).long()
+
+
+def _closing_gaps(rows: dict[int, int]) -> list[int]:
+    """The prompts that have these rows, in an order in which as many as can keep their row."""
+    staying = {row: i for i, row in rows.items() if row < len(rows)}
+    moving = (i for i, row in rows.items() if staying.get(row) != i)
+    return [staying[row] if row in staying else next(moving) for row in range(len(rows))]
 
 
 @contextmanager

@@ -1,0 +1,58 @@
+"""A causal model's cache of keys and values that is not copied at every token.
+
+transformers' own is, and over a long answer that takes more time than the model's arithmetic.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import Cache, DynamicLayer
+
+# A layer that is full is copied once, into a buffer with room for this many more tokens.
+_SPARE_TOKENS = 64
+
+
+class _Layer(DynamicLayer):
+    """Its keys and values are views of the start of one buffer, whose first axis parts them."""
+
+    buffer: Tensor
+
+    def update(
+        self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any
+    ) -> tuple[Tensor, Tensor]:
+        (rows, heads, new, width), old = key_states.shape, self.get_seq_length()
+        if not old or old + new > self.buffer.shape[3]:
+            larger = key_states.new_empty(2, rows, heads, old + new + _SPARE_TOKENS, width)
+            if old:
+                larger[:, :, :, :old] = self.buffer[:, :, :, :old]
+            self.buffer, self.is_initialized = larger, True
+        self.buffer[0, :, :, old : old + new] = key_states
+        self.buffer[1, :, :, old : old + new] = value_states
+        return self._show(old + new)
+
+    def keep(self, rows: Tensor, moved: Tensor) -> None:
+        if len(rows) > self.buffer.shape[1]:
+            self.buffer = self.buffer[:, rows]
+        else:
+            self.buffer[:, moved] = self.buffer[:, rows[moved]]
+            self.buffer = self.buffer[:, : len(rows)]
+        self._show(self.get_seq_length())
+
+    def _show(self, length: int) -> tuple[Tensor, Tensor]:
+        self.keys, self.values = self.buffer[:, :, :, :length]
+        return self.keys, self.values
+
+
+class InPlaceCache(Cache):
+    """For a model whose every layer attends to all earlier tokens."""
+
+    def __init__(self) -> None:
+        super().__init__(layer_class_to_replicate=_Layer)
+
+    def reorder_cache(self, beam_idx: Tensor) -> None:
+        """Keeps these rows, in this order. A row that stays in its place is not copied."""
+        moved = (beam_idx != torch.arange(len(beam_idx), device=beam_idx.device)).nonzero()[:, 0]
+        for layer in self.layers:
+            assert isinstance(layer, _Layer)
+            layer.keep(beam_idx, moved)
