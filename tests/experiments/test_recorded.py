@@ -51,8 +51,8 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
-    "testbed": "placebo digits-long agg-long aux-long diversified-svamp answer rephrase sv "
-    "fobar agg-control odometer fourier aux-soft cwt",
+    "testbed": "diversified-svamp answer rephrase sv fobar agg-control placebo odometer "
+    "fourier aux-soft cwt",
     "pretraining": "words both",  # out of domain
 }
 
