@@ -51,8 +51,7 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
-    "testbed": "diversified-svamp answer rephrase sv fobar agg-control placebo odometer "
-    "fourier aux-soft cwt",
+    "testbed": "agg-control placebo odometer fourier aux-soft cwt",
     "pretraining": "words both",  # out of domain
 }
 
