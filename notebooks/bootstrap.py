@@ -129,6 +129,16 @@ numeracy.say(
     backward=of_all.get(("at equal size", "backward, FOBAR")),
 )
 
+# %%
+forward = branches[(branches["problems"] == "fermat") & (branches["method"] != "original")]
+by_kind = numeracy.changes(forward, baseline="repeated", corrected_for=runs.arms_tried)
+ends = by_kind.set_index("method")
+numeracy.say(
+    "The kinds differ. Rephrasing alone changes accuracy on FERMAT by {value:+.2f} points at equal "
+    "size. Its interval, widened for the number of arms, is {low:+.2f} to {high:+.2f}.",
+    **{name: ends[name].get("rephrase") for name in ("value", "low", "high")},
+)
+
 # %% [markdown]
 # Read the two baselines together. An arm that beats the originals alone may owe that to its extra
 # steps. An arm that loses to the originals twice has spent steps on questions that teach less, but
@@ -145,9 +155,8 @@ numeracy.say(
 # ### Judging a single kind
 
 # %%
-forward = branches[(branches["problems"] == "fermat") & (branches["method"] != "original")]
 numeracy.show(
-    numeracy.changes(forward, baseline="repeated", corrected_for=runs.arms_tried),
+    by_kind,
     f"The changes at equal size, with intervals widened for {runs.arms_tried} arms. Judge a single "
     "kind by these.",
     rows="method",

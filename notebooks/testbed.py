@@ -139,8 +139,8 @@ numeracy.show(
 # %%
 ends = longer[longer["problems"] == "fermat"].set_index("method")["high"]
 numeracy.say(
-    "On FERMAT, the intervals of the longer branches allow a gain of at most {agg:.1f} points for "
-    "[AGG], and {aux:.1f} for the auxiliary loss.",
+    "On FERMAT, the intervals of the longer branches allow a gain of at most {agg:.2f} points for "
+    "[AGG], and {aux:.2f} for the auxiliary loss.",
     agg=ends.get("agg-long"),
     aux=ends.get("aux-long"),
 )
