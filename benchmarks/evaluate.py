@@ -132,7 +132,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=FLAN_BASE)
     parser.add_argument("--questions", type=int, default=200)
-    parser.add_argument("--batches", type=int, nargs="+", default=HARNESS_BATCHES, help="lm_eval's")
+    parser.add_argument(
+        "--batches",
+        type=int,
+        nargs="+",
+        default=HARNESS_BATCHES,
+        help="batch sizes to try in lm_eval",
+    )
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
     name, wording = given.model, PROMPTS[protocol_of(given.model).prompt]

@@ -23,7 +23,7 @@ def timed(folder: Path, *arguments: str) -> str:
 
 
 def answer(views: Path, outputs: Path) -> int:
-    """Every other output is right. Gives their number."""
+    """Writes an output for each item, of which every other is right, and returns their number."""
     with views.open() as lines, outputs.open("w") as stream:
         for count, row in enumerate(map(json.loads, lines), 1):
             said = row["answer"] if count % 2 else count

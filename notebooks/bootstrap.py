@@ -121,8 +121,9 @@ numeracy.show(
 of_all = both[both["method"] == "all"].set_index(["figure", "problems"])["value"]
 numeracy.say(
     "Added to the originals, all four kinds change accuracy on FERMAT by {added:+.1f} points. "
-    "Against as many repeats, the change is {equal:+.1f} there, {familiar:+.1f} on the training "
-    "stories with new numbers, and {backward:+.1f} on backward questions of the FOBAR kind.",
+    "Against asking the old questions twice, the change is {equal:+.1f} on FERMAT, {familiar:+.1f} "
+    "on the training stories with new numbers, and {backward:+.1f} on backward questions of the "
+    "FOBAR kind.",
     added=of_all.get(("added", "fermat")),
     equal=of_all.get(("at equal size", "fermat")),
     familiar=of_all.get(("at equal size", "unseen combinations")),
@@ -132,11 +133,11 @@ numeracy.say(
 # %%
 forward = branches[(branches["problems"] == "fermat") & (branches["method"] != "original")]
 by_kind = numeracy.changes(forward, baseline="repeated", corrected_for=runs.arms_tried)
-ends = by_kind.set_index("method")
+by_method = by_kind.set_index("method")
 numeracy.say(
-    "The kinds differ. Rephrasing alone changes accuracy on FERMAT by {value:+.2f} points at equal "
-    "size. Its interval, widened for the number of arms, is {low:+.2f} to {high:+.2f}.",
-    **{name: ends[name].get("rephrase") for name in ("value", "low", "high")},
+    "Rephrasing alone changes accuracy on FERMAT by {value:+.2f} points, against asking the old "
+    "questions twice. Its interval, widened for the number of arms, is {low:+.2f} to {high:+.2f}.",
+    **{name: by_method[name].get("rephrase") for name in ("value", "low", "high")},
 )
 
 # %% [markdown]

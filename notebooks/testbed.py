@@ -137,12 +137,12 @@ numeracy.show(
 )
 
 # %%
-ends = longer[longer["problems"] == "fermat"].set_index("method")["high"]
+upper_ends = longer[longer["problems"] == "fermat"].set_index("method")["high"]
 numeracy.say(
     "On FERMAT, the intervals of the longer branches allow a gain of at most {agg:.2f} points for "
     "[AGG], and {aux:.2f} for the auxiliary loss.",
-    agg=ends.get("agg-long"),
-    aux=ends.get("aux-long"),
+    agg=upper_ends.get("agg-long"),
+    aux=upper_ends.get("aux-long"),
 )
 
 # %% [markdown]

@@ -31,6 +31,7 @@ AddOption = Annotated[
     Path | None, typer.Option(help="A folder of your own runs, to show beside the recorded ones.")
 ]
 
+_CE_WEIGHTS = ", ".join(f"{m.ce_weight} for {m.name}" for m in METHODS.values() if m.ce_weight)
 _METHODS = f"{', '.join(METHODS)}, or your own as file.py:name"
 SETS = "fermat, builtin, svamp, mawps or gsm8k"
 ProblemsArgument = Annotated[str, typer.Argument(help=f"A file of word problems, or {SETS}.")]
@@ -250,7 +251,8 @@ def train(
     seed: int = 42,
     method: Annotated[str, typer.Option(help=f"A number method: {_METHODS}.")] = PLAIN,
     ce_weight: Annotated[
-        float | None, typer.Option(help="Lambda, for aux and aux-soft.  [default: its own]")
+        float | None,
+        typer.Option(help=f"Lambda, the cross-entropy's share.  [default: {_CE_WEIGHTS}]"),
     ] = None,
     lora: Annotated[bool, typer.Option("--lora", help="Train and save only an adapter.")] = False,
 ) -> None:

@@ -51,7 +51,7 @@ def reference(model, generator, prompt):
 )
 def test_both_engines_in_batches_write_what_generate_writes_alone(checkpoint, name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(generation, "is_plain_causal", lambda _: False)
+    monkeypatch.setattr(generation, "is_full_attention_causal", lambda _: False)
     generator = Generator.open(checkpoint(name), 16, as_talk=True)
     assert generator.engine.name == "ctranslate2"
     model = load_weights(checkpoint(name), generator.decoding.seq2seq)

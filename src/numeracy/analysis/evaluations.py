@@ -82,7 +82,7 @@ class Scores:
         return as_scored_now(self.run)
 
     def _table(self, part: Run) -> pd.DataFrame:
-        """Equal names are one object, so that a row of a long run takes only some 60 bytes."""
+        """One part's items. Names are interned, so that a row takes only some 60 bytes."""
         flags = ["flags"] if self.problems == Fermat.name and self.fields == _FIELDS else []
         columns: dict[str, Any] = ViewsRun.table(part, [*self.fields, *flags])
         for name in columns.keys() & _NAMES:
@@ -92,7 +92,7 @@ class Scores:
         return table if self.among is None else table[table["index"].map(str).isin(self.among)]
 
     def reading(self, *fields: str, among: frozenset[str] | None = None) -> "Scores":
-        """The same run, of which only these fields are read."""
+        """The same run, read for only these fields and, if given, the problems `among` some ids."""
         return replace(self, run=self._as_now, fields=fields, among=among)
 
     @cached_property

@@ -35,8 +35,11 @@ def whole_characters(output: str) -> str:
     return output.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def size_of(path: Path, most: int, read: int = 0) -> int:
-    """A file's bytes, of which it may have at `most`. A pipe has as many as were `read`."""
+def checked_size(path: Path, most: int, read: int = 0) -> int:
+    """A file's size in bytes. It refuses a file that is missing, or is larger than `most`.
+
+    A pipe has no size, so the bytes that were `read` from it count instead.
+    """
     if not path.exists() or path.is_dir():
         raise NumeracyError(f"{path} is not a file.")
     if (size := max(path.stat().st_size, read)) > most:
@@ -45,10 +48,10 @@ def size_of(path: Path, most: int, read: int = 0) -> int:
 
 
 def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
-    size_of(path, most)
+    checked_size(path, most)
     with path.open("rb") as stream:
         raw = stream.read(most + 1)
-    size_of(path, most, len(raw))
+    checked_size(path, most, len(raw))
     return raw
 
 
@@ -163,7 +166,7 @@ class RecordFile:
         return converted
 
     def feed(self, columns: Sequence[str], take: Callable[[Record], None]) -> None:
-        """As `read`, for a reader that keeps the records in its own way."""
+        """Gives each record to `take`. The first bad lines are named together, in one error."""
         record, faults = None, []
         for record in self.records(columns):
             try:
@@ -218,7 +221,8 @@ class RecordFile:
 
     def _rows(self, columns: Sequence[str]) -> Iterator[Record]:
         separator, above = self._find_header(columns)
-        csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))  # readers have their own
+        # Whoever uses a cell limits its length, so the csv module's own limit is lifted.
+        csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))
         reader = csv.reader(
             islice(self._lines(), above, None),
             delimiter=separator,

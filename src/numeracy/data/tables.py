@@ -19,8 +19,8 @@ from numeracy.data.records import (
     TITLE_ROWS,
     Record,
     RecordFile,
+    checked_size,
     read_bytes,
-    size_of,
 )
 from numeracy.errors import NumeracyError
 
@@ -42,7 +42,7 @@ def open_rows(path: Path, most: int = MOST_BYTES) -> RecordFile:
     Only one that can be read a line at a time may be larger than `MOST_BYTES`.
     """
     kinds = {b"PK\x03\x04": Workbook, b"PAR1": Parquet}
-    if size_of(path, most) > _READ_AT_ONCE:
+    if checked_size(path, most) > _READ_AT_ONCE:
         with _as_text(path) as stream:
             file = _Streamed(path, stream.read(_READ_AT_ONCE))
         if file.has_a_row_a_line and file.content[:4].encode(errors="replace") not in kinds:

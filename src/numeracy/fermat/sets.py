@@ -20,7 +20,7 @@ from numeracy.data.problems import (
     own_problem,
     read_problems,
 )
-from numeracy.data.records import MOST_BYTES, Record, RecordFile, size_of
+from numeracy.data.records import MOST_BYTES, Record, RecordFile, checked_size
 from numeracy.data.sources import FERMAT, GSM8K_TEST, MAWPS, SVAMP
 from numeracy.data.spilling import SpillingDict, checksum_of_json
 from numeracy.data.tables import MOST_STREAMED, open_rows
@@ -186,7 +186,7 @@ def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
     file = open_rows(path, MOST_STREAMED)
     if "view" in file.columns(COLUMNS):
         return Listed.read(file_name(path), file)
-    size_of(path, MOST_BYTES)
+    checked_size(path, MOST_BYTES)
     problems = read_problems(file)
     return Generated(file_name(path), file.checksum, seed, problems.copy)
 

@@ -14,7 +14,7 @@ from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.hardware import BatchSize, best_device, device_name, needing_memory
 from numeracy.models.loading import Decoding, Engine
-from numeracy.models.torch_engine import TorchEngine, is_plain_causal
+from numeracy.models.torch_engine import TorchEngine, is_full_attention_causal
 
 _PROBES = (
     "A shelf holds 12 jars and 7 are sold. How many are left?",
@@ -108,8 +108,8 @@ def _fastest_engine(
     seq2seq, tokenizer = decoding.seq2seq, codec.tokenizer
     # Each use loads afresh, since the converter takes apart the model that it is given.
     load = partial(loading.load_weights, checkpoint, seq2seq)
-    # CTranslate2 copies a causal model's cache at every token, which makes it the slower there.
-    if precision == "float32" and (best_device() == "cuda" or is_plain_causal(config)):
+    # With its in-place cache, TorchEngine writes a causal model's answers faster than CTranslate2.
+    if precision == "float32" and (best_device() == "cuda" or is_full_attention_causal(config)):
         with needing_memory("the model's weights"):
             return TorchEngine(load().to(best_device()))
 

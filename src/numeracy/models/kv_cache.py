@@ -1,6 +1,6 @@
 """A causal model's cache of keys and values that is not copied at every token.
 
-transformers' own is, and over a long answer that takes more time than the model's arithmetic.
+transformers' default cache is copied whole to add one token, which slows a long answer down.
 """
 
 from typing import Any
@@ -14,9 +14,9 @@ _SPARE_TOKENS = 64
 
 
 class _Layer(DynamicLayer):
-    """Its keys and values are views of the start of one buffer, whose first axis parts them."""
+    """One layer's keys and values, as views of the filled part of a buffer with room to spare."""
 
-    buffer: Tensor
+    buffer: Tensor  # (keys or values, rows, heads, tokens, head's width)
 
     def update(
         self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any
@@ -29,17 +29,18 @@ class _Layer(DynamicLayer):
             self.buffer, self.is_initialized = larger, True
         self.buffer[0, :, :, old : old + new] = key_states
         self.buffer[1, :, :, old : old + new] = value_states
-        return self._show(old + new)
+        return self._set_length(old + new)
 
     def keep(self, rows: Tensor, moved: Tensor) -> None:
+        """Keeps these `rows`. Only the places that are `moved` get another row than they had."""
         if len(rows) > self.buffer.shape[1]:
             self.buffer = self.buffer[:, rows]
         else:
             self.buffer[:, moved] = self.buffer[:, rows[moved]]
             self.buffer = self.buffer[:, : len(rows)]
-        self._show(self.get_seq_length())
+        self._set_length(self.get_seq_length())
 
-    def _show(self, length: int) -> tuple[Tensor, Tensor]:
+    def _set_length(self, length: int) -> tuple[Tensor, Tensor]:
         self.keys, self.values = self.buffer[:, :, :, :length]
         return self.keys, self.values
 

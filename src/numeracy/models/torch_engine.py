@@ -65,7 +65,7 @@ class _Batch:
             self.mask = torch.cat([self.mask, mask], dim=1)
 
 
-def is_plain_causal(config: Any) -> bool:
+def is_full_attention_causal(config: Any) -> bool:
     """Whether a model is of a causal family that we know, and attends to all earlier tokens."""
     return config.model_type in CAUSAL_FAMILIES and not getattr(config, "sliding_window", None)
 
@@ -82,9 +82,10 @@ class TorchEngine:
         self._last_only = {"logits_to_keep": 1} if trims else {}
         # Padding could shift positions in another architecture, whose prompts so go by length.
         self._pads = config.is_encoder_decoder or config.model_type in CAUSAL_FAMILIES
-        self._is_plain = is_plain_causal(config)
+        self._is_full_attention = is_full_attention_causal(config)
         # A number method must read a question whole, and a sliding window would count the padding.
-        self._shares = self._is_plain and not changes_inputs(getattr(config, "numeracy", {}))
+        has_hooks = changes_inputs(getattr(config, "numeracy", {}))
+        self._shares = self._is_full_attention and not has_hooks
 
     def generate(
         self, prompts: list[list[int]], decoding: Decoding, choose: Choice = _likeliest
@@ -137,7 +138,7 @@ class TorchEngine:
 
     def _causal(self, prompts: list[tuple[int, ...]]) -> _Batch:
         """The start that all prompts share is read once, and the padding follows it."""
-        cache = InPlaceCache() if self._is_plain else None
+        cache = InPlaceCache() if self._is_full_attention else None
         if not (self._shares and (shared := shared_start(prompts))):
             tokens, mask = self._padded(prompts, "left")
             return _Batch(tokens, mask if self._pads else None, cache=cache)
@@ -154,7 +155,10 @@ class TorchEngine:
 
 
 def _closing_gaps(rows: dict[int, int]) -> list[int]:
-    """The prompts that have these rows, in an order in which as many as can keep their row."""
+    """The new order of the unfinished prompts, given each one's row in the batch.
+
+    The last rows fill the gaps that finished ones left, so the rest of the cache need not move.
+    """
     staying = {row: i for i, row in rows.items() if row < len(rows)}
     moving = (i for i, row in rows.items() if staying.get(row) != i)
     return [staying[row] if row in staying else next(moving) for row in range(len(rows))]

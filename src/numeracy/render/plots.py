@@ -118,9 +118,8 @@ def forest(
         raise NumeracyError(f"Only a DataFrame can be plotted, not a {type(table).__name__}.")
     if table.empty:
         return markup.not_run(caption)
-    figure, narrow = (
-        forest_figure(table, rows, panels, colour, store, within, each) for each in (False, True)
-    )
+    figure = forest_figure(table, rows, panels, colour, store, within)
+    narrow = forest_figure(table, rows, panels, colour, store, within, is_narrow=True)
     said = (
         f"{', '.join(title_of(row[n], n, store) for n in (panels, rows) if n)}: {estimate_of(row)}"
         for row in table.to_dict("records")
@@ -138,7 +137,7 @@ def forest_figure(
     within: float = math.inf,
     is_narrow: bool = False,
 ) -> Figure:
-    """A narrow one is for a phone: its labels have shorter lines, and its panels are stacked."""
+    """Draws a forest plot. A narrow one, for a phone, wraps its labels and stacks its panels."""
     for name in {rows, panels, colour, "value", "low", "high"}.difference(table.columns, [None]):
         raise unknown("column", name, map(str, table.columns))
     if table.duplicated([name for name in (rows, panels) if name]).any():

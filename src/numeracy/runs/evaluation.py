@@ -306,7 +306,8 @@ def as_scored_now(run: Run) -> Run:
 
     A profile's runs are too many for that, so they wait for `numeracy rescore`.
     """
-    if run.manifest["profile"] == CUSTOM and run.is_outdated(ViewsRun.versions) and not run.held:
+    is_stale = run.is_outdated(ViewsRun.versions) and not run.lines_in_memory
+    if run.manifest["profile"] == CUSTOM and is_stale:
         try:
             return run.with_rows(ViewsRun.rescored(run))
         except DataUnavailable:

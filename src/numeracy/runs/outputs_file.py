@@ -108,7 +108,7 @@ def _check_is_fermat(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
     order = (key_of(view, problem) for problem in spread(operations()))
     selected = list(islice((key for key in order if key in test_set.items), len(asked[view])))
     is_selection = set(selected) == asked[view] and len(selected) >= _FEWEST_SELECTED
-    if not is_selection and not _fits(test_set, outputs, _first(test_set, outputs)):
+    if not is_selection and not _fits(test_set, outputs, _items_to_try(test_set, outputs)):
         raise NumeracyError(
             "The ids are plain numbers, which may be FERMAT's or your own. Say which with "
             "--problems: fermat, or the file that the outputs answer."
@@ -116,7 +116,7 @@ def _check_is_fermat(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
 
 
 def _check_seed(test_set: TestSet, outputs: Mapping[str, Row], keys: Iterable[str]) -> None:
-    drawn = _first(test_set, (key for key in keys if is_drawn(test_set.items[key].view)))
+    drawn = _items_to_try(test_set, (key for key in keys if is_drawn(test_set.items[key].view)))
     if drawn and not _fits(test_set, outputs, drawn):
         raise NumeracyError(
             f"The numbers of views such as {drawn[0].view} depend on a "
@@ -125,8 +125,8 @@ def _check_seed(test_set: TestSet, outputs: Mapping[str, Row], keys: Iterable[st
         )
 
 
-def _first(test_set: TestSet, keys: Iterable[str]) -> list[Item]:
-    """As many of some items as a check needs, view by view."""
+def _items_to_try(test_set: TestSet, keys: Iterable[str]) -> list[Item]:
+    """The items whose outputs `_fits` looks at: the first of these keys, sorted by view."""
     return heapq.nsmallest(_MOST_TRIED, map(test_set.items.__getitem__, keys), lambda it: it.view)
 
 

@@ -30,6 +30,7 @@ JOURNAL = "journal.jsonl"
 # The profile of a run that a user asked for by a command, outside any experiment's plan.
 CUSTOM = "custom"
 _LOCK = "run.lock"
+# The most rows that are read at once. A run on all of FERMAT has fewer, so it is one part.
 _PART_ROWS = 25_000
 _FIELDS = {"experiment", "model", "method", "seed", "settings", "profile", "finished", "items"}
 
@@ -43,7 +44,7 @@ class Run:
     folder: Path
     manifest: dict[str, Any]
     # If given, these JSON lines are read in place of the rows on disk.
-    held: bytes | None = field(default=None, compare=False, repr=False)
+    lines_in_memory: bytes | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -104,8 +105,8 @@ class Run:
         return Run(self.folder, self.manifest, _as_lines(rows))
 
     def parts(self) -> Iterator["Run"]:
-        """Its rows as runs that each fit in memory. One on FERMAT is never cut."""
-        if self.held is not None or self.manifest["items"] <= _PART_ROWS:
+        """Its rows in order, cut into runs that each fit in memory."""
+        if self.lines_in_memory is not None or self.manifest["items"] <= _PART_ROWS:
             yield self
             return
         count = 0
@@ -128,8 +129,8 @@ class Run:
         return is_changed
 
     def _lines(self) -> bytes:
-        if self.held is not None:
-            return self.held
+        if self.lines_in_memory is not None:
+            return self.lines_in_memory
         with self._opened() as stream:
             return stream.read()
 
@@ -232,9 +233,15 @@ def _write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
 
 
 def _write_rows(folder: Path, rows: Iterable[Row]) -> int:
-    """Gives their number. The same rows give the same bytes, since no name or time is written."""
+    """Writes a run's rows as they come, and returns their number.
+
+    The same rows give the same bytes, since no name or time is written.
+    """
     rows, count = iter(rows), 0
-    with replacing(folder / PREDICTIONS) as file, gzip.GzipFile("", "wb", 9, file, 0) as stream:
+    with (
+        replacing(folder / PREDICTIONS) as file,
+        gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0) as stream,
+    ):
         while some := list(islice(rows, 1000)):
             stream.write(_as_lines(some))
             count += len(some)

@@ -78,7 +78,7 @@ class ModelSize(NamedTuple):
 
 
 def time_on_processor(recipe: Recipe, checkpoint: Checkpoint) -> str:
-    """Tells a user with no GPU how long the talk's recipe will take, and of the other."""
+    """The notice for a user with no GPU: how long this recipe and the fast one would take."""
     check_family(load_config(checkpoint), repr(checkpoint.name))
     operations = PASSES_IN_TRAINING * ModelSize.of(checkpoint).operations
     each = operations / (PROCESSOR_SHARE * product_rate(training_type("cpu")))
