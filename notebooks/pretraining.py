@@ -130,7 +130,9 @@ show_task("infotabs", ["accuracy"], "Majority label")
 # Does pretraining on one set's masked numbers carry over to another's? A model that has never seen
 # a mask would be too easy to beat. So the control is pretrained for as long, on the same sentences,
 # with **masks on words**: any word that the context has, be it a number or not. It learns the
-# format, and lacks only the focus on numbers and the contrastive loss.
+# format, and lacks only the focus on numbers and the contrastive loss. In the test, both are [made
+# to answer with a number](../docs/pretraining.md#out-of-domain), or the control would lose for
+# writing a word.
 
 # %%
 is_own = rows["problems"] == rows["trained_on"] + "-masked"

@@ -6,10 +6,11 @@ import torch
 
 import numeracy
 from numeracy.digits.contrast import Contrast
-from numeracy.digits.tokenization import codec_for
+from numeracy.digits.tokenization import OPEN, codec_for
 from numeracy.experiments.pretraining import Pipeline
 from numeracy.models.checkpoint import locate
 from numeracy.models.embeddings import retrieve
+from numeracy.models.loading import load_tokenizer
 from numeracy.pretraining.command import inp, pretrain
 from numeracy.pretraining.inputs import FILL_IN, MARKERS, TaskData, prompt
 from numeracy.pretraining.masking import MASK
@@ -97,7 +98,8 @@ def test_descriptions_and_drop_reach_their_figures(tiny, data, tmp_path, monkeyp
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     recipe = Recipe(tiny, 4, epochs=1, batch_size=4, keep="loss")
     drop, scigen = (Pipeline(recipe, TaskData(task, 2, 64, 3), 4) for task in ("drop", "scigen"))
-    for spec in (drop.on_task("none"), scigen.on_task("both"), scigen.on_masks("words", drop.data)):
+    control = scigen.out_of_domain("words", drop.data)
+    for spec in (drop.on_task("none"), scigen.on_task("both"), control):
         Store(tmp_path).ensure(spec, "smoke")
     rows = numeracy.predictions("pretraining", store=tmp_path)
     assert set(numeracy.accuracy(rows, measure="baseline")["problems"]) == {
@@ -111,6 +113,19 @@ def test_descriptions_and_drop_reach_their_figures(tiny, data, tmp_path, monkeyp
         ("scigen: CL", "bleu"),
         ("drop: INP, after scigen", "em"),
     } <= found
+
+
+def test_out_of_domain_even_a_model_that_would_write_a_word_opens_a_number(
+    flan, data, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
+    pipeline = Pipeline(Recipe(flan, 4, batch_size=4), TaskData("infotabs", 2, 64, 6), 4)
+    specs = (pipeline.on_masks("none"), pipeline.out_of_domain("none", pipeline.data))
+    free, opened = (Store(tmp_path).ensure(spec, "smoke") for spec in specs)
+    starts = [run.manifest["provenance"][0]["decoding"]["start"] for run in (free, opened)]
+    tokenizer = load_tokenizer(specs[1].checkpoint())
+    assert starts[1] == [*starts[0], tokenizer.convert_tokens_to_ids(OPEN)]
+    assert [row["output"] for row in free.rows()] != [row["output"] for row in opened.rows()]
 
 
 def test_the_control_has_the_same_sentences_with_most_masks_on_words(flan, data):

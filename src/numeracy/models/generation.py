@@ -6,7 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from numeracy.digits.tokenization import Message, Subwords, changes_inputs, codec_for
+from numeracy.digits.tokenization import (
+    OPEN,
+    Message,
+    Subwords,
+    changes_inputs,
+    codec_for,
+    token_ids,
+)
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
 from numeracy.models.allocator import keep_freed_memory
@@ -37,6 +44,7 @@ class Generator:
     codec: Subwords
     decoding: Decoding
     engine: Engine
+    opening: tuple[int, ...] = ()  # tokens that are written for it, at the start of each output
 
     @classmethod
     def open(
@@ -61,6 +69,12 @@ class Generator:
         codec = codec_for(tokenizer, getattr(config, "numeracy", {}))
         decoding = loading.decoding_of(model.generation_config, config, tokenizer, max_tokens)
         return cls(config, codec, decoding, TorchEngine(model))
+
+    def starting_a_number(self) -> "Generator":
+        """The same encoder-decoder with digit tokens, made to open each output with a number."""
+        opening = tuple(token_ids(self.codec.tokenizer, [OPEN]))
+        decoding = replace(self.decoding, start=(*self.decoding.start, *opening))
+        return replace(self, decoding=decoding, opening=opening)
 
     def describe(self) -> dict[str, Any]:
         """How it generates, for a run's provenance."""
@@ -89,7 +103,8 @@ class Generator:
 
     def _decode(self, tokens: list[int]) -> Output:
         ended = bool(tokens) and tokens[-1] in self.decoding.stop
-        return Output(self.codec.decode(tokens[:-1] if ended else tokens), truncated=not ended)
+        text = self.codec.decode([*self.opening, *(tokens[:-1] if ended else tokens)])
+        return Output(text, truncated=not ended)
 
     def _check_length(self, longest: int) -> None:
         positions = getattr(self.config, "max_position_embeddings", None)

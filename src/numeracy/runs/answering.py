@@ -110,6 +110,8 @@ def generate(
     from numeracy.models.generation import Generator
 
     generator = Generator.open(checkpoint, settings["max_tokens"], settings["precision"], as_talk)
+    if settings.get("starts_number"):
+        generator = generator.starting_a_number()
     return answers_of(generator, prompts, settings, batch_size)
 
 

@@ -47,9 +47,13 @@ class Pipeline:
             return OnTask(recipe, task, data=self.data, masked="words")
         return OnTask(replace(recipe, contrastive=LOSSES[arm]), task, data=self.data, masked=True)
 
-    def on_masks(self, arm: str, target: TaskData | None = None) -> TaskRun:
-        """A test straight after pretraining: on its own task's masks, or on another's."""
-        return TaskRun(self.pretrained(arm), arm, target or self.data, masked=True)
+    def on_masks(self, arm: str) -> TaskRun:
+        """A test straight after pretraining, on its own task's masks."""
+        return TaskRun(self.pretrained(arm), arm, self.data, masked=True)
+
+    def out_of_domain(self, arm: str, target: TaskData) -> TaskRun:
+        """The same on another task's masks, where the control must be told to write a number."""
+        return TaskRun(self.pretrained(arm), arm, target, masked=True, starts_number=True)
 
     def retrieval(self, arm: str) -> Retrieval:
         return Retrieval(self.pretrained(arm), arm, self.data, masked=True)
@@ -145,7 +149,9 @@ def transfers(selection: Selection) -> Iterator[Comparison]:
             if target.task != source.data.task
         ]
         if pairs:
-            arms = {arm: [s.on_masks(arm, target) for s, target in pairs] for arm in (WORDS, BOTH)}
+            arms = {
+                arm: [s.out_of_domain(arm, target) for s, target in pairs] for arm in (WORDS, BOTH)
+            }
             yield Comparison(WORDS, arms)
 
 

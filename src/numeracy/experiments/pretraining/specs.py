@@ -74,10 +74,15 @@ class Unextended(Untrained):
 
 @dataclass(frozen=True)
 class TaskRun(TrainedRun):
-    """A model on the test sets of a task, or on their `masked` numbers."""
+    """A model on the test sets of a task, or on their `masked` numbers.
+
+    With `starts_number`, each output is opened as a number for it, so that a model gains nothing
+    by having learnt that a mask always hides one.
+    """
 
     data: TaskData
     masked: bool
+    starts_number: bool = False
 
     experiment = _PRETRAINING
     columns: ClassVar[Mapping[str, type]] = {
@@ -96,6 +101,7 @@ class TaskRun(TrainedRun):
     def settings(self) -> dict[str, Any]:
         is_long = TASKS[self.data.task].describes and not self.masked
         return super().settings | {
+            **({"starts_number": True} if self.starts_number else {}),
             "test": self.data.settings | {"masked": self.masked},
             "max_tokens": _DESCRIPTION_TOKENS[self.data.full] if is_long else 2 * ANSWER_TOKENS,
         }
@@ -136,6 +142,8 @@ class TaskRun(TrainedRun):
         if not test["masked"]:
             epochs = counted(training["epochs"], "epoch")
             said.append(f"fine-tuned on {training['examples']:,} examples for {epochs}")
+        if run.settings.get("starts_number"):
+            said.append("made to answer with a number")
         first = run.settings.get("after", run.settings)
         if first.get("material", {}).get("masked"):
             said.append(f"pretrained on {first['training']['examples']:,} examples")
