@@ -1,4 +1,4 @@
-"""Number methods in decoder-only models. Their weights are random, so they test plumbing alone."""
+"""Number methods in decoder-only models. Most have random weights, which test plumbing alone."""
 
 import copy
 import json
@@ -125,8 +125,9 @@ def test_a_saved_model_writes_in_batches_what_it_wrote_alone(make, family, metho
     assert [outputs[question].text for question in questions] == alone
 
 
-def test_number_token_loss_is_the_packages_however_the_batch_is_cut(make):
-    model, tokenizer = make("llama")
+def test_number_token_loss_is_the_packages_however_the_batch_is_cut(tokenizers):
+    """On SmolLM2's own weights."""
+    model, tokenizer = load_weights(locate(SMOL), False).eval(), copy.deepcopy(tokenizers[SMOL])
     batch = batch_of(tokenizer, numeracy.attach(model, tokenizer, "ntl"))
     plain = model(**batch)
     theirs = NTLoss(copy.deepcopy(tokenizer), reweigh=False)
