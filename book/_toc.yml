@@ -8,6 +8,7 @@ parts:
       - file: notebooks/fermat_audit
       - file: notebooks/fermat_protocol
       - file: notebooks/your_model
+      - file: notebooks/chat_models
       - file: notebooks/fine_tuning
       - file: notebooks/testbed
       - file: notebooks/augmentation

@@ -34,9 +34,7 @@ import pandas as pd
 import numeracy
 
 runs = numeracy.prepare("problems", globals())
-rows = numeracy.predictions("problems", store=runs)
-is_default = rows["max_tokens"] == rows.groupby("model")["max_tokens"].transform("max")
-own = rows[is_default].drop(columns="method")
+own = numeracy.predictions("problems", store=runs).drop(columns="method")
 fresh = own[(own["problems"] == "builtin") & own["view"].isin(["Original", "Worded", "3 digit"])]
 best = fresh.groupby(["view", "model"])["correct_strict"].mean().groupby("view").max()
 numeracy.say(
@@ -80,9 +78,10 @@ numeracy.show(views.loc[:, views.ne("").any()], "One model-written problem in 19
 # (Patel and others, 2021) is a public set whose problems often hold a number that is not needed.
 # The talk uses neither, so nothing here is reported: every figure is measured.
 #
-# Each model gets its default limit. The FLAN models have the talk's 16 tokens. SmolLM2 is
-# SmolLM2-135M-Instruct, a small chat model, so it has 512. That is slow on two cores, so in the
-# `cpu` profile it answers three of the views.
+# Each model gets its default limit. The FLAN models have the talk's 16 tokens. SmolLM2 135M is a
+# chat model, which explains before it answers, so it has 512. That is slow on two cores, so in the
+# `cpu` profile it answers three of the views. [The next chapter](chat_models.ipynb) gives it
+# FERMAT.
 
 # %%
 numeracy.show(
@@ -154,28 +153,6 @@ numeracy.show(
     rows="skipped",
     columns="method",
 )
-
-# %% [markdown]
-# ### Why a chat model needs room
-#
-# A chat model restates the question and explains before it answers, so 16 tokens mostly show where
-# it was cut off. This is why it gets more, and why such a run gets no rank.
-
-# %%
-longer = rows[is_default & (rows["method"] != "talk")]
-chat = rows.merge(longer[["model", "problems", "view", "index"]]).drop(columns="conditions")
-chat = chat.assign(method=chat["max_tokens"].astype(str) + " tokens")
-levels = numeracy.accuracy(chat, by="view", measure=["correct_strict", "truncated"])
-numeracy.show(
-    levels, "A chat model at each token limit.", rows="method", columns=["measure", "view"]
-)
-
-# %%
-has_both = chat.groupby(["model", "problems"])["method"].transform("nunique") == 2
-gain = numeracy.changes(chat[has_both], baseline="16 tokens", by="view")
-drop = numeracy.changes(longer, baseline="Original", across="view")
-changes = pd.concat([gain.assign(method="Minus 16 tokens"), drop.assign(method="Minus Original")])
-numeracy.show(changes, "Its changes in accuracy at the longer limit.", rows="method")
 
 # %% [markdown]
 # ### When accuracy is near zero

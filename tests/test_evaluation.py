@@ -156,13 +156,17 @@ def test_a_run_that_is_mostly_cut_off_has_no_rank_and_no_weakest_view(tmp_path):
     assert "Not ranked: 60% of the outputs were cut off" in report(6)
 
 
-def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(root):
-    def is_unfair(model, experiment):
-        run = Store(root / "results").find(experiment=experiment, model=model, method="talk")
+def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(
+    root, checkpoint, tmp_path
+):
+    def is_unfair(store, model):
+        run = Store(store).find(model=model, method="talk")
         assert Scores(run).items["truncated"].mean() > 0.5
         return bool(Scores(run).unfair_limit())
 
-    assert (is_unfair(BART_BASE, "zero_shot"), is_unfair(SMOL, "problems")) == (False, True)
+    asked = {"problems": "builtin", "views": ["Original"], "limit": 3, "max_tokens": 16}
+    numeracy.evaluate(checkpoint(SMOL).name, out=tmp_path, **asked)
+    assert (is_unfair(root / "results", BART_BASE), is_unfair(tmp_path, SMOL)) == (False, True)
 
 
 def test_a_view_is_compared_with_original_on_the_problems_that_both_have(evaluate):

@@ -4,6 +4,7 @@ pandas is imported only inside functions, since `numeracy results` is quicker wi
 """
 
 import csv
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
@@ -110,8 +111,15 @@ def claims(store: Source = None) -> "pd.DataFrame":
         profiles = [run.manifest["profile"] for run in _all_runs(store)]
         profile = next((name for name in reversed(profiles) if name in PROFILES), "cpu")
         store = plan_of(list(EXPERIMENTS), Selection(profile), _folder(store))
-    asked = ((name, claim) for name in store.experiments for claim in EXPERIMENTS[name].claims)
-    rows = [row for name, claim in asked for row in _verdicts(name, claim, store)]
+    by_claim = defaultdict[str, list[dict[str, Any]]](list)
+    for name in store.experiments:
+        for claim in EXPERIMENTS[name].claims:  # several experiments may test one claim
+            by_claim[claim.name] += _verdicts(name, claim, store)
+    rows = [
+        row
+        for own in by_claim.values()
+        for row in [each for each in own if each["verdict"] != "not run"] or own[:1]
+    ]
     return pd.DataFrame(rows, columns=_CLAIM_COLUMNS).astype({"n": "Int64", "seeds": "Int64"})
 
 

@@ -7,7 +7,7 @@ import pytest
 import numeracy
 from numeracy.data.views import VIEWS
 from numeracy.experiments import aggregation, pretraining, zero_shot
-from numeracy.models.catalogue import FLAN_BASE, FLAN_LARGE, T5_BASE
+from numeracy.models.catalogue import FLAN_BASE, FLAN_LARGE, SMOL, T5_BASE
 from numeracy.runs.plan import Selection
 from numeracy.runs.store import Store, finish
 from numeracy.tables import plan_of
@@ -145,6 +145,34 @@ def test_the_zero_shot_claims_are_judged_model_by_model(planned):
     found = verdicts(plan).loc["magnitude"].set_index("model")
     assert dict(found["verdict"]) == {FLAN_LARGE: "supported", FLAN_BASE: "negligible"}
     assert found["effect"][FLAN_LARGE] == pytest.approx(-10)
+
+
+def test_a_chat_model_is_a_further_test_of_the_same_claims(tmp_path):
+    plan = plan_of(["zero_shot", "chat_models"], Selection(), Store(tmp_path))
+    assert list(verdicts(plan)["verdict"]) == ["not run"] * 3
+    for spec in plan.specs:
+        if spec.model in (FLAN_LARGE, SMOL) and spec.experiment == "zero_shot":
+            gap = 30 if spec.model == SMOL else 0
+            rows = [
+                {"index": i, "view": view, "operation": ("a+b", "(a+b)-c")[i % 2]}
+                | {"correct_strict": i < 9 + gap * (view == "2 digit"), "truncated": False}
+                for view, limit in spec.limits.items()
+                for i in range(limit or 300)
+            ]
+            keep(plan, spec, rows)
+    found = numeracy.claims(tmp_path).query("claim == 'magnitude'")
+    assert found[["model", "scale", "verdict", "page"]].to_numpy().tolist() == [
+        [FLAN_LARGE, "the talk's scale", "negligible", "fermat_zero_shot.html#claim-magnitude"],
+        [SMOL, "a later model", "supported", "chat_models.html#claim-magnitude"],
+    ]
+    assert list(found["effect"]) == pytest.approx([0, -10])
+
+
+def test_only_a_chat_model_is_given_room_to_answer(planned):
+    def limits(model):
+        return {spec.token_limit for spec in planned("chat_models", model=model).specs}
+
+    assert (limits(FLAN_BASE), limits(SMOL)) == ({16}, {256})
 
 
 def test_a_users_runs_stand_beside_the_recorded_ones_with_the_seeds_that_are_whole(planned):

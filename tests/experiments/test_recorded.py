@@ -53,6 +53,8 @@ def headlines(plan):
 NOT_RECORDED = {
     "testbed": "agg-control placebo odometer fourier aux-soft cwt",
     "pretraining": "words both",  # out of domain
+    "zero_shot": "tokens-256",  # the chat models
+    "problems": "tokens-256",
 }
 
 

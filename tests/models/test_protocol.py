@@ -46,7 +46,9 @@ def decoding(folder):
     return loading.load_decoding(found, config, tokenizer, 16), tokenizer
 
 
-@pytest.mark.parametrize("name", [catalogue.FLAN_SMALL, catalogue.BART_BASE, catalogue.SMOL])
+@pytest.mark.parametrize(
+    "name", [catalogue.FLAN_SMALL, catalogue.BART_BASE, catalogue.SMOL, catalogue.SMOL_360M]
+)
 def test_what_is_known_of_the_books_models_is_what_their_files_say(checkpoint, name):
     assert name in KNOWN
     assert replace(read_protocol(checkpoint(name)), adds_stop_tokens=False) == protocol_of(name)

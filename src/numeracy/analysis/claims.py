@@ -22,6 +22,7 @@ class Scale(StrEnum):
     """How near an experiment came to the talk's. The one that says most comes first."""
 
     TALK = "the talk's scale"
+    LATER = "a later model"
     EPOCHS = "a few epochs"
     MINIATURE = "a miniature"
     SHORT = "a short run"

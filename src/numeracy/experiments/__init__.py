@@ -11,6 +11,7 @@ _NAMES = (
     "audit",
     "protocol",
     "problems",
+    "chat_models",
     "fine_tuned",
     "testbed",
     "augmentation",

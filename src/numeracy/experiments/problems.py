@@ -16,7 +16,7 @@ from numeracy.fermat.audit import flags, shown
 from numeracy.fermat.generator import Skip, make_views
 from numeracy.fermat.sets import EVERYTHING, PUBLISHED, open_set
 from numeracy.models.catalogue import FLAN_BASE, FLAN_SMALL, SMOL
-from numeracy.models.protocol import TALK_TOKENS, protocol_of
+from numeracy.models.protocol import protocol_of
 from numeracy.numbers.equations import operands, parse
 from numeracy.numbers.writing import decimal_places
 from numeracy.runs.evaluation import ON_OTHERS, ZeroShot
@@ -125,11 +125,7 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
     yield ViewCheck()
     yield from map(Coverage, size.published)
     for model in models(selection):
-        for name, limit in size.sets.items():
-            yield at_defaults(selection, model, name)
-            if protocol_of(model).is_chat:  # to show what the talk's limit would make of it
-                limits = dict.fromkeys(VIEWS, limit)
-                yield ZeroShot(model, limits, max_tokens=TALK_TOKENS, problems=open_set(name))
+        yield from (at_defaults(selection, model, name) for name in size.sets)
         if model in zero_shot.SIZES[selection.profile].models:  # for the check of contamination
             yield zero_shot.headline(selection, model)
 

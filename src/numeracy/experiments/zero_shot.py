@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
-from numeracy.analysis.intervals import Estimate, pooled_change, proportion, unpaired_change
+from numeracy.analysis.claims import Scale
 from numeracy.data.fermat import read_view
 from numeracy.data.sources import FERMAT
-from numeracy.data.views import OPERATIONS, VIEWS
+from numeracy.data.views import VIEWS
+from numeracy.experiments import weaknesses
 from numeracy.experiments.experiment import Experiment
 from numeracy.models.catalogue import (
     BART_BASE,
@@ -19,20 +18,15 @@ from numeracy.models.catalogue import (
     FLAN_SMALL,
     FLAN_XL,
     TALK_MODELS,
-    model_title,
 )
 from numeracy.models.checkpoint import locate
 from numeracy.models.protocol import PROMPTS, protocol_of
 from numeracy.runs.evaluation import ON_FERMAT, ZeroShot
-from numeracy.runs.plan import Plan, Selection
+from numeracy.runs.plan import Selection
 from numeracy.runs.prompting import Prompting
 from numeracy.runs.spec import DataCheck, RunSpec
 from numeracy.runs.store import Row
 from numeracy.scoring.scorers import is_correct
-from numeracy.wording import listed
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SAMPLE = 200
 # Commuted lacks nearly half of the problems, so a sample of it would be too small.
@@ -125,73 +119,12 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
         yield Echo()
 
 
-def _change_of_view(plan: Plan, base: str, views: Sequence[str]) -> Iterator[Effect]:
-    """Each of the `views` minus the `base`, for the same problem."""
-    for model, rows in _of_the_talks_models(plan):
-        right = rows.pivot(index="index", columns="view", values="correct_strict")
-        pairs = right[list(views)].melt(ignore_index=False).join(right[base]).dropna().reset_index()
-        before, after = (pairs[side].astype(bool) for side in (base, "value"))
-        levels = {view: 100 * right[view].mean() for view in (*views, base)}
-        yield _of_model(pooled_change(before, after, pairs["index"]), model, levels)
-
-
-def _change_of_steps(plan: Plan) -> Iterator[Effect]:
-    for model, rows in _of_the_talks_models(plan):
-        rows = rows[rows["in_every_view"]]
-        by_steps = rows.groupby(rows["operation"].map(OPERATIONS))
-        one, two = (proportion(each["correct_strict"], each["index"]) for _, each in by_steps)
-        levels = {"two steps": two.value, "one step": one.value}
-        yield _of_model(unpaired_change(one, two), model, levels)
-
-
-def _of_the_talks_models(plan: Plan) -> "Iterator[tuple[str, pd.DataFrame]]":
-    """A model that is never right is left out, since it would show no change whatever the truth."""
-    for model in TALK_MODELS.values():
-        rows = rows_of(plan, [headline(plan.selection, model)], "operation", "correct_strict")
-        if rows["correct_strict"].any():
-            yield model, rows
-
-
-def _of_model(found: Estimate, model: str, levels: Mapping[str, float]) -> Effect:
-    """The last of the `levels` is the baseline's."""
-    *others, base = (f"{level:.2f}% on {name}" for name, level in levels.items())
-    tested_on, parts = (
-        f"{model_title(model)}, zero-shot on FERMAT",
-        f"{listed(others)}, against {base}, by our strict scorer",
-    )
-    return Effect(found, Scale.TALK, model, tested_on, parts=parts)
+def _tested(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
+    return ((headline(selection, model), Scale.TALK) for model in TALK_MODELS.values())
 
 
 EXPERIMENT = Experiment(
     plan,
     stores={ON_FERMAT: ZeroShot, Echo.experiment: Echo},
-    claims=[
-        Claim(
-            "formatting",
-            "Writing the same number in another way changes accuracy",
-            "accuracy when 5 is written as 5.0, 5.00 or five, compared with plain 5",
-            0,
-            partial(_change_of_view, base="Original", views=("Fixed 1dp", "Fixed 2dp", "Worded")),
-            "fermat_zero_shot",
-            is_remedy=False,
-        ),
-        Claim(
-            "magnitude",
-            "Large numbers are harder",
-            "accuracy with random numbers from 1,000 up, compared with two-digit numbers",
-            -1,
-            partial(_change_of_view, base="2 digit", views=("1000+ random",)),
-            "fermat_zero_shot",
-            is_remedy=False,
-        ),
-        Claim(
-            "steps",
-            "Problems with two steps are harder",
-            "accuracy on two-step problems, compared with one-step problems",
-            -1,
-            _change_of_steps,
-            "fermat_zero_shot",
-            is_remedy=False,
-        ),
-    ],
+    claims=list(weaknesses.claims(_tested, "zero-shot", "fermat_zero_shot").values()),
 )

@@ -16,6 +16,7 @@ FLAN_LARGE = TALK_MODELS["FLAN large"]
 FLAN_BASE = TALK_MODELS["FLAN base"]
 FLAN_SMALL = "google/flan-t5-small"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMOL_360M = "HuggingFaceTB/SmolLM2-360M-Instruct"
 T5_BASE = TALK_MODELS["T5 base"]
 BART_BASE = TALK_MODELS["BART base"]
 BART_LARGE = "facebook/bart-large"
@@ -26,7 +27,7 @@ SUGGESTED = (FLAN_SMALL, FLAN_BASE, FLAN_LARGE, T5_BASE, BART_BASE)
 OPTIONAL = tuple(TALK_MODELS[name] for name in ("T0", "FLAN XL", "Bhaskara", "NT5"))
 
 # The default writer of solutions and rephrasings.
-WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+WRITER = SMOL_360M
 CAPABLE_WRITER = "Qwen/Qwen2.5-7B-Instruct"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -35,7 +36,8 @@ _MARK = " (yours, "
 MODEL_TITLES = {model: title for title, model in TALK_MODELS.items()} | {
     BART_LARGE: "BART large",
     FLAN_SMALL: "FLAN small",
-    SMOL: "SmolLM2",
+    SMOL_360M: "SmolLM2 360M",
+    SMOL: "SmolLM2 135M",
     "miniature": "Miniature",
     "miniature-large": "Large miniature",
 }

@@ -62,7 +62,9 @@ class Protocol:
 KNOWN = {
     **dict.fromkeys((catalogue.FLAN_SMALL, *catalogue.TALK_MODELS.values()), Protocol()),
     **dict.fromkeys((catalogue.BART_BASE, catalogue.BART_LARGE), Protocol(bans_repeats=True)),
-    catalogue.SMOL: Protocol(max_tokens=CHAT_TOKENS, is_chat=True),
+    **dict.fromkeys(
+        (catalogue.SMOL, catalogue.SMOL_360M), Protocol(max_tokens=CHAT_TOKENS, is_chat=True)
+    ),
 }
 # The families for which FERMAT's authors have a prompt, by a word of the model's name or path.
 _FAMILIES = {

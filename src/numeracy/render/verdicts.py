@@ -33,6 +33,7 @@ _MEANINGS = {
     "smaller than reported": "we find no gain, and none as large as was reported",
     "inconclusive": "our runs cannot decide this",
 }
+_AT_SCALE = {Scale.TALK: f"at {Scale.TALK}", Scale.LATER: f"in {Scale.LATER}"}
 # An effect beyond this many points would leave the others no room in one plot.
 _WIDEST_EFFECT = 15
 
@@ -117,16 +118,18 @@ def plot(claims: pd.DataFrame) -> Html:
 
 def table(claims: pd.DataFrame, folder: str) -> Html:
     """Every row of `numeracy.claims`. Each claim links to its page, which is in this `folder`."""
-    rows, shown = list[TableRow](), set[str]()
+    rows, linked, named = list[TableRow](), set[str](), set[str]()
     for claim in claims.to_dict("records"):
-        label = Cell(claim["statement"], link=folder + claim["page"])
-        label = Cell("", "the same claim") if claim["claim"] in shown else label
-        shown.add(claim["claim"])
+        text = "The same, in another chapter" if claim["claim"] in named else claim["statement"]
+        label = Cell(text, link=folder + claim["page"])
+        label = Cell("", "the same claim") if claim["page"] in linked else label
+        linked.add(claim["page"])
+        named.add(claim["claim"])
         if claim["verdict"] == "not run":
             rows.append((label, ["not run", "", "", claim["tested_on"]]))
             continue
         found = _estimate(claim)
-        where = f"at {Scale.TALK}" if claim["scale"] == Scale.TALK else f"in {claim['scale']} only"
+        where = _AT_SCALE.get(claim["scale"], f"in {claim['scale']} only")
         seeds = "" if pd.isna(claim["seeds"]) else f", {counted(claim['seeds'], 'seed')}"
         cells = [
             Cell(claim["verdict"], where, kind=claim["verdict"].split()[0]),

@@ -1,0 +1,157 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Do today's small models still fail this way?
+#
+# The talk's models date from 2022 or before, and answer with a bare number. A **chat model** writes
+# out its working first. We put the talk's three claims to two small ones from 2024,
+# SmolLM2-135M-Instruct and SmolLM2-360M-Instruct, and give them room to do so.
+
+# %% tags=["parameters", "remove-cell"]
+profile = "cpu"  # smoke, cpu, gpu or paper
+model = None  # one model, by hub name or folder; None is all of the profile's
+rerun = False  # run the models instead of reading the recorded runs
+store = None  # a folder of runs; None is results/, or runs/PROFILE when computing
+
+# %%
+import pandas as pd
+
+import numeracy
+
+runs = numeracy.prepare("chat_models", globals())
+runs.show_findings()
+
+# %%
+rows = pd.concat(numeracy.predictions(name, store=runs) for name in ("zero_shot", "problems"))
+rows = rows.drop(columns=["method", "conditions"])
+
+# FLAN answered more items. Keep only those that the chat models were asked too.
+item = ["problems", "view", "index"]
+has_room = rows["max_tokens"] == rows["max_tokens"].max()
+rows = rows.merge(rows.loc[has_room, item].drop_duplicates())
+fermat, builtin = rows[rows["problems"] == "fermat"], rows[rows["problems"] == "builtin"]
+
+drawn = ["Original", "Fixed 1dp", "Fixed 2dp", "Worded", "2 digit", "1000+ random"]
+numeracy.forest(
+    numeracy.changes(fermat[fermat["view"].isin(drawn)], baseline="Original", across="view"),
+    "How accuracy changes from FERMAT's original problems when only their numbers change. Every "
+    "model has the same problems.",
+    rows="view",
+    panels="model",
+)
+
+# %%
+runs
+
+# %% [markdown]
+# ## The idea
+#
+# The talk lets a model write 16 tokens, and takes the last number as its answer. A chat model has
+# hardly restated the question by then. Here is a model-written example, whole and cut off.
+
+# %% tags=["by-hand"]
+working = "The shelf starts with 5 jars, and 25 more arrive. So there are 5 + 25 = 30 jars."
+cut_off = working[:41]
+
+assert numeracy.is_correct(working, "30") and not numeracy.is_correct(cut_off, "30")
+numeracy.say("The whole output is right. Cut off, it reads: {text}", text=cut_off)
+
+# %% [markdown]
+# So each chat model gets the question alone in its own chat template, and may write 256 tokens.
+# Decoding is greedy. The FLAN models keep the talk's prompt and 16 tokens, which is room enough for
+# a bare number. All are judged by [our strict scorer](../docs/scoring.md#strict), with [the same
+# three comparisons](fermat_zero_shot.ipynb) as the talk's models.
+#
+# ## Accuracy by view
+#
+# A long answer is slow on two cores. So the `cpu` profile asks 300 of FERMAT's problems in the six
+# views that decide the claims about numbers, and at least 100 in each other view. The talk has no
+# chat model, so every figure here is measured.
+
+# %%
+numeracy.show(numeracy.accuracy(fermat, by="view"), "Accuracy on FERMAT by view.", rows="model")
+
+# %% [markdown]
+# ## On problems that they cannot have seen
+#
+# FERMAT's problems were public long before these models were trained. A model that had learnt one
+# by heart would lose it when 5 becomes 5.0, whatever it knows of numbers. The [built-in
+# problems](your_model.ipynb#accuracy-on-new-problems) are newer than the models, so a change there
+# has no such cause.
+
+# %%
+numeracy.show(
+    numeracy.changes(builtin, baseline="Original", across="view", with_baseline=True),
+    "Accuracy on the built-in problems as they were written, and the change in each view that "
+    "keeps their numbers.",
+    rows="model",
+    columns="view",
+)
+
+# %% [markdown]
+# ## What it means
+#
+# A verdict here is about one model. Where a model is seldom right, it has little to lose, so read a
+# small change beside the accuracy that it starts from. Both models are far smaller than those that
+# people chat with, and say nothing of them.
+#
+# **Try it.** Put a larger chat model through the same test:
+#
+# ```sh
+# numeracy evaluate --model NAME --max-tokens 256 --limit 100
+# ```
+#
+# ## More detail
+#
+# ### One step and two
+
+# %%
+common = fermat.merge(fermat.loc[fermat["view"] == "4 digit", ["index"]].drop_duplicates())
+steps = common["operation"].str.contains("c").map({False: "one step", True: "two steps"})
+numeracy.show(
+    numeracy.accuracy(common.assign(steps=steps).sort_values("steps"), by="steps"),
+    "Accuracy over all views, on the problems that were asked in all of them.",
+    rows="model",
+)
+
+# %% [markdown]
+# ### Was there room enough?
+#
+# An output that reaches the limit is wrong, unless it has already marked its answer. The limit
+# comes from a pilot on another set, SVAMP, in which the smaller model had 512 tokens. None of its
+# outputs that ran past 256 was right.
+
+# %%
+kinds = 100 * fermat.groupby("model", sort=False)["kind"].value_counts(normalize=True)
+numeracy.show(
+    kinds,
+    "Measured outputs on FERMAT by kind, in percent. An empty cell is none.",
+    decimals=1,
+)
+
+# %% [markdown]
+# [Scoring](../docs/scoring.md#graded-measures) defines the kinds.
+#
+# ## Provenance
+
+# %%
+runs.show_provenance()
+
+# %% [markdown]
+# ## Run it yourself
+
+# %%
+runs.show_commands("chat_models")

@@ -1,0 +1,86 @@
+"""The talk's three claims on what a model gets wrong, judged on any model's answers to FERMAT."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
+from numeracy.analysis.intervals import Estimate, pooled_change, proportion, unpaired_change
+from numeracy.data.views import OPERATIONS
+from numeracy.models.catalogue import model_title
+from numeracy.runs.plan import Plan, Selection
+from numeracy.runs.spec import RunSpec
+from numeracy.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# For each claim about numbers, its baseline view and then the views that are compared with it.
+FORMATTING = ("Original", "Fixed 1dp", "Fixed 2dp", "Worded")
+MAGNITUDE = ("2 digit", "1000+ random")
+
+# A change, and the accuracies behind it, of which the last is the baseline's.
+Contrast = tuple[Estimate, Mapping[str, float]]
+
+
+def _change_of_view(rows: "pd.DataFrame", views: Sequence[str]) -> Contrast:
+    """Each later view minus the first, for the same problem."""
+    base, *others = views
+    right = rows.pivot(index="index", columns="view", values="correct_strict")
+    pairs = right[others].melt(ignore_index=False).join(right[base]).dropna().reset_index()
+    before, after = (pairs[side].astype(bool) for side in (base, "value"))
+    levels = {view: 100 * right[view].mean() for view in (*others, base)}
+    return pooled_change(before, after, pairs["index"]), levels
+
+
+def _change_of_steps(rows: "pd.DataFrame") -> Contrast:
+    rows = rows[rows["in_every_view"]]
+    by_steps = rows.groupby(rows["operation"].map(OPERATIONS))
+    one, two = (proportion(each["correct_strict"], each["index"]) for _, each in by_steps)
+    return unpaired_change(one, two), {"two steps": two.value, "one step": one.value}
+
+
+def claims(
+    tested: Callable[[Selection], Iterable[tuple[RunSpec, Scale]]], how: str, chapter: str
+) -> dict[str, Claim]:
+    """The three claims by name, with an effect for each run that is `tested`.
+
+    `how` says how those models were asked, as in "zero-shot". A model that is never right is left
+    out, since it would show no change whatever the truth.
+    """
+
+    def effects(plan: Plan, contrast: "Callable[[pd.DataFrame], Contrast]") -> Iterator[Effect]:
+        for spec, scale in tested(plan.selection):
+            rows, model = rows_of(plan, [spec], "operation", "correct_strict"), str(spec.model)
+            if rows["correct_strict"].any():
+                found, levels = contrast(rows)
+                *others, base = (f"{level:.2f}% on {name}" for name, level in levels.items())
+                parts = f"{listed(others)}, against {base}, by our strict scorer"
+                tested_on = f"{model_title(model)}, {how} on FERMAT"
+                yield Effect(found, scale, model, tested_on, parts=parts)
+
+    made = partial(Claim, chapter=chapter, is_remedy=False)
+    three = [
+        made(
+            "formatting",
+            "Writing the same number in another way changes accuracy",
+            "accuracy when 5 is written as 5.0, 5.00 or five, compared with plain 5",
+            0,
+            partial(effects, contrast=partial(_change_of_view, views=FORMATTING)),
+        ),
+        made(
+            "magnitude",
+            "Large numbers are harder",
+            "accuracy with random numbers from 1,000 up, compared with two-digit numbers",
+            -1,
+            partial(effects, contrast=partial(_change_of_view, views=MAGNITUDE)),
+        ),
+        made(
+            "steps",
+            "Problems with two steps are harder",
+            "accuracy on two-step problems, compared with one-step problems",
+            -1,
+            partial(effects, contrast=_change_of_steps),
+        ),
+    ]
+    return {claim.name: claim for claim in three}
