@@ -67,7 +67,7 @@ working = "The shelf starts with 5 jars, and 25 more arrive. So there are 5 + 25
 cut_off = working[:41]
 
 assert numeracy.is_correct(working, "30") and not numeracy.is_correct(cut_off, "30")
-numeracy.say("The whole output is right. Cut off, it reads: {text}", text=cut_off)
+numeracy.say("The whole output is right. Cut off, it reads: {start}", start=cut_off)
 
 # %% [markdown]
 # So each chat model gets the question alone in its own chat template, and may write 256 tokens.

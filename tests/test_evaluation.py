@@ -159,14 +159,15 @@ def test_a_run_that_is_mostly_cut_off_has_no_rank_and_no_weakest_view(tmp_path):
 def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(
     root, checkpoint, tmp_path
 ):
-    def is_unfair(store, model):
-        run = Store(store).find(model=model, method="talk")
+    def is_unfair(store, experiment, model):
+        run = Store(store).find(experiment=experiment, model=model, method="talk")
         assert Scores(run).items["truncated"].mean() > 0.5
         return bool(Scores(run).unfair_limit())
 
     asked = {"problems": "builtin", "views": ["Original"], "limit": 3, "max_tokens": 16}
     numeracy.evaluate(checkpoint(SMOL).name, out=tmp_path, **asked)
-    assert (is_unfair(root / "results", BART_BASE), is_unfair(tmp_path, SMOL)) == (False, True)
+    assert is_unfair(tmp_path, "problems", SMOL)
+    assert not is_unfair(root / "results", "zero_shot", BART_BASE)
 
 
 def test_a_view_is_compared_with_original_on_the_problems_that_both_have(evaluate):
