@@ -17,8 +17,9 @@
 # # Do today's small models still fail this way?
 #
 # The talk's models date from 2022 or before, and answer with a bare number. A **chat model** writes
-# out its working first. We put the talk's three claims to two small ones from 2024,
-# SmolLM2-135M-Instruct and SmolLM2-360M-Instruct, and give them room to do so.
+# out its working first. We give two small ones from 2024, SmolLM2-135M-Instruct and
+# SmolLM2-360M-Instruct, room for that working. Then we test [the talk's three
+# claims](fermat_zero_shot.ipynb) on them: that a number's form, its size and a second step matter.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -60,7 +61,7 @@ runs
 # ## The idea
 #
 # The talk lets a model write 16 tokens, and takes the last number as its answer. A chat model has
-# hardly restated the question by then. Here is a model-written example, whole and cut off.
+# hardly restated the question by then. Here is a made-up output, whole and cut short.
 
 # %% tags=["by-hand"]
 working = "The shelf starts with 5 jars, and 25 more arrive. So there are 5 + 25 = 30 jars."
@@ -71,15 +72,15 @@ numeracy.say("The whole output is right. Cut off, it reads: {start}", start=cut_
 
 # %% [markdown]
 # So each chat model gets the question alone in its own chat template, and may write 256 tokens.
-# Decoding is greedy. The FLAN models keep the talk's prompt and 16 tokens, which is room enough for
-# a bare number. All are judged by [our strict scorer](../docs/scoring.md#strict), with [the same
-# three comparisons](fermat_zero_shot.ipynb) as the talk's models.
+# Decoding is greedy. Beside them stand two of the talk's models, FLAN base and FLAN large. Those
+# keep the talk's prompt and 16 tokens, which is room enough for a bare number. All are judged by
+# [our strict scorer](../docs/scoring.md#strict).
 #
 # ## Accuracy by view
 #
-# A long answer is slow on two cores. So the `cpu` profile asks 300 of FERMAT's problems in the six
-# views that decide the claims about numbers, and at least 100 in each other view. The talk has no
-# chat model, so every figure here is measured.
+# A **view** is the same problems with their numbers changed in one way. A long answer is slow on
+# two cores. So the `cpu` profile asks 300 of FERMAT's problems in the six views that decide the
+# first two claims, and at least 100 in each other view. No figure here is reported by the talk.
 
 # %%
 numeracy.show(numeracy.accuracy(fermat, by="view"), "Accuracy on FERMAT by view.", rows="model")
@@ -88,7 +89,7 @@ numeracy.show(numeracy.accuracy(fermat, by="view"), "Accuracy on FERMAT by view.
 # ## On problems that they cannot have seen
 #
 # FERMAT's problems were public long before these models were trained. A model that had learnt one
-# by heart would lose it when 5 becomes 5.0, whatever it knows of numbers. The [built-in
+# by heart might fail to recall it once 5 becomes 5.0, whatever it knows of numbers. The [built-in
 # problems](your_model.ipynb#accuracy-on-new-problems) are newer than the models, so a change there
 # has no such cause.
 
@@ -96,7 +97,7 @@ numeracy.show(numeracy.accuracy(fermat, by="view"), "Accuracy on FERMAT by view.
 numeracy.show(
     numeracy.changes(builtin, baseline="Original", across="view", with_baseline=True),
     "Accuracy on the built-in problems as they were written, and the change in each view that "
-    "keeps their numbers.",
+    "keeps the numbers' values.",
     rows="model",
     columns="view",
 )
@@ -106,9 +107,9 @@ numeracy.show(
 #
 # A verdict here is about one model. Where a model is seldom right, it has little to lose, so read a
 # small change beside the accuracy that it starts from. Both models are far smaller than those that
-# people chat with, and say nothing of them.
+# people chat with, so these results say nothing of those.
 #
-# **Try it.** Put a larger chat model through the same test:
+# **Try it.** Give a larger chat model 100 of FERMAT's problems in every view:
 #
 # ```sh
 # numeracy evaluate --model NAME --max-tokens 256 --limit 100
@@ -119,8 +120,10 @@ numeracy.show(
 # ### One step and two
 
 # %%
-common = fermat.merge(fermat.loc[fermat["view"] == "4 digit", ["index"]].drop_duplicates())
-steps = common["operation"].str.contains("c").map({False: "one step", True: "two steps"})
+in_every_view = fermat.groupby("index")["in_every_view"].transform("all")
+common = fermat[in_every_view.astype(bool)]
+is_one_step = common["operation"].isin(["a+b", "a-b", "a*b", "a/b"])
+steps = is_one_step.map({True: "one step", False: "two steps"})
 numeracy.show(
     numeracy.accuracy(common.assign(steps=steps).sort_values("steps"), by="steps"),
     "Accuracy over all views, on the problems that were asked in all of them.",
@@ -130,9 +133,10 @@ numeracy.show(
 # %% [markdown]
 # ### Was there room enough?
 #
-# An output that reaches the limit is wrong, unless it has already marked its answer. The limit
-# comes from a pilot on another set, SVAMP, in which the smaller model had 512 tokens. None of its
-# outputs that ran past 256 was right.
+# Any model's output that reaches its limit is wrong, unless it has already marked an answer, as in
+# "The answer is 30." The limit of 256 comes from [a run on another set](your_model.ipynb), SVAMP,
+# in which the smaller model had 512 tokens. Of its 598 outputs, 67 ran past 256, and none of those
+# was right.
 
 # %%
 kinds = 100 * fermat.groupby("model", sort=False)["kind"].value_counts(normalize=True)
