@@ -51,7 +51,6 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
-    "pretraining": "words both",  # out of domain
     "zero_shot": "tokens-256",  # the chat models
     "problems": "tokens-256",
 }
