@@ -92,7 +92,7 @@ def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(
     monkeypatch.setattr("numeracy.book.command._built", lambda root, given, out: given["add"])
     pages = "".join(page.read_text("utf-8") for page in fresh.glob("_build/html/notebooks/*.html"))
     commands = re.findall(r"<pre>numeracy (book .*?)</pre>", pages)
-    assert len(commands) == 11
+    assert len(commands) == 12
     for command in commands:
         done = CliRunner().invoke(app, [*command.split(), "--profile", "smoke"])
         assert done.exit_code == 0 and "runs/smoke" in done.stdout, done.exception
