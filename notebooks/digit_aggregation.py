@@ -446,8 +446,8 @@ numeracy.plot(
 
 # %% [markdown]
 # The odometer pays for its order. Each place weighs a twentieth of the one before, so the last
-# digits of a long number barely move the vector, much as in the control. Only training can tell
-# whether it helps.
+# digits of a long number barely move the vector, much as in the control. Whether it helps is a
+# matter for [the test in training](#does-it-help-in-training).
 
 # %% [markdown]
 # ### How large must a change be?
