@@ -253,11 +253,8 @@ def _ranking(scores: Scores, recorded: Store) -> Html:
 
 def _at_their_defaults(recorded: Store, experiment: str) -> list[Scores]:
     def is_default(run: Run) -> bool:
-        is_chat, method = (
-            KNOWN.get(run.manifest["model"], Protocol()).is_chat,
-            run.manifest["method"],
-        )
-        return bool(method.startswith("tokens-") if is_chat else method == TALK)
+        own = KNOWN.get(run.manifest["model"], Protocol())
+        return bool(run.manifest["method"] == (f"tokens-{own.max_tokens}" if own.is_chat else TALK))
 
     runs = filter(is_default, recorded.runs(experiment) if recorded.root.is_dir() else [])
     found = (Scores(run, _RANKED_BY) for run in runs)
