@@ -115,6 +115,7 @@ def claims(store: Source = None) -> "pd.DataFrame":
     for name in store.experiments:
         for claim in EXPERIMENTS[name].claims:  # several experiments may test one claim
             by_claim[claim.name] += _verdicts(name, claim, store)
+    # A claim has a "not run" row only if no experiment has measured it.
     rows = [
         row
         for own in by_claim.values()

@@ -22,7 +22,7 @@ class Scale(StrEnum):
     """How near an experiment came to the talk's. The one that says most comes first."""
 
     TALK = "the talk's scale"
-    LATER = "a later model"
+    LATER = "a later model"  # one that is newer than the talk's, tested zero-shot
     EPOCHS = "a few epochs"
     MINIATURE = "a miniature"
     SHORT = "a short run"

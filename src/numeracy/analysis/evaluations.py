@@ -17,7 +17,7 @@ from numeracy.analysis.intervals import (
     proportion,
     resampled_mean,
 )
-from numeracy.data.views import VIEWS, in_order_of_operations
+from numeracy.data.views import SAME_NUMBERS, VIEWS, in_order_of_operations
 from numeracy.errors import NumeracyError
 from numeracy.fermat.generator import skipped_line
 from numeracy.fermat.sets import TITLES, Fermat
@@ -44,7 +44,6 @@ SKILLS = {
     "Doing the operation": ("near miss",),
     "Unexplained": ("other",),
 }
-_SAME_NUMBERS = [view.name for view in VIEWS.values() if view.group == "Same numbers"]
 # The fields that the figures need. Outputs and questions would take far more memory.
 _NAMES, _NUMBERS = ("index", "view", "operation", "kind"), ("relative_error", "digit_match")
 _FIELDS = (*_NAMES, *_NUMBERS, "truncated", "correct_fermat", "correct_strict")
@@ -237,9 +236,9 @@ class Scores:
 def _right_in_every_view(items: pd.DataFrame) -> pd.Series:
     """Whether each problem is right in all the same-number views, if it was asked in them all.
     Commuted counts only for the problems that have it."""
-    same = items.loc[items["view"].isin(_SAME_NUMBERS), ["index", "view", "correct_strict"]]
+    same = items.loc[items["view"].isin(SAME_NUMBERS), ["index", "view", "correct_strict"]]
     asked = (same["view"] != "Commuted").groupby(same["index"]).sum()
-    return same.groupby("index")["correct_strict"].all()[asked == len(_SAME_NUMBERS) - 1]
+    return same.groupby("index")["correct_strict"].all()[asked == len(SAME_NUMBERS) - 1]
 
 
 class Change(NamedTuple):

@@ -60,6 +60,8 @@ VIEWS = {
         View("2dp random", "Decimals", "2dp_random", "9.41"),
     )
 }
+# The views that keep the values of a problem's numbers, and so its answer.
+SAME_NUMBERS = [view.name for view in VIEWS.values() if view.group == "Same numbers"]
 
 # Each operation, with its number of steps ("hops").
 OPERATIONS = {

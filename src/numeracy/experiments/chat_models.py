@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from numeracy.analysis.claims import Scale
-from numeracy.data.views import VIEWS
+from numeracy.data.views import SAME_NUMBERS, VIEWS
 from numeracy.experiments import problems, weaknesses, zero_shot
 from numeracy.experiments.experiment import Experiment
 from numeracy.fermat.sets import EVERYTHING, Limits, open_set
@@ -14,24 +14,24 @@ from numeracy.runs.evaluation import ZeroShot
 from numeracy.runs.plan import Selection
 from numeracy.runs.spec import RunSpec
 
-# Half of a chat model's default. In a pilot on SVAMP, longer outputs were never right.
+# The limit on an output, which is half of a chat model's default. In a pilot on SVAMP, SmolLM2
+# 135M's longer outputs were never right.
 TOKENS = 256
 _BUILTIN = "builtin"
-_SAME_NUMBERS = [view.name for view in VIEWS.values() if view.group == "Same numbers"]
 
 
 class Size(NamedTuple):
     models: Sequence[str]
     fermat: Limits
     builtin: int | None = None  # the limit on the built-in problems
-    beside: Sequence[str] = (FLAN_LARGE, FLAN_BASE)
+    beside: Sequence[str] = (FLAN_LARGE, FLAN_BASE)  # shown for comparison, at the talk's limit
 
 
 # The views that decide a claim get more problems. Only half of the problems can be commuted.
 _SAMPLE = (
     dict.fromkeys(VIEWS, 100)
     | {"Commuted": 200}
-    | dict.fromkeys((*weaknesses.FORMATTING, *weaknesses.MAGNITUDE), 300)
+    | dict.fromkeys((*weaknesses.FORMATTING_VIEWS, *weaknesses.MAGNITUDE_VIEWS), 300)
 )
 SIZES = {
     "smoke": Size([FLAN_SMALL], dict.fromkeys(VIEWS, 9), builtin=9, beside=()),
@@ -41,7 +41,7 @@ SIZES = {
 
 
 def _with_room(selection: Selection) -> list[str]:
-    """The models that get room to answer. A chosen one does only if it is a chat model."""
+    """The models that may write `TOKENS` tokens: the profile's, or a reader's own chat model."""
     own = SIZES[selection.profile].models
     return [m for m in selection.models(own) if m in own or protocol_of(m).is_chat]
 
@@ -53,7 +53,7 @@ def _on_fermat(selection: Selection, model: str) -> ZeroShot:
 def plan(selection: Selection) -> Iterator[RunSpec]:
     size, with_room = SIZES[selection.profile], _with_room(selection)
     for model in with_room:
-        limits = dict.fromkeys(_SAME_NUMBERS, size.builtin)
+        limits = dict.fromkeys(SAME_NUMBERS, size.builtin)
         yield _on_fermat(selection, model)
         yield ZeroShot(model, limits, max_tokens=TOKENS, problems=open_set(_BUILTIN))
     for model in selection.models(size.beside):
@@ -67,6 +67,4 @@ def _tested(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
     return ((_on_fermat(selection, model), Scale.LATER) for model in _with_room(selection))
 
 
-EXPERIMENT = Experiment(
-    plan, claims=list(weaknesses.claims(_tested, "zero-shot", "chat_models").values())
-)
+EXPERIMENT = Experiment(plan, claims=weaknesses.claims(_tested, "zero-shot", "chat_models"))

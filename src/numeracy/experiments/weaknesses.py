@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # For each claim about numbers, its baseline view and then the views that are compared with it.
-FORMATTING = ("Original", "Fixed 1dp", "Fixed 2dp", "Worded")
-MAGNITUDE = ("2 digit", "1000+ random")
+FORMATTING_VIEWS = ("Original", "Fixed 1dp", "Fixed 2dp", "Worded")
+MAGNITUDE_VIEWS = ("2 digit", "1000+ random")
 
 # A change, and the accuracies behind it, of which the last is the baseline's.
 Contrast = tuple[Estimate, Mapping[str, float]]
@@ -42,8 +42,8 @@ def _change_of_steps(rows: "pd.DataFrame") -> Contrast:
 
 def claims(
     tested: Callable[[Selection], Iterable[tuple[RunSpec, Scale]]], how: str, chapter: str
-) -> dict[str, Claim]:
-    """The three claims by name, with an effect for each run that is `tested`.
+) -> list[Claim]:
+    """The three claims, with an effect for each run that `tested` gives for a selection.
 
     `how` says how those models were asked, as in "zero-shot". A model that is never right is left
     out, since it would show no change whatever the truth.
@@ -60,20 +60,20 @@ def claims(
                 yield Effect(found, scale, model, tested_on, parts=parts)
 
     made = partial(Claim, chapter=chapter, is_remedy=False)
-    three = [
+    return [
         made(
             "formatting",
             "Writing the same number in another way changes accuracy",
             "accuracy when 5 is written as 5.0, 5.00 or five, compared with plain 5",
             0,
-            partial(effects, contrast=partial(_change_of_view, views=FORMATTING)),
+            partial(effects, contrast=partial(_change_of_view, views=FORMATTING_VIEWS)),
         ),
         made(
             "magnitude",
             "Large numbers are harder",
             "accuracy with random numbers from 1,000 up, compared with two-digit numbers",
             -1,
-            partial(effects, contrast=partial(_change_of_view, views=MAGNITUDE)),
+            partial(effects, contrast=partial(_change_of_view, views=MAGNITUDE_VIEWS)),
         ),
         made(
             "steps",
@@ -83,4 +83,3 @@ def claims(
             partial(effects, contrast=_change_of_steps),
         ),
     ]
-    return {claim.name: claim for claim in three}

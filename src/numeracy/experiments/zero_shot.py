@@ -126,5 +126,5 @@ def _tested(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
 EXPERIMENT = Experiment(
     plan,
     stores={ON_FERMAT: ZeroShot, Echo.experiment: Echo},
-    claims=list(weaknesses.claims(_tested, "zero-shot", "fermat_zero_shot").values()),
+    claims=weaknesses.claims(_tested, "zero-shot", "fermat_zero_shot"),
 )

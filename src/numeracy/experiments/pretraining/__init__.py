@@ -52,7 +52,7 @@ class Pipeline:
         return TaskRun(self.pretrained(arm), arm, self.data, masked=True)
 
     def out_of_domain(self, arm: str, target: TaskData) -> TaskRun:
-        """The same on another task's masks, where the control must be told to write a number."""
+        """A test on another task's masks, in which every arm is made to answer with a number."""
         return TaskRun(self.pretrained(arm), arm, target, masked=True, starts_number=True)
 
     def retrieval(self, arm: str) -> Retrieval:
