@@ -21,6 +21,11 @@ OWN = [
     for spec in plan_of(list(EXPERIMENTS), Selection(profile), None).specs
     if isinstance(spec, TrainedRun) and spec.model != MINIATURE
 ]
+BRANCHES = [
+    spec
+    for spec in plan_of(["fine_tuned", "aggregation"], Selection(), None).specs
+    if isinstance(spec, TrainedRun) and spec.trained.recipe.fast
+]
 
 
 def smaller(part, model):
@@ -49,6 +54,20 @@ FAMILIES = {
 }
 
 
+def test_a_pretrained_models_branches_share_a_neutral_trunk_and_get_new_examples(data):
+    (trunk,) = {spec.trained.after for spec in BRANCHES if spec.model == FLAN_SMALL}
+    assert (trunk.recipe.method, trunk.recipe.without_slot) == ("placebo", 0.5)
+    assert trunk.recipe.seed not in {spec.seed for spec in BRANCHES}
+    tuned = next(spec for spec in BRANCHES if spec.experiment == "fine_tuned")
+    assert tuned.trained in {spec.trained for spec in BRANCHES if spec.method == "digits"}
+
+    few = replace(tuned.trained.but(examples=32), after=trunk.but(examples=32))
+    index = replace(tuned, trained=few).seen_by(1)
+    own, earlier = (set(each.corpus.training()[1]) for each in (few, few.after))
+    assert len(own - earlier) > 24
+    assert {index.classify(e.operation, e.operands) for e in own | earlier} == {"Exact"}
+
+
 def test_no_experiment_is_left_out():
     assert {spec.experiment for spec in OWN} == {name for key in FAMILIES for name in key}
 
@@ -58,7 +77,7 @@ def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monke
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("numeracy.training.job.learning_curves", lambda *_: None)  # for speed
     model = shrunk(FLAN_SMALL, 2000) if FAMILIES[experiments] == FLAN_SMALL else shrunk(BART_BASE)
-    specs = (smaller(spec, model) for spec in OWN if spec.experiment in experiments)
+    specs = (smaller(spec, model) for spec in OWN + BRANCHES if spec.experiment in experiments)
     for spec in {repr(spec.description): spec for spec in specs}.values():
         run = Store(tmp_path / "runs").ensure(spec, "paper")
         assert len(run.rows()) == len(spec.prompts()) > 0

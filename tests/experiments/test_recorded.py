@@ -41,7 +41,7 @@ def specs_of(plan, experiment):
 
 
 def pretrained(plan):
-    return [spec for spec in specs_of(plan, "fine_tuned") if spec.model != "miniature"]
+    return [s for s in specs_of(plan, "fine_tuned") if s.model != "miniature" and plan.run(s)]
 
 
 def headlines(plan):
@@ -51,6 +51,8 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
+    "fine_tuned": "base",  # FLAN small's branches
+    "aggregation": "digits agg aux places",
     "zero_shot": "tokens-256",  # the chat models
     "problems": "tokens-256",
 }

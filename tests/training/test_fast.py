@@ -11,13 +11,16 @@ from safetensors.torch import load_file
 
 import numeracy
 from numeracy import NumeracyError
+from numeracy.digits.sending import with_whole_mask
+from numeracy.digits.tokenization import IGNORED
 from numeracy.numbers.equations import solve
 from numeracy.training import fast
 from numeracy.training.corpus import Corpus
 from numeracy.training.job import prepare
-from numeracy.training.loop import _Watch
+from numeracy.training.loop import _Watch, arguments_for
+from numeracy.training.packing import skip_padding
 from numeracy.training.recipe import fast_recipe
-from numeracy.training.stream import Stream
+from numeracy.training.stream import Stream, collate, encoded
 
 QUICK = {"recipe": "fast", "examples": 40, "batch_size": 4, "learning_rate": 0.05}
 
@@ -71,6 +74,61 @@ def test_the_saved_model_is_whole_and_only_its_answers_tokens_have_moved(
         old, new = (getattr(each, table)().weight for each in (start.model, saved))
         moved = start.tokenizer.convert_ids_to_tokens((old != new).any(1).nonzero()[:, 0])
         assert {"[F]", "1", "2"} <= set(moved) and len(moved) < 25
+
+
+@pytest.mark.parametrize(
+    ("name", "method"), [("t5", "agg"), ("t5", "places"), ("facebook/bart-base", "aux")]
+)
+def test_skipping_padding_changes_no_logit_gradient_or_answer(t5, shrunk, checkpoint, name, method):
+    recipe = replace(fast_recipe(t5 if name == "t5" else shrunk(name)), examples=64, method=method)
+    learner, codec, _, examples = prepare(
+        Corpus.open(recipe, "builtin", False), checkpoint(recipe.model)
+    )
+    model, batch = learner.model, collate(encoded(examples[::8], codec), codec)
+    is_label, tokens_read = batch["labels"] != IGNORED, []
+    assert not is_label.all() and not batch["attention_mask"].all()
+    fast.simplify(model)
+    *_, last = (m for m in model.get_encoder().modules() if isinstance(m, torch.nn.Linear))
+    last.register_forward_hook(lambda _, __, out: tokens_read.append(out[..., 0].numel()))
+
+    def computed():
+        output = model.train()(**with_whole_mask(model, batch))
+        gradients = torch.autograd.grad(output.loss, list(model.parameters()))
+        answers = model.eval().generate(
+            batch["input_ids"], attention_mask=batch["attention_mask"], max_length=4, num_beams=1
+        )
+        return output.logits[is_label], torch.cat([g.flatten() for g in gradients]), answers.float()
+
+    before = computed()
+    skip_padding(model)
+    assert all((a - b).norm() <= 1e-4 * a.norm() for a, b in zip(before, computed(), strict=True))
+    assert tokens_read[2] == batch["attention_mask"].sum() < tokens_read[0]
+
+
+@pytest.mark.parametrize(("steady", "falls_after"), [(0, 30), (0.7, 700), (1, 999)])
+def test_the_rate_holds_for_the_steady_share_of_the_steps(tmp_path, steady, falls_after):
+    given = arguments_for(replace(fast_recipe("m"), steady=steady), tmp_path)
+    (share,) = transformers.get_scheduler(
+        given.lr_scheduler_type,
+        torch.optim.SGD([torch.zeros(1)], lr=1),
+        given.warmup_steps,
+        given.max_steps,
+        given.lr_scheduler_kwargs,
+    ).lr_lambdas
+    assert [step for step in range(1000) if share(step) == 1] == list(range(30, falls_after + 1))
+
+
+def test_damping_evens_out_a_gradients_strong_directions_and_leaves_the_others():
+    random = torch.Generator().manual_seed(0)
+    axes, _ = torch.linalg.qr(torch.randn(256, 256, generator=random))
+    spreads, state = torch.tensor([50.0, 20, 10, *[1] * 253]), {}
+    for _ in range(20):
+        gradient = torch.randn(512, 256, generator=random) * spreads @ axes
+        fast.damp(gradient, state, looks=True)
+    assert (gradient @ axes.T).std(0).tolist() == pytest.approx([1] * 256, abs=0.25)
+
+    fast.damp(nothing := torch.zeros(8, 8), {}, looks=True)
+    assert not nothing.any()
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(t5, tmp_path, monkeypatch):

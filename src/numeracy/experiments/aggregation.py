@@ -13,9 +13,17 @@ from numeracy.digits.methods import METHODS, PLAIN, Method
 from numeracy.digits.own_methods import is_reference
 from numeracy.experiments import testbed
 from numeracy.experiments.experiment import Experiment
-from numeracy.experiments.fine_tuned import FineTuned, HeldOut, Setup, briefly, in_a_night, in_full
+from numeracy.experiments.fine_tuned import (
+    SMALL_BRANCHES,
+    FineTuned,
+    HeldOut,
+    Setup,
+    briefly,
+    in_a_night,
+    in_full,
+)
 from numeracy.experiments.place_variants import VARIANTS
-from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_LARGE, model_title
+from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_LARGE, FLAN_SMALL, model_title
 from numeracy.runs.answering import Tally, key_of, split
 from numeracy.runs.branch import Arm, own_arms
 from numeracy.runs.plan import Plan, Selection
@@ -36,7 +44,7 @@ _TRIAL_SEEDS = (1, 2)
 
 
 class Size(NamedTuple):
-    methods: Sequence[str]  # in the testbed. A pretrained model gets the talk's.
+    methods: Sequence[str]  # in the testbed. A pretrained model gets fewer.
     ce_weights: Sequence[float]  # the values of lambda that are tried on development data
     variants: Sequence[Method]  # of place-value embeddings, which are tried on it too
     pretrained: Sequence[Setup]
@@ -48,7 +56,9 @@ SIZES = {
     # By accuracy, one lucky answer would decide which step an arm keeps.
     "cpu": _IN_FULL._replace(
         pretrained=[
-            briefly(Recipe(m, n, keep="loss")) for m, n in ((BART_BASE, 6144), (FLAN_BASE, 3072))
+            SMALL_BRANCHES,
+            briefly(Recipe(BART_BASE, 6144, keep="loss")),
+            briefly(Recipe(FLAN_BASE, 3072, keep="loss")),
         ]
     ),
     "gpu": Size(TALK_METHODS, [], [], [in_a_night(BART_BASE), in_a_night(FLAN_BASE)]),
@@ -112,8 +122,14 @@ def comparisons(selection: Selection) -> Iterator[Comparison]:
         yield Comparison(PLAIN, branches, len(tried) - 1, _NAMED_IN_ADVANCE)
     for setup in size.pretrained:
         if bases := setup.runs(selection):
-            runs = {m: [_on_views(base, m) for base in bases] for m in chosen if m in TALK_METHODS}
-            yield Comparison(PLAIN, runs, corrected_for=len(TALK_METHODS) - 1)
+            own = _methods_for(setup.recipe.model)
+            runs = {m: [_on_views(base, m) for base in bases] for m in chosen if m in own}
+            yield Comparison(PLAIN, runs, corrected_for=len(own) - 1)
+
+
+def _methods_for(model: str) -> Sequence[str]:
+    """A pretrained model gets the talk's methods, and the cheapest one gets our best too."""
+    return (*TALK_METHODS, "places") if model == FLAN_SMALL else TALK_METHODS
 
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
@@ -126,7 +142,9 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
     for comparison in comparisons(selection):
         yield from comparison.specs
     for base in (base for setup in size.pretrained for base in setup.runs(selection)):
-        yield from (_on_mawps(base, method) for method in methods if method in TALK_METHODS)
+        yield from (
+            _on_mawps(base, method) for method in methods if method in _methods_for(base.model)
+        )
 
 
 def _with_method(base: FineTuned, method: str) -> Trained:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
 from numeracy.analysis.intervals import error_over_problems, student
@@ -30,7 +30,7 @@ from numeracy.runs.store import Row, Run
 from numeracy.runs.trained import Trained, TrainedEvaluation, TrainedRun
 from numeracy.scoring.scorers import by_each_scorer
 from numeracy.training.examples import Example, Part, TrainingIndex
-from numeracy.training.recipe import LARGE_RECIPE, MINIATURE_RECIPE, Recipe
+from numeracy.training.recipe import LARGE_RECIPE, MINIATURE_RECIPE, Recipe, fast_recipe
 from numeracy.wording import listed
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ SEEDS = (1, 2, 3, 4, 5)
 PAPER_SEEDS = (42, 43, 44)
 _DEPENDENCY = "training_dependency"
 _TALK_BEAMS = 3
+# Far from the branches' seeds, which would otherwise draw a trunk's examples again.
+_TRUNK_SEED = 1000
 
 
 class FineTuned(TrainedEvaluation):
@@ -61,10 +63,13 @@ class FineTuned(TrainedEvaluation):
         return rows
 
     def seen_by(self, step: int) -> TrainingIndex:
-        """An index of the examples that the model had seen by this step."""
+        """An index of the examples that the model had seen by this step, with its trunk's."""
         from numeracy.training.job import examples_seen
 
-        return TrainingIndex(examples_seen(self.trained.corpus, self.trained.start, step))
+        seen = examples_seen(self.trained.corpus, self.trained.start, step)
+        if trunk := self.trained.after:
+            seen += examples_seen(trunk.corpus, trunk.start, trunk.recipe.steps)
+        return TrainingIndex(seen)
 
     @classmethod
     def test_sets(cls, run: Run, counts: Tally) -> dict[tuple[str, str], Tally]:
@@ -122,8 +127,9 @@ class HeldOut(TrainedRun):
 class Setup:
     """How one model is trained and tested, for any seed.
 
-    With `trunk_epochs`, each seed first trains a trunk for so long, from which all its arms branch.
-    As in the testbed, half of a trunk's examples have a placebo [AGG], so that it favours no arm.
+    A `trunk` is trained first, and all arms branch from it. It has the recipe with these changes,
+    so all seeds share it if they include a seed. As in the testbed, half of its examples have a
+    placebo [AGG], so that it favours no arm.
     """
 
     recipe: Recipe
@@ -133,7 +139,7 @@ class Setup:
     keep_faulty: bool = False
     likelihood: bool = True
     beams: int = 1
-    trunk_epochs: int = 0
+    trunk: Mapping[str, Any] | None = None
 
     def runs(self, selection: Selection) -> list[FineTuned]:
         """One for each seed, or none if another model was chosen."""
@@ -150,11 +156,20 @@ class Setup:
 
     def _trained(self, recipe: Recipe) -> Trained:
         own = Trained(recipe, self.templates, self.keep_faulty)
-        if not self.trunk_epochs:
+        if self.trunk is None:
             return own
-        return replace(
-            own, after=own.but(epochs=self.trunk_epochs, method="placebo", without_slot=0.5)
-        )
+        return replace(own, after=own.but(**self.trunk, method="placebo", without_slot=0.5))
+
+
+def from_one_trunk(model: str, sums: int, stories: int, branch: int, seeds: Sequence[int]) -> Setup:
+    """The fast recipe in two parts. A trunk takes so many bare sums and then stories, at a steady
+    rate. Each seed draws `branch` new stories, on which an arm lets the rate fall to zero."""
+    recipe, examples = (
+        replace(fast_recipe(model), examples=branch, bare=0, steady=0),
+        sums + stories,
+    )
+    trunk = {"examples": examples, "bare": sums / examples, "steady": 1, "seed": _TRUNK_SEED}
+    return Setup(recipe, EVERYTHING, seeds, likelihood=False, trunk=trunk)
 
 
 def briefly(recipe: Recipe) -> Setup:
@@ -169,7 +184,7 @@ def in_a_night(model: str) -> Setup:
     recipe = Recipe(
         model, epochs=1, learning_rate=1e-4 if model == BART_BASE else 3e-4, keep="last"
     )
-    return Setup(recipe, EVERYTHING, SEEDS, trunk_epochs=4)
+    return Setup(recipe, EVERYTHING, SEEDS, trunk={"epochs": 4})
 
 
 def in_full(model: str, seeds: Sequence[int] | None = PAPER_SEEDS) -> Setup:
@@ -182,6 +197,7 @@ class Size(NamedTuple):
     others: Sequence[Setup]
 
 
+SMALL_BRANCHES = from_one_trunk(FLAN_SMALL, 96_000, 32_000, 6400, SEEDS)
 _MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
 SIZES = {
     "smoke": Size(
@@ -203,8 +219,11 @@ SIZES = {
     "cpu": Size(
         _MINIATURE,
         [
-            briefly(Recipe(*each))
-            for each in ((FLAN_BASE, 3072), (T5_BASE, 3072), (BART_BASE, 6144))
+            replace(SMALL_BRANCHES, seeds=SEEDS[:1]),  # the others take only the aggregation's test
+            *(
+                briefly(Recipe(*each))
+                for each in ((FLAN_BASE, 3072), (T5_BASE, 3072), (BART_BASE, 6144))
+            ),
         ],
     ),
     "gpu": Size(None, list(map(in_a_night, BASE_MODELS))),

@@ -230,11 +230,13 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
         recipe, talk = Trained.behind(run).recipe, Recipe("")
         if recipe.model in FROM_SCRATCH or recipe.steps >= talk.steps:
             return super().conditions(run)
-        seen = recipe.steps * recipe.batch_size
+        seen, shared = recipe.steps * recipe.batch_size, []
         if trunk := run.settings.get("after"):
             seen += trunk["training"]["examples"] * trunk["training"]["epochs"]
+            if trunk["training"]["seed"] != recipe.seed:
+                shared = ["from one trunk, whose own luck no interval covers"]
         share = f"{seen / (talk.examples * talk.epochs):.2%} of the talk's training"
-        return [f"{seen:,} examples, which is {share}", *super().conditions(run)]
+        return [f"{seen:,} examples, which is {share}", *shared, *super().conditions(run)]
 
     @classmethod
     def figures(cls, run: Run) -> Iterator[Figure]:

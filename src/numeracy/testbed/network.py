@@ -14,6 +14,7 @@ from transformers.modeling_outputs import Seq2SeqLMOutput
 
 from numeracy.digits.tokenization import IGNORED
 from numeracy.training.miniature import FIXED
+from numeracy.training.packing import Rows
 
 # What a worked answer has besides numbers. They follow the fixed tokens in the vocabulary.
 SIGNS = "+-*/=()"
@@ -46,27 +47,10 @@ def _project(states: Tensor, norm: Any, *layers: Any) -> Tensor:
     return linear(_Normalise.apply(states, norm.variance_epsilon), weights)
 
 
-class _Rows(NamedTuple):
-    """The layout of a batch. Linear layers get only the `kept` places, and attention gets all."""
-
-    size: int
-    length: int
-    kept: Tensor | None = None
-
-    def pack(self, padded: Tensor) -> Tensor:
-        flat = padded.reshape(self.size * self.length, -1)
-        return flat if self.kept is None else flat.index_select(0, self.kept)
-
-    def pad(self, packed: Tensor) -> Tensor:
-        if self.kept is not None:
-            blank = packed.new_zeros(self.size * self.length, packed.shape[1])
-            packed = blank.index_copy_(0, self.kept, packed)
-        return packed.view(self.size, self.length, -1)
-
-    def heads(self, packed: Tensor, attention: Any) -> tuple[Tensor, ...]:
-        """Projections that lie side by side, each as (rows, heads, length, head's width)."""
-        shape = (self.size, self.length, -1, attention.n_heads, attention.key_value_proj_dim)
-        return self.pad(packed).view(shape).permute(2, 0, 3, 1, 4).contiguous().unbind()
+def _heads(rows: Rows, packed: Tensor, attention: Any) -> tuple[Tensor, ...]:
+    """Projections that lie side by side, each as (rows, heads, length, head's width)."""
+    shape = (rows.size, rows.length, -1, attention.n_heads, attention.key_value_proj_dim)
+    return rows.pad(packed).view(shape).permute(2, 0, 3, 1, 4).contiguous().unbind()
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
@@ -92,7 +76,7 @@ class FastT5(transformers.T5ForConditionalGeneration):
 
     def forward(self, input_ids: Tensor, labels: Tensor) -> Any:
         is_counted = labels != IGNORED
-        rows = _Rows(*labels.shape, kept=is_counted.flatten().nonzero()[:, 0])  # type: ignore[misc]
+        rows = Rows.of(is_counted)
         states = rows.pack(self.decoder.embed_tokens(self._shift_right(labels)))
         logits = self._decode(states, rows, self._encode(input_ids), [])
         loss: Any = cross_entropy(logits, labels[is_counted])
@@ -106,7 +90,7 @@ class FastT5(transformers.T5ForConditionalGeneration):
         alive, tokens = torch.arange(len(input_ids)), torch.full((len(input_ids), 1), PAD)
         while len(alive):
             states = self.decoder.embed_tokens(tokens)[:, -1]
-            chosen = self._decode(states, _Rows(len(alive), 1), question, earlier).argmax(-1)
+            chosen = self._decode(states, Rows(len(alive), 1), question, earlier).argmax(-1)
             tokens = torch.cat([tokens, chosen[:, None]], dim=1)
             if (ends := (chosen == END) | (tokens.shape[1] > most_tokens)).any():
                 for row, answer in zip(
@@ -123,22 +107,22 @@ class FastT5(transformers.T5ForConditionalGeneration):
 
     def _encode(self, input_ids: Tensor) -> _Question:
         encoder: Any = self.encoder
-        rows, padding = _Rows(*input_ids.shape), (input_ids == PAD)[:, None, None] * _MASKED
+        rows, padding = Rows(*input_ids.shape), (input_ids == PAD)[:, None, None] * _MASKED
         bias = encoder.block[0].layer[0].SelfAttention.compute_bias(rows.length, rows.length)
         states, bias = rows.pack(encoder.embed_tokens(input_ids)), bias.contiguous() + padding
         for own, dense in (block.layer for block in encoder.block):
             layer = own.SelfAttention
-            parts = rows.heads(_project(states, own.layer_norm, layer.q, layer.k, layer.v), layer)
+            parts = _heads(rows, _project(states, own.layer_norm, layer.q, layer.k, layer.v), layer)
             states = torch.addmm(states, rows.pack(_attend(*parts, bias)), layer.o.weight.T)  # type: ignore[call-arg]
             states = _feed_forward(states, dense)
         decoder: Any = self.decoder
         readers = [block.layer[1].EncDecAttention for block in decoder.block]
         layers = [each for reader in readers for each in (reader.k, reader.v)]
-        read = rows.heads(_project(states, encoder.final_layer_norm, *layers), readers[0])
+        read = _heads(rows, _project(states, encoder.final_layer_norm, *layers), readers[0])
         return _Question(read, padding)
 
     def _decode(
-        self, states: Tensor, rows: _Rows, question: _Question, earlier: list[Tensor]
+        self, states: Tensor, rows: Rows, question: _Question, earlier: list[Tensor]
     ) -> Tensor:
         """The logits of some more places. `earlier` has the keys and values of those before them,
         and gains theirs."""
@@ -149,8 +133,8 @@ class FastT5(transformers.T5ForConditionalGeneration):
         bias = (bias + torch.full((length, length), _MASKED).triu(1))[:, :, -rows.length :]
         for i, (own, cross, dense) in enumerate(block.layer for block in decoder.block):
             layer, pair = own.SelfAttention, slice(2 * i, 2 * i + 2)
-            query, *new = rows.heads(
-                _project(states, own.layer_norm, layer.q, layer.k, layer.v), layer
+            query, *new = _heads(
+                rows, _project(states, own.layer_norm, layer.q, layer.k, layer.v), layer
             )
             if before:
                 new = [torch.cat(both, dim=2) for both in zip(before[pair], new, strict=True)]
@@ -159,7 +143,7 @@ class FastT5(transformers.T5ForConditionalGeneration):
                 states, rows.pack(_attend(query, new[0], new[1], bias)), layer.o.weight.T
             )
             layer, (key, value) = cross.EncDecAttention, question.keys_and_values[pair]
-            (query,) = rows.heads(_project(states, cross.layer_norm, layer.q), layer)
+            (query,) = _heads(rows, _project(states, cross.layer_norm, layer.q), layer)
             read = _attend(query, key, value, question.padding)
             states = _feed_forward(torch.addmm(states, rows.pack(read), layer.o.weight.T), dense)
         norm = decoder.final_layer_norm

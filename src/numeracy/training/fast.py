@@ -9,12 +9,18 @@ import torch
 from torch.nn.functional import linear
 from transformers.activations import NewGELUActivation
 
+from numeracy.digits.attaching import EMBEDDING
+
 # The whole output layer is used in one step of this many, so that no other token outscores the
 # answer's. Its other rows still do not learn.
 _WHOLE_EVERY = 8
 _NEVER = -1e4  # the logit of a token that is left out
 _VECTORS_SHARE = 0.5
 _LEAST_SIZE = 0.01
+# How many of a gradient's directions are damped, the steps between looks at which those are, and
+# the weight of each new look.
+_DIRECTIONS, _LOOK_EVERY, _NEW_LOOK = 32, 4, 0.25
+_STRONGEST_DAMPING = 0.01
 
 
 def simplify(model: Any) -> None:
@@ -46,11 +52,41 @@ class CutOutput:
         return whole.index_copy_(-1, self.tokens, few)
 
 
+def damp(gradient: torch.Tensor, state: dict[str, Any], looks: bool) -> None:
+    """Shrinks a linear layer's gradient along its few strongest input directions, in place.
+
+    A pretrained layer's inputs vary mostly along a few directions, which would take up the whole
+    step. Each is scaled down to the strength of the weakest of them. They are tracked in `state`
+    by power iteration on the gradients, which takes one more step whenever it `looks`.
+    """
+    if "directions" not in state:
+        products = gradient[: min(_DIRECTIONS, gradient.shape[1] // 4)].T
+        for _ in range(2):
+            products = gradient.T @ (gradient @ _orthonormal(products))
+        state.update(products=products, directions=_orthonormal(products))
+    directions, products = state["directions"], state["products"]
+    along = gradient @ directions
+    if looks:
+        state["directions"] = _orthonormal(products.lerp_((along.T @ gradient).T, _NEW_LOOK))
+    strengths = products.norm(dim=0).sqrt() + 1e-12
+    kept = (strengths.min().clamp(min=_STRONGEST_DAMPING * strengths.max()) / strengths).clamp(
+        max=1
+    )
+    gradient.addmm_(along * (kept - 1), directions.T)
+
+
+def _orthonormal(columns: torch.Tensor) -> torch.Tensor:
+    """Each keeps the sense of its own column, so that successive looks can be averaged."""
+    basis, factor = torch.linalg.qr(columns)
+    return basis.mul(factor.diagonal().sign()).contiguous()  # type: ignore[no-any-return]
+
+
 class ScaledAdam(torch.optim.AdamW):
     """AdamW with a rate for each tensor: `rate` times its root mean square.
 
     T5's weights differ in size by three orders of magnitude, so no one rate suits them all. Of the
-    embeddings and the output layer, only the rows of `tokens` learn.
+    embeddings and the output layer, only the rows of `tokens` learn. The gradients of the
+    model's other linear layers are damped first.
     """
 
     def __init__(self, model: Any, tokens: torch.Tensor, rate: float) -> None:
@@ -58,11 +94,15 @@ class ScaledAdam(torch.optim.AdamW):
         self._tokens = tokens
         self._rows = {table: table.detach()[tokens] for table in (inputs, outputs)}
 
+        layers = (layer for name, layer in model.named_modules() if EMBEDDING not in name)
+        linears = {layer.weight for layer in layers if isinstance(layer, torch.nn.Linear)}
+
         def group(weight: torch.Tensor) -> dict[str, Any]:
             # A tensor of zeros is a method's embedding, whose vectors are added to the tokens'.
             size = (weight if weight.any() else self._rows[inputs]).detach().square().mean().sqrt()
             share = _VECTORS_SHARE if weight.ndim == 1 else 1
-            return {"params": [weight], "lr": rate * share * max(size.item(), _LEAST_SIZE)}
+            own = {"params": [weight], "lr": rate * share * max(size.item(), _LEAST_SIZE)}
+            return own | ({"damped_steps": 0} if weight in linears else {})
 
         groups = [group(self._rows.get(weight, weight)) for weight in model.parameters()]
         super().__init__(groups, betas=(0.9, 0.98), weight_decay=0, fused=True)
@@ -72,6 +112,11 @@ class ScaledAdam(torch.optim.AdamW):
         for table, rows in self._rows.items():
             rows.copy_(table[self._tokens])
             rows.grad = table.grad[self._tokens]
+        for group in (group for group in self.param_groups if "damped_steps" in group):
+            (weight,) = group["params"]
+            if state := self.state[weight]:  # which AdamW makes in its first step
+                damp(weight.grad, state, looks=group["damped_steps"] % _LOOK_EVERY == 0)
+                group["damped_steps"] += 1
         super().step(closure)
         for table, rows in self._rows.items():
             table[self._tokens] = rows

@@ -24,11 +24,14 @@ from numeracy.models.allocator import keep_freed_memory
 from numeracy.models.hardware import BatchSize
 from numeracy.training import fast, processes
 from numeracy.training.learner import Learner
+from numeracy.training.packing import skip_padding
 from numeracy.training.recipe import Recipe
 from numeracy.training.stepping import Stepper, checked
 from numeracy.training.stream import Pair, Stream, padded
 
 _SECONDS_BETWEEN_SAVES, _STEPS_BETWEEN_ASKING = 300, 50
+# The share of its steps for which a miniature holds its rate.
+_MINIATURE_STEADY = 0.4
 
 
 class Outcome(NamedTuple):
@@ -116,9 +119,8 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         )
     # An accelerate config may ask for float16, in which T5 overflows. A step sets its own.
     os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
-    # The miniature and the fast recipe hold their rate for a while, and then let it fall.
-    falling = 0.6 if recipe.is_miniature else 0.3 if recipe.fast else None
-    steady = falling and {"num_decay_steps": int(falling * recipe.steps), "decay_type": "linear"}
+    steady = _MINIATURE_STEADY if recipe.is_miniature else recipe.steady
+    decay = {"num_decay_steps": int((1 - steady) * recipe.steps), "decay_type": "linear"}
     arguments = transformers.TrainingArguments(
         output_dir=str(work),
         seed=recipe.seed,
@@ -131,7 +133,7 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         weight_decay=recipe.weight_decay,
         warmup_steps=min(recipe.warmup_steps, recipe.steps // 10),
         lr_scheduler_type="warmup_stable_decay" if steady else "linear",
-        lr_scheduler_kwargs=steady or {},
+        lr_scheduler_kwargs=decay if steady else {},
         eval_strategy="steps",
         eval_steps=recipe.check_every,
         save_steps=recipe.check_every,
@@ -193,6 +195,8 @@ class _FastTrainer(_Trainer):
         self._output = fast.CutOutput(model.get_output_embeddings(), tokens)
         self.optimizer = fast.ScaledAdam(model, tokens, self.recipe.learning_rate)
         fast.simplify(model)
+        if model.config.is_encoder_decoder and self.args.device.type == "cpu":
+            skip_padding(model)  # a GPU would gain less than its extra copies cost
 
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         self._output.step = self.state.global_step

@@ -31,6 +31,7 @@ _OPTIONAL = (
     "without_slot",
     "fast",
     "bare",
+    "steady",
 )
 
 
@@ -49,6 +50,7 @@ class Recipe:
 
     With `fast`, the learning rate is a share of each tensor's size, and a step leaves out what
     `training.fast` lists. The first examples, a share of `bare`, are mostly sums without a story.
+    The rate holds for the share `steady` of the steps, and then falls to zero.
     """
 
     model: str
@@ -72,6 +74,7 @@ class Recipe:
     without_slot: float = 0
     fast: bool = False
     bare: float = 0
+    steady: float = 0
 
     def __post_init__(self) -> None:
         check_count("The number of examples", self.examples, MOST_EXAMPLES)
@@ -187,9 +190,8 @@ FROM_SCRATCH = {recipe.model: recipe for recipe in (MINIATURE_RECIPE, LARGE_RECI
 def fast_recipe(model: str) -> Recipe:
     """For a small budget, such as an hour of one core. Its rate was chosen on development data."""
     settings: dict[str, Any] = {"mix": "broad", "epochs": 1, "batch_size": 32, "keep": "last"}
-    return Recipe(
-        model, 32_000, learning_rate=0.005, weight_decay=0, fast=True, bare=0.6, **settings
-    )
+    settings |= {"learning_rate": 0.004, "weight_decay": 0, "bare": 0.6, "steady": 0.7}
+    return Recipe(model, 32_000, fast=True, **settings)
 
 
 RECIPES = {"talk": Recipe, "fast": fast_recipe}
