@@ -16,7 +16,7 @@ from numeracy.digits.methods import METHODS
 from numeracy.experiments import EXPERIMENTS, augmentation, bootstrap, knn, testbed, zero_shot
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
-from numeracy.models.catalogue import model_title
+from numeracy.models.catalogue import SMOL_360M, model_title
 from numeracy.numbers.equations import operands
 from numeracy.runs.branch import Branch
 from numeracy.runs.evaluation import items_behind, problems_of, scored
@@ -53,8 +53,6 @@ def headlines(plan):
 NOT_RECORDED = {
     "fine_tuned": "base",  # FLAN small's branches
     "aggregation": "digits agg aux places",
-    "zero_shot": "tokens-256",  # the chat models
-    "problems": "tokens-256",
 }
 
 
@@ -144,6 +142,15 @@ def test_the_pretrained_runs_have_200_problems_in_every_view(plan):
         assert min(each.n for each in found.values()) >= 200
 
 
+def test_the_chat_models_have_100_problems_in_every_view(plan):
+    specs = [s for s in specs_of(plan, "zero_shot") if s.method == "tokens-256"]
+    assert len(specs) == 2
+    for spec in specs:
+        found = Scores(plan.run(spec)).by_view("strict")
+        assert len(found) == 19
+        assert min(each.n for each in found.values()) >= 100
+
+
 def test_the_recorded_f1_follows_from_the_recorded_geometry(plan):
     for model in knn.models(plan.selection):
         digits = [row["point"] for row in plan.run(knn.Geometry(model)).rows()]
@@ -227,7 +234,9 @@ def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
 
 
 def test_the_readmes_findings_are_the_recorded_ones(plan):
-    claims = numeracy.claims(plan).drop_duplicates("claim").set_index("claim")
+    claims = numeracy.claims(plan)
+    assert list(claims[claims["model"] == SMOL_360M]["verdict"]) == ["supported"] * 3
+    claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
     assert set(claims["model"][["formatting", "magnitude", "steps"]]) == {"google/flan-t5-large"}
     remedies = claims.loc[["agg", "aux", "diversity"], ["low", "high"]]
