@@ -105,6 +105,9 @@ numeracy.show(
 # %% [markdown]
 # ## What it means
 #
+# A weakness that shows on FERMAT and not on the built-in problems may come from recall. But the two
+# sets also differ in difficulty, and their intervals are wide, so that is only a hint.
+#
 # A verdict here is about one model. Where a model is seldom right, it has little to lose, so read a
 # small change beside the accuracy that it starts from. Both models are far smaller than those that
 # people chat with, so these results say nothing of those.

@@ -168,7 +168,8 @@ def test_each_claims_link_lands_on_its_very_figures(book, page):
         if row.locator("a").count():
             own = figures.setdefault(row.locator("a").get_attribute("href"), [])
         own += row.locator("td").nth(1).inner_text().splitlines()
-    assert len(figures) == 11 and sum(map(len, figures.values())) > 22
+    # Eleven claims, of which three are tested in a second chapter too.
+    assert len(figures) == 14 and sum(map(len, figures.values())) > 28
     for link, own in figures.items():
         page.goto(f"{book.as_uri()}/{link}")
         said = page.locator(":target").inner_text()
