@@ -16,7 +16,7 @@ from numeracy.digits.methods import METHODS
 from numeracy.experiments import EXPERIMENTS, augmentation, bootstrap, knn, testbed, zero_shot
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
-from numeracy.models.catalogue import SMOL_360M, model_title
+from numeracy.models.catalogue import FLAN_SMALL, SMOL_360M, model_title
 from numeracy.numbers.equations import operands
 from numeracy.runs.branch import Branch
 from numeracy.runs.evaluation import items_behind, problems_of, scored
@@ -51,14 +51,15 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
-    "fine_tuned": "base",  # FLAN small's branches
-    "aggregation": "digits agg aux places",
+    ("fine_tuned", FLAN_SMALL): "base",
+    ("aggregation", FLAN_SMALL): "digits agg aux places",
 }
 
 
 def test_results_hold_the_cpu_profile_and_nothing_else(plan):
-    lacking = {(s.experiment, s.method) for s, cause in plan.not_run() if "model hub" not in cause}
-    assert lacking == {(name, arm) for name, arms in NOT_RECORDED.items() for arm in arms.split()}
+    lacking = (spec for spec, cause in plan.not_run() if "model hub" not in cause)
+    expected = {(*key, arm) for key, arms in NOT_RECORDED.items() for arm in arms.split()}
+    assert {(spec.experiment, spec.model, spec.method) for spec in lacking} == expected
     stored = [run for run in plan.store.runs() if run.experiment != "not_run"]
     assert {run.folder for run in map(plan.find, plan.specs) if run} == {r.folder for r in stored}
 
