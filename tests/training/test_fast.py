@@ -124,10 +124,10 @@ def test_damping_evens_out_a_gradients_strong_directions_and_leaves_the_others()
     spreads, state = torch.tensor([50.0, 20, 10, *[1] * 253]), {}
     for _ in range(20):
         gradient = torch.randn(512, 256, generator=random) * spreads @ axes
-        fast.damp(gradient, state, looks=True)
+        fast.damp(gradient, state, updates=True)
     assert (gradient @ axes.T).std(0).tolist() == pytest.approx([1] * 256, abs=0.25)
 
-    fast.damp(nothing := torch.zeros(8, 8), {}, looks=True)
+    fast.damp(nothing := torch.zeros(8, 8), {}, updates=True)
     assert not nothing.any()
 
 

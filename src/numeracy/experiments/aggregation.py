@@ -14,7 +14,7 @@ from numeracy.digits.own_methods import is_reference
 from numeracy.experiments import testbed
 from numeracy.experiments.experiment import Experiment
 from numeracy.experiments.fine_tuned import (
-    SMALL_BRANCHES,
+    FLAN_SMALL_BRANCHES,
     FineTuned,
     HeldOut,
     Setup,
@@ -44,7 +44,7 @@ _TRIAL_SEEDS = (1, 2)
 
 
 class Size(NamedTuple):
-    methods: Sequence[str]  # in the testbed. A pretrained model gets fewer.
+    methods: Sequence[str]  # in the testbed. `_methods_for` gives a pretrained model's.
     ce_weights: Sequence[float]  # the values of lambda that are tried on development data
     variants: Sequence[Method]  # of place-value embeddings, which are tried on it too
     pretrained: Sequence[Setup]
@@ -56,7 +56,7 @@ SIZES = {
     # By accuracy, one lucky answer would decide which step an arm keeps.
     "cpu": _IN_FULL._replace(
         pretrained=[
-            SMALL_BRANCHES,
+            FLAN_SMALL_BRANCHES,
             briefly(Recipe(BART_BASE, 6144, keep="loss")),
             briefly(Recipe(FLAN_BASE, 3072, keep="loss")),
         ]
@@ -128,7 +128,7 @@ def comparisons(selection: Selection) -> Iterator[Comparison]:
 
 
 def _methods_for(model: str) -> Sequence[str]:
-    """A pretrained model gets the talk's methods, and the cheapest one gets our best too."""
+    """A pretrained model gets the talk's methods, and FLAN small, the cheapest, gets ours too."""
     return (*TALK_METHODS, "places") if model == FLAN_SMALL else TALK_METHODS
 
 

@@ -127,9 +127,10 @@ class HeldOut(TrainedRun):
 class Setup:
     """How one model is trained and tested, for any seed.
 
-    A `trunk` is trained first, and all arms branch from it. It has the recipe with these changes,
-    so all seeds share it if they include a seed. As in the testbed, half of its examples have a
-    placebo [AGG], so that it favours no arm.
+    With `trunk`, a model is trained first from which all arms branch. That argument holds the
+    fields in which the trunk's recipe differs from `recipe`. If "seed" is one of them, every seed
+    shares one trunk. As in the testbed, half of a trunk's examples have a placebo [AGG], so that it
+    favours no arm.
     """
 
     recipe: Recipe
@@ -164,10 +165,8 @@ class Setup:
 def from_one_trunk(model: str, sums: int, stories: int, branch: int, seeds: Sequence[int]) -> Setup:
     """The fast recipe in two parts. A trunk takes so many bare sums and then stories, at a steady
     rate. Each seed draws `branch` new stories, on which an arm lets the rate fall to zero."""
-    recipe, examples = (
-        replace(fast_recipe(model), examples=branch, bare=0, steady=0),
-        sums + stories,
-    )
+    recipe = replace(fast_recipe(model), examples=branch, bare=0, steady=0)
+    examples = sums + stories
     trunk = {"examples": examples, "bare": sums / examples, "steady": 1, "seed": _TRUNK_SEED}
     return Setup(recipe, EVERYTHING, seeds, likelihood=False, trunk=trunk)
 
@@ -197,7 +196,9 @@ class Size(NamedTuple):
     others: Sequence[Setup]
 
 
-SMALL_BRANCHES = from_one_trunk(FLAN_SMALL, 96_000, 32_000, 6400, SEEDS)
+FLAN_SMALL_BRANCHES = from_one_trunk(
+    FLAN_SMALL, sums=96_000, stories=32_000, branch=6400, seeds=SEEDS
+)
 _MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
 SIZES = {
     "smoke": Size(
@@ -219,7 +220,8 @@ SIZES = {
     "cpu": Size(
         _MINIATURE,
         [
-            replace(SMALL_BRANCHES, seeds=SEEDS[:1]),  # the others take only the aggregation's test
+            # One seed is tested on all views. The aggregation tests every seed on its own ten.
+            replace(FLAN_SMALL_BRANCHES, seeds=SEEDS[:1]),
             *(
                 briefly(Recipe(*each))
                 for each in ((FLAN_BASE, 3072), (T5_BASE, 3072), (BART_BASE, 6144))

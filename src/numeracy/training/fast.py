@@ -17,10 +17,10 @@ _WHOLE_EVERY = 8
 _NEVER = -1e4  # the logit of a token that is left out
 _VECTORS_SHARE = 0.5
 _LEAST_SIZE = 0.01
-# How many of a gradient's directions are damped, the steps between looks at which those are, and
-# the weight of each new look.
-_DIRECTIONS, _LOOK_EVERY, _NEW_LOOK = 32, 4, 0.25
-_STRONGEST_DAMPING = 0.01
+_DIRECTIONS = 32  # how many of a gradient's directions are damped
+_UPDATE_EVERY = 4  # the steps between updates of those directions
+_UPDATE_WEIGHT = 0.25  # of the newest gradient, in the moving average that they come from
+_LEAST_KEPT = 0.01  # the least share of a direction that damping leaves
 
 
 def simplify(model: Any) -> None:
@@ -52,12 +52,12 @@ class CutOutput:
         return whole.index_copy_(-1, self.tokens, few)
 
 
-def damp(gradient: torch.Tensor, state: dict[str, Any], looks: bool) -> None:
+def damp(gradient: torch.Tensor, state: dict[str, Any], updates: bool) -> None:
     """Shrinks a linear layer's gradient along its few strongest input directions, in place.
 
     A pretrained layer's inputs vary mostly along a few directions, which would take up the whole
     step. Each is scaled down to the strength of the weakest of them. They are tracked in `state`
-    by power iteration on the gradients, which takes one more step whenever it `looks`.
+    by power iteration on the gradients, which takes one more step if `updates` is set.
     """
     if "directions" not in state:
         products = gradient[: min(_DIRECTIONS, gradient.shape[1] // 4)].T
@@ -66,17 +66,17 @@ def damp(gradient: torch.Tensor, state: dict[str, Any], looks: bool) -> None:
         state.update(products=products, directions=_orthonormal(products))
     directions, products = state["directions"], state["products"]
     along = gradient @ directions
-    if looks:
-        state["directions"] = _orthonormal(products.lerp_((along.T @ gradient).T, _NEW_LOOK))
+    if updates:
+        state["directions"] = _orthonormal(products.lerp_((along.T @ gradient).T, _UPDATE_WEIGHT))
     strengths = products.norm(dim=0).sqrt() + 1e-12
-    kept = (strengths.min().clamp(min=_STRONGEST_DAMPING * strengths.max()) / strengths).clamp(
-        max=1
-    )
+    weakest = strengths.min().clamp(min=_LEAST_KEPT * strengths.max())
+    kept = (weakest / strengths).clamp(max=1)
     gradient.addmm_(along * (kept - 1), directions.T)
 
 
 def _orthonormal(columns: torch.Tensor) -> torch.Tensor:
-    """Each keeps the sense of its own column, so that successive looks can be averaged."""
+    """An orthonormal basis for some columns. Each vector points the way of its own column, so
+    that successive updates can be averaged."""
     basis, factor = torch.linalg.qr(columns)
     return basis.mul(factor.diagonal().sign()).contiguous()  # type: ignore[no-any-return]
 
@@ -115,7 +115,7 @@ class ScaledAdam(torch.optim.AdamW):
         for group in (group for group in self.param_groups if "damped_steps" in group):
             (weight,) = group["params"]
             if state := self.state[weight]:  # which AdamW makes in its first step
-                damp(weight.grad, state, looks=group["damped_steps"] % _LOOK_EVERY == 0)
+                damp(weight.grad, state, updates=group["damped_steps"] % _UPDATE_EVERY == 0)
                 group["damped_steps"] += 1
         super().step(closure)
         for table, rows in self._rows.items():

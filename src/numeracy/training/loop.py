@@ -196,7 +196,7 @@ class _FastTrainer(_Trainer):
         self.optimizer = fast.ScaledAdam(model, tokens, self.recipe.learning_rate)
         fast.simplify(model)
         if model.config.is_encoder_decoder and self.args.device.type == "cpu":
-            skip_padding(model)  # a GPU would gain less than its extra copies cost
+            skip_padding(model)  # on a GPU, finding the tokens would make each step wait
 
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         self._output.step = self.state.global_step

@@ -64,14 +64,15 @@ class _Side:
 def skip_padding(model: Any) -> None:
     """Makes a T5's or BART's layers work on packed tokens, whenever the model is given labels.
 
-    It takes hooks alone, and leaves the logits of every labelled place as they were.
+    It only adds hooks to the model, and leaves the logits of every labelled place as they were.
     """
-    question, answer, read = _Side(), _Side(), _Side()
+    # The decoder reads the encoded questions between its own conversions, so they have a side too.
+    question, answer, encoded = _Side(), _Side(), _Side()
 
     def lay_out(_: Any, __: Any, given: dict[str, Any]) -> None:
-        question.rows = answer.rows = read.rows = None
+        question.rows = answer.rows = encoded.rows = None
         if (labels := given.get("labels")) is not None:
-            question.rows = read.rows = Rows.of(given["attention_mask"].flatten(1))
+            question.rows = encoded.rows = Rows.of(given["attention_mask"].flatten(1))
             answer.rows = Rows.of(labels != IGNORED)
 
     model.register_forward_pre_hook(lay_out, with_kwargs=True)
@@ -80,18 +81,18 @@ def skip_padding(model: Any) -> None:
         layers[0].register_forward_pre_hook(partial(_before, side.pack))
         layers[-1].register_forward_hook(partial(_after, side.pad))
         for name, attention in layers.named_modules():
-            if hasattr(attention, "is_causal"):
+            if hasattr(attention, "is_causal"):  # which only an attention module has
                 attention.register_forward_pre_hook(partial(_before, side.pad))
                 for part, projection in attention.named_children():
                     if isinstance(projection, torch.nn.Linear):
-                        own = read if READS_QUESTION.search(f"{name}.{part}") else side
+                        own = encoded if READS_QUESTION.search(f"{name}.{part}") else side
                         projection.register_forward_pre_hook(partial(_before, own.pack))
                         if part not in ("o", "out_proj"):
                             projection.register_forward_hook(partial(_after, partial(_padded, own)))
 
 
 def _padded(side: _Side, packed: Tensor) -> Tensor:
-    """A query, key or value, which no other layer reads and which is thus not remembered."""
+    """Pads a query, key or value. No other layer reads it, so the side need not remember it."""
     return packed if side.rows is None else side.rows.pad(packed)
 
 
