@@ -19,7 +19,7 @@
 # With one token for each digit, a model has no vector for a number as a whole. The talk makes one,
 # as a weighted sum of the digits' embeddings, and calls that **aggregation**. It feeds the vector
 # to the model at an extra token, or uses it in an extra loss. We test both, and some rivals, in the
-# [testbed](testbed.ipynb).
+# [testbed](testbed.ipynb), and then in pretrained models.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -142,13 +142,41 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## The talk's table
+# ## Does it hold in a pretrained model?
 #
-# Our rows for the talk's models have a tiny share of its training, and are near the floor. MAWPS is
-# another set of word problems, which holds most of FERMAT's, so its second column leaves those out.
+# Each pretrained model has one trunk, which [a fast
+# recipe](fine_tuning.ipynb#how-the-pretrained-models-were-trained) trains on about a hundredth of
+# the talk's examples, or less. As in the testbed, half of those have another number's vector at
+# `[AGG]`. Each method then takes a short branch from it, with new examples for each seed.
+#
+# The intervals cover the luck of a branch, and not that of the trunk: another trunk might answer
+# to a method differently. With only two seeds an interval is wide, so FLAN small, which has five,
+# is the one to go by. It also gets our own [place-value embeddings](#another-way-to-mark-digits).
 
 # %%
 talk_views = numeracy.reported("aggregation").query("problems == 'fermat'")["view"].dropna()
+pretrained = rows[~rows["model"].str.startswith("miniature")]
+numeracy.show(
+    numeracy.changes(pretrained, baseline="digits", with_baseline=True),
+    "The accuracy of Digits, and each method's change from it. FERMAT is the talk's ten views, and "
+    "MAWPS is another set of word problems.",
+    rows="method",
+    columns="problems",
+    store=runs,
+)
+
+# %% [markdown]
+# ## The talk's table
+#
+# MAWPS holds most of FERMAT's problems, so its second column leaves those out. The talk does not
+# say which part of MAWPS it took, and the testbed does not ask it. The talk counts the 500 problems
+# that cannot be commuted as wrong, where we leave them out. FLAN large needs a GPU:
+#
+# ```sh
+# numeracy book --profile paper --rerun --only digit_aggregation --model google/flan-t5-large
+# ```
+
+# %%
 rows = rows[rows["method"].isin(["digits", "agg", "aux"]) & rows["view"].isin(talk_views)]
 fermat, mawps = rows[rows["problems"] == "fermat"], rows[rows["problems"] == "mawps"]
 one_step = fermat[fermat["operation"].isin(["a+b", "a-b", "a*b", "a/b"])]
@@ -212,9 +240,8 @@ numeracy.show(
 # ## What it means
 #
 # Putting numbers in order and helping a model are separate claims. The first holds by the formula
-# alone, so it is no evidence for the second. The talk adds its methods to models that have read far
-# more than a miniature has, and trains them for far longer, so only a full run of a pretrained
-# model can test its very gains.
+# alone, so it is no evidence for the second. The talk trains with its methods from the start, and
+# for far longer than one of our branches, so only a full run can test its very gains.
 #
 # **Try it.** Work out the vectors of 199 and 200 by hand. How far apart are they, beside 200 and
 # 201? Then [write an aggregator of your own](own_method.ipynb).
@@ -253,7 +280,8 @@ numeracy.show(
 # %% [markdown]
 # The talk does not give lambda, the share of the cross-entropy in its auxiliary loss. We chose it
 # on development data, where the built-in problems stand in for FERMAT. At 1 the loss would be
-# Digits itself. The pretrained models take the miniature's value.
+# Digits itself. The pretrained models take the miniature's value. As written, the loss reaches only
+# the ten digit embeddings, so a short branch gives it little room to act.
 
 # %%
 trials = numeracy.predictions("testbed_trials", store=runs).rename(columns={"ce_weight": "lambda"})
@@ -281,28 +309,6 @@ numeracy.show(
 numeracy.show(
     numeracy.changes(pair, baseline="digits", by="view", with_baseline=True),
     "The accuracy of Digits, and the change with place-value embeddings.",
-    store=runs,
-)
-
-# %% [markdown]
-# ### The pretrained models' short runs
-#
-# The talk does not say which part of MAWPS it took, and it counts the 500 problems that cannot be
-# commuted as wrong, where we leave them out. The testbed does not ask MAWPS.
-
-# %% [markdown]
-# A short run of a pretrained model stays near the floor in accuracy. Graded measures can still
-# tell two such runs apart. Expect little from the auxiliary loss here. As written, it reaches only
-# the ten digit embeddings, and a hundredth of the loss hardly moves them in so few steps. A row of
-# zeros therefore says nothing of a full run.
-
-# %%
-pretrained = fermat[fermat["log_likelihood"].notna()]
-graded = ["correct_strict", "digit_match", "copied", "log_likelihood"]
-numeracy.show(
-    numeracy.changes(pretrained, baseline="digits", measure=graded, with_baseline=True),
-    "Digits on the ten views, and each change from it. The log-likelihood is of the whole right "
-    "answer. One seed cannot show how much training varies.",
     store=runs,
 )
 

@@ -17,8 +17,8 @@
 # # Does training teach arithmetic, or the numbers?
 #
 # The talk fine-tunes five models on 200,000 word problems, and finds that they do best on numbers
-# that they met in training. We test that on a **miniature**: a T5 of under half a million weights
-# that starts from nothing.
+# that they met in training. We test that on pretrained models that get a small share of its
+# training, and on a **miniature**: a T5 of under half a million weights that starts from nothing.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -28,8 +28,7 @@ store = None  # a folder of runs; None is results/, or runs/PROFILE when computi
 seeds = None  # training seeds, such as [1, 2]; None is the profile's
 
 # %%
-import math
-
+import numpy as np
 import pandas as pd
 
 import numeracy
@@ -40,13 +39,14 @@ runs.show_findings()
 # %%
 rows = numeracy.predictions("fine_tuned", store=runs)
 classes = ["Exact", "All Numbers", "Number & Operation", "One Number", "Unseen"]
-pooled = rows[rows["model"] == "miniature"].drop(columns=["seed", "run"])
+pooled = rows.drop(columns=["seed", "run"])
 pooled = pooled.sort_values("dependency", key=lambda names: names.map(classes.index))
 numeracy.plot(
     numeracy.accuracy(pooled, by="dependency", measure="correct_fermat"),
     x="dependency",
-    caption="The miniature's accuracy on FERMAT, from problems whose very numbers it had met "
-    "(Exact) to those with none that it had met (Unseen).",
+    caption="Each model's accuracy on FERMAT, from problems whose very numbers it had met (Exact) "
+    "to those with none that it had met (Unseen).",
+    colour="model",
 )
 
 # %%
@@ -71,12 +71,16 @@ runs
 # estimate in the box at the top is fairer: it compares problems only within one view and one
 # operation. It still compares different problems, so it shows an association and not a cause.
 #
+# The box also asks whether problems with two steps stay harder after training, as they are
+# [before it](fermat_zero_shot.ipynb).
+#
 # ## The talk's tables
 #
-# Two processor cores cannot repeat the talk's fine-tuning. So beside the miniature, which has as
-# many examples but smaller numbers, we only start the talk's recipe on three of its pretrained
-# models. Those rows have a tiny share of its training, and say nothing against the reported rows
-# above them.
+# Two processor cores cannot repeat the talk's fine-tuning. Our pretrained models see about a
+# hundredth of its examples, or less, by [a recipe that makes the most of
+# them](#how-the-pretrained-models-were-trained). So a measured row shows what such a model can
+# learn, and is no check of the reported figure above it. Each is one training, and its intervals
+# cover only the choice of problems.
 
 # %%
 talk = numeracy.reported("fine_tuned")
@@ -87,6 +91,42 @@ numeracy.show(by_view, "Accuracy by view.", beside=talk, store=runs)
 common = rows[rows["in_every_view"]]
 by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat")
 numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
+
+# %% [markdown]
+# T5 base, FLAN large and NT5 need a GPU. The first command trains T5 base for a few epochs, and the
+# second gives FLAN large the talk's whole recipe. Each adds its rows to these tables.
+#
+# ```sh
+# numeracy book --profile gpu --rerun --only fine_tuning --model google-t5/t5-base
+# numeracy book --profile paper --rerun --only fine_tuning --model google/flan-t5-large
+# ```
+#
+# ## Are the same views hard?
+#
+# A model may score lower than the talk's and still fail in the same places. To see that, we rank
+# the 19 views by accuracy, and compare our order with each of the talk's. A **rank correlation** of
+# 1 is the same order, and we aimed for 0.8. Our training data was made to cover the talk's ways of
+# writing a number, so some agreement is by design.
+
+# %%
+our_ranks, talk_ranks = (
+    table.dropna(subset="view").pivot(index="view", columns="model", values="value").rank()
+    for table in (by_view, talk)
+)
+agreement = pd.DataFrame({name: our_ranks.corrwith(talk_ranks[name]) for name in talk_ranks})
+numeracy.show(
+    agreement.rename_axis(index="model", columns="model"),
+    "Spearman's correlation across views, between each model as measured (down) and each as the "
+    "talk reports it (across).",
+)
+
+# %%
+among_theirs = talk_ranks.corr().to_numpy()[np.triu_indices(len(talk_ranks.columns), 1)]
+numeracy.say(
+    "For comparison, the talk's own models agree with each other from {low:.2f} to {high:.2f}.",
+    low=among_theirs.min(),
+    high=among_theirs.max(),
+)
 
 # %% [markdown]
 # ## What it means
@@ -158,42 +198,54 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ### The start of the talk's recipe
+# ### How the pretrained models were trained
 #
-# The `cpu` profile gives each pretrained model about an hour of one core, with the talk's
-# numbers, digit tokens, batch size and learning rate. Its departures are our choice: the rate
-# rises for a tenth of the run and has fallen to zero by its end, the seven faulty templates are
-# left out, and decoding is greedy. The `paper` profile has none of these.
-
-# %% [markdown]
-# As in the talk, development accuracy picks the step that is kept, and the loss only breaks ties.
-# Near the floor, one lucky answer can therefore keep an early step whose loss is worse.
+# The `cpu` profile uses [our fast recipe](../docs/training.md#the-fast-recipe), in two parts. Each
+# model first trains one **trunk**. Short **branches** then go on from it, one for each seed and
+# [number method](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). This chapter tests
+# the first branch that has digit tokens alone. The `paper` profile has none of these departures.
+#
+# | | The talk | Here |
+# |---|---|---|
+# | Examples | 200,000 stories, up to 30 times each | each once; most are bare sums, as `407+12` |
+# | Sums | numbers up to 999,999, or with decimals | the same range, but mostly short numbers |
+# | Products and quotients | the same numbers | at most two significant digits an operand |
+# | Ways to write a number | plain | also 5.0, 5.00, .5 and .05 |
+# | Templates | all 100 | seven faulty ones are left out |
+# | Learning rate | 5e-5 for all weights | in proportion to each tensor's size |
+# | Dropout | the model's own | none |
+# | The step that is kept | the best on development data | the last |
+# | Decoding | three beams | greedy |
+#
+# A bare sum counts as a training example, so its numbers can make a problem Exact.
 
 # %%
 trainings = numeracy.provenance("fine_tuned", store=runs)
 trainings = trainings[~trainings["model"].str.startswith("miniature")].set_index("model")
 batch_size = trainings["manifest"].map(lambda run: run["training"]["settings"]["batch_size"])
-kept = trainings[["steps", "step_kept"]].assign(examples_seen=trainings["step_kept"] * batch_size)
-kept = kept.groupby("model", sort=False).mean()
+seen = pd.DataFrame(
+    {
+        "trunk": trainings["trunk_examples"].fillna(0),
+        "after it": trainings["step_kept"] * batch_size,
+    }
+)
+seen = seen.groupby("model", sort=False).mean().astype(int)
 numeracy.show(
-    kept.astype(int).assign(percent_of_full_training=100 * kept["examples_seen"] / (200_000 * 30)),
-    "The step that each model kept, and what it had seen by then, not counting any trunk. The talk "
-    "has up to 30 epochs of 200,000 examples.",
+    seen.assign(**{"percent of the talk's": 100 * seen.sum(axis=1) / (200_000 * 30)}),
+    "The examples that each model saw, and their share of the talk's 30 epochs. A bare sum is "
+    "shorter than a word problem, so the share of its compute is smaller still.",
 )
 
 # %%
 numeracy.plot(
     curves[curves["model"].isin(trainings.index)].drop_duplicates(["model", "measure", "step"]),
     x="step",
-    caption="The pretrained models' measured learning curves, for the first seed.",
+    caption="The pretrained models' measured learning curves, through the trunk and then the first "
+    "branch. The development examples are always word problems.",
     colour="model",
     panels="measure",
     lines=True,
 )
-
-# %% [markdown]
-# Accuracy is near the floor after so little training. The [graded measures](../docs/scoring.md)
-# and the probability of the right answer can move before it does.
 
 # %%
 before = numeracy.predictions("zero_shot", store=runs)
@@ -204,32 +256,8 @@ levels = numeracy.accuracy(both, measure=graded)
 gains = numeracy.changes(both, baseline="talk", measure=graded)
 numeracy.show(
     pd.concat([levels, gains.assign(method="Change")]),
-    "The same FERMAT items before and after. The zero-shot runs have the talk's prompt and 16 "
-    "tokens, so part of a change comes from learning to answer briefly.",
-    store=runs,
-)
-
-# %%
-numeracy.show(
-    100 * both.groupby(["model", "method"], sort=False)["relative_error"].median(),
-    "The measured median distance from the gold, in percent of the gold, on the same items.",
-    columns="method",
-    decimals=0,
-    store=runs,
-)
-
-# %%
-scored = rows[rows["log_likelihood"].notna()].drop(columns="conditions")
-guessed = scored.merge(scored[["model", "run"]].head(1))
-guessed = guessed.assign(
-    model="Guessing digits", log_likelihood=-math.log(10) * guessed["gold_digits"]
-)
-scored = pd.concat([scored, guessed]).merge(numeracy.reported("views")[["view", "group"]])
-scored = pd.concat([scored.assign(group="All"), scored])
-numeracy.show(
-    numeracy.accuracy(scored, by="group", measure="log_likelihood"),
-    "The log-likelihood of the whole right answer, where zero is certainty. The last row is no "
-    "model: it is told the answer's length and point, and guesses each digit.",
+    "The same FERMAT items before and after fine-tuning. The zero-shot runs have the talk's prompt "
+    "and 16 tokens, so part of a change comes from learning to answer briefly.",
     store=runs,
 )
 

@@ -37,8 +37,9 @@ runs.show_effects()
 # This book runs those experiments again. It is an independent companion, and not the authors' work.
 #
 # We had two processor cores. They can test the talk's models as they are, but cannot train them in
-# full. So most claims about training are tested on a **miniature**, a tiny transformer that has
-# read only arithmetic problems. A result there is evidence about the idea, and not a reproduction.
+# full. So the claims about training are tested on pretrained models that get a small share of it,
+# and on a **miniature**, a tiny transformer that has read only arithmetic problems. Such a result
+# is evidence about the idea, and not a reproduction.
 #
 # If the subject is new to you, start with [why numeracy matters](notebooks/why_numeracy.ipynb). If
 # you have a model of your own, go to [what to do with it](notebooks/advice.ipynb). To run anything,
@@ -63,7 +64,7 @@ runs
 # | contradicted | it leaves out zero on the other side |
 # | negligible | it includes zero and stays within 1.5 points of it, our threshold |
 # | smaller than reported | it is wider and includes zero, but leaves out the reported size |
-# | inconclusive | it includes zero and neither of those applies, or there was only one training |
+# | inconclusive | it includes zero and neither of those applies, or a remedy had only one seed |
 # | not run | the runs that it needs are missing |
 #
 # The opening paragraph and the plot take each claim's test that is nearest to the talk's own, among
@@ -84,8 +85,8 @@ runs
 # ### The reported sizes
 #
 # For the extra token and the loss, the reported size is the mean of the talk's changes on the ten
-# kinds of problem in its table. The talk has no miniature, so that row has the mean over its three
-# models.
+# kinds of problem in its table. The talk has no miniature and no FLAN small, so their rows have the
+# mean over its three models.
 #
 # ### Where else to look
 #

@@ -43,7 +43,7 @@ def test_predictions_are_the_stored_rows_with_their_labels(root):
     ("experiment", "chosen", "by"),
     [
         ("zero_shot", {"model": FLAN_BASE}, "view"),
-        ("fine_tuned", {"model": FLAN_BASE}, "operation"),
+        ("fine_tuned", {"seed": 2}, "operation"),
         ("training_dependency", {"seed": 2}, "dependency"),
         ("augmentation", {"seed": 3, "method": ["base", "scaled"]}, "view"),
         ("bootstrap", {"model": "FLAN small"}, "test_set"),
@@ -75,7 +75,7 @@ def test_every_experiment_of_the_results_has_predictions_and_provenance(figures)
             {"experiment": "zero_shot", "model": "flan-t5-base"},
             "Did you mean 'google/flan-t5-base'",
         ),
-        ({"experiment": "aggregation", "method": "agg", "seed": 9}, "Unknown seed '9'.*42"),
+        ({"experiment": "aggregation", "method": "agg", "seed": 9}, "Unknown seed '9'.*8"),
         ({"experiment": "knn", "store": "nowhere"}, "not a folder of runs"),
         ({"experiment": ["knn"]}, "Unknown experiment"),
         ({"experiment": "knn", "store": 3}, "must be a folder"),

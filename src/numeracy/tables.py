@@ -90,8 +90,9 @@ def provenance(experiment: str | None = None, store: Source = None) -> "pd.DataF
 def learning_curves(experiment: str, store: Source = None) -> "pd.DataFrame":
     """The `value` of each `measure` at each `step` of the trainings behind an experiment's runs.
 
-    The measures are `loss`, and `dev_loss` and `dev_accuracy` on development data. The arguments
-    are those of `numeracy.predictions`.
+    The measures are `loss`, and `dev_loss` and `dev_accuracy` on development data. A pretrained
+    model's curve starts with its trunk's, if it has one. The arguments are those of
+    `numeracy.predictions`.
     """
     from numeracy.analysis.frames import curves_of
 

@@ -3,7 +3,7 @@ import pytest
 
 from numeracy.analysis.claims import Claim, Effect, Scale
 from numeracy.analysis.intervals import Estimate, error_over_problems
-from numeracy.experiments.fine_tuned import overlap_gain
+from numeracy.experiments.overlap import overlap_gain
 from numeracy.runs.plan import Plan, Selection
 
 RISE, FALL, UNCLEAR = Estimate(2, 1, 3, 9), Estimate(-2, -3, -1, 9), Estimate(2, -1, 5, 9)

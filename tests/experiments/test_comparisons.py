@@ -3,11 +3,12 @@
 from random import Random
 
 import pytest
+import scipy.stats
 
 import numeracy
 from numeracy.data.views import VIEWS
 from numeracy.experiments import aggregation, pretraining, zero_shot
-from numeracy.models.catalogue import FLAN_BASE, FLAN_LARGE, SMOL, T5_BASE
+from numeracy.models.catalogue import FLAN_BASE, FLAN_LARGE, FLAN_SMALL, SMOL, T5_BASE
 from numeracy.runs.plan import Selection
 from numeracy.runs.store import Store, finish
 from numeracy.tables import plan_of
@@ -86,6 +87,42 @@ def test_without_its_baseline_no_arm_has_a_change(miniatures):
     assert set(verdicts(runs)["verdict"]) == {"not run"}
     with pytest.raises(numeracy.NumeracyError, match="Unknown baseline"):
         numeracy.changes(rows, "digit")
+
+
+def test_a_pretrained_models_branches_lead_the_miniature_and_need_no_correction(miniatures):
+    plan = plan_of(["aggregation"], Selection(model=FLAN_SMALL), Store(miniatures))
+    for spec in (s for each in aggregation.comparisons(plan.selection) for s in each.specs):
+        right = 20 + (spec.method == "agg") * (20, 4, 12, 2, 22)[spec.seed - 1]
+        rows = [{"index": i, "view": "Original", "correct_strict": i < right} for i in range(200)]
+        keep(plan, spec, rows)
+    found = verdicts(numeracy.prepare("aggregation", {"store": miniatures})).loc["agg"]
+    assert list(found["scale"]) == ["a reduced training", "a miniature"]
+    alone = scipy.stats.ttest_1samp([10, 2, 6, 1, 11], 0).confidence_interval()
+    assert list(found.iloc[0][["low", "high"]]) == pytest.approx(list(alone))
+
+
+def test_one_fine_tuned_model_is_judged_on_overlap_and_steps_over_problems(planned):
+    plan = planned("fine_tuned")
+    items = [
+        ({"operation": operation, "dependency": dependency}, i < base + gain)
+        for operation, base in (("a+b", 40), ("(a+b)-c", 10))
+        for dependency, gain in (("Exact", 20), ("Unseen", 0))
+        for i in range(100)
+    ]
+    for spec in (s for s in plan.specs if s.experiment == "fine_tuned" and s.model != "miniature"):
+        rows = [
+            {"index": i, "view": "Original", **item}
+            | dict.fromkeys(
+                ("correct_fermat", "correct_strict"), right and spec.model == FLAN_SMALL
+            )
+            for i, (item, right) in enumerate(items)
+        ]
+        keep(plan, spec, rows)
+    found = verdicts(plan)  # the other models are never right, so they have no row
+    assert dict(found["effect"]) == pytest.approx({"overlap": 20, "steps": -30})
+    assert found[["model", "verdict"]].to_numpy().tolist() == [[FLAN_SMALL, "supported"]] * 2
+    error = 100 * (sum(p * (1 - p) / 100 for p in (0.6, 0.4, 0.3, 0.1)) / 4) ** 0.5
+    assert found["high"]["overlap"] == pytest.approx(20 + 1.96 * error, abs=0.01)
 
 
 def test_a_runs_gpu_is_named_with_its_hardware(planned):
@@ -191,6 +228,6 @@ def test_a_users_runs_stand_beside_the_recorded_ones_with_the_seeds_that_are_who
     (added,) = found[found["model"] == theirs].itertuples()
     assert (added.claim, added.effect, added.seeds) == ("agg", pytest.approx(20.5), 2)
     assert (added.verdict, added.scale) == ("supported", "a few epochs")
-    rows = numeracy.predictions("aggregation", model=[theirs, FLAN_BASE], method="agg", store=both)
+    rows = numeracy.predictions("aggregation", [theirs, "miniature"], "agg", store=both)
     seeds = rows.groupby("model")["seed"].unique().map(list)
-    assert dict(seeds) == {FLAN_BASE: [42], theirs: [1, 2]}
+    assert dict(seeds) == {"miniature": list(range(1, 9)), theirs: [1, 2]}

@@ -1,5 +1,6 @@
 """The runs that the gpu and paper profiles add, each for one step of a small model."""
 
+import json
 import math
 from dataclasses import fields, is_dataclass, replace
 
@@ -68,6 +69,13 @@ def test_a_pretrained_models_branches_share_a_neutral_trunk_and_get_new_examples
     assert {index.classify(e.operation, e.operands) for e in own | earlier} == {"Exact"}
 
 
+def test_a_gold_is_scored_as_training_writes_it(data):
+    spec = next(spec for spec in OWN if spec.experiment == "fine_tuned")
+    golds = [json.loads(prompt)[1] for prompt in spec.prompts().values()]
+    assert "13" in golds
+    assert not [gold for gold in golds if "." in gold and gold.endswith("0")]
+
+
 def test_no_experiment_is_left_out():
     assert {spec.experiment for spec in OWN} == {name for key in FAMILIES for name in key}
 
@@ -81,6 +89,10 @@ def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monke
     for spec in {repr(spec.description): spec for spec in specs}.values():
         run = Store(tmp_path / "runs").ensure(spec, "paper")
         assert len(run.rows()) == len(spec.prompts()) > 0
+        if getattr(spec, "likelihood", False):
+            golds = (json.loads(prompt)[1] for prompt in spec.prompts().values())
+            digits = [len(gold.replace(".", "").lstrip("-")) for gold in golds]
+            assert [row["gold_digits"] for row in run.rows()] == digits
         if training := spec.trained.train():
             losses = [row["loss"] for row in training["curve"] if "loss" in row]
             assert len(losses) == 1

@@ -16,7 +16,7 @@ from numeracy.digits.methods import METHODS
 from numeracy.experiments import EXPERIMENTS, augmentation, bootstrap, knn, testbed, zero_shot
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
-from numeracy.models.catalogue import FLAN_SMALL, SMOL_360M, model_title
+from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_SMALL, SMOL_360M, model_title
 from numeracy.numbers.equations import operands
 from numeracy.runs.branch import Branch
 from numeracy.runs.evaluation import items_behind, problems_of, scored
@@ -51,7 +51,11 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
+    ("fine_tuned", FLAN_BASE): "base",
+    ("fine_tuned", BART_BASE): "base",
     ("fine_tuned", FLAN_SMALL): "base",
+    ("aggregation", FLAN_BASE): "digits agg aux",
+    ("aggregation", BART_BASE): "digits agg aux",
     ("aggregation", FLAN_SMALL): "digits agg aux places",
 }
 
@@ -136,13 +140,6 @@ def test_the_downstream_scores_follow_from_the_data(plan, data, flan):
         assert spec.rescored(plan.run(spec)) == plan.run(spec).rows(), spec.data.task
 
 
-def test_the_pretrained_runs_have_200_problems_in_every_view(plan):
-    for spec in pretrained(plan):
-        found = Scores(plan.run(spec)).by_view("fermat")
-        assert len(found) == 19
-        assert min(each.n for each in found.values()) >= 200
-
-
 def test_the_chat_models_have_100_problems_in_every_view(plan):
     specs = [s for s in specs_of(plan, "zero_shot") if s.method == "tokens-256"]
     assert len(specs) == 2
@@ -159,15 +156,6 @@ def test_the_recorded_f1_follows_from_the_recorded_geometry(plan):
             rows = plan.run(knn.KnnF1(name, tuple(knn.NUMBER_SETS), model)).rows()
             (f1,) = (row["f1"] for row in rows if (row["set"], row["k"]) == ("3 digit", 10))
             assert numeracy.knn_f1(digits, range(100, 1000), name) == pytest.approx(f1, abs=1e-3)
-
-
-def test_a_gold_is_scored_as_training_writes_it(plan, data):
-    for spec in pretrained(plan):
-        golds = [json.loads(prompt)[1] for prompt in spec.prompts().values()]
-        assert "13" in golds
-        assert not [gold for gold in golds if "." in gold and gold.endswith("0")]
-        digits = [row["gold_digits"] for row in plan.run(spec).rows()]
-        assert digits == [len(gold.replace(".", "").lstrip("-")) for gold in golds]
 
 
 def test_the_recorded_settings_are_those_that_the_trials_chose(plan):

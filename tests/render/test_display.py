@@ -23,7 +23,12 @@ def cells(shown, grouped=False):
 
 @pytest.fixture(scope="module")
 def rows():
-    return numeracy.predictions("aggregation", model="facebook/bart-base")
+    """Some of the miniature's recorded rows, under a model and two sets that the talk has."""
+    found = numeracy.predictions("aggregation", "miniature", ["digits", "agg", "aux"], seed=1)
+    fermat = found[found["view"].isin(["Original", "Commuted", "2 digit"])]
+    mawps = fermat[fermat["view"] == "2 digit"].assign(problems="mawps", view="Original")
+    both = pd.concat([fermat, mawps])
+    return both.assign(model="facebook/bart-base", conditions="6,144 examples")
 
 
 def test_measured_changes_stand_beside_the_reported_ones_and_apart_by_set(rows):
@@ -86,11 +91,11 @@ def test_only_like_figures_have_a_difference(rows):
     gains = numeracy.changes(own, "digits", **options)
     found = {tuple(rest): value for (_, *rest), value in cells(shown(gains)).items()}
     ours = gains.set_index(["method", "view"])["value"]["agg", "Original"]
-    assert float(found["agg, difference", "Original"].rstrip("*")) == pytest.approx(ours - 0.63)
+    assert float(found["agg, difference", "Original"].rstrip("*")) == round(ours - 0.63, 2)
     for unlike in (
         numeracy.accuracy(own, **options),
         numeracy.changes(own, "aux", **options),
-        numeracy.changes(own, "digits", by="view", measure="digit_match"),
+        numeracy.changes(own, "digits", by="view", measure="correct_strict"),
     ):
         with pytest.raises(numeracy.NumeracyError, match="like figures"):
             shown(unlike)

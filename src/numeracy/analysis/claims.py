@@ -24,6 +24,7 @@ class Scale(StrEnum):
     TALK = "the talk's scale"
     LATER = "a later model"  # one that is newer than the talk's, tested zero-shot
     EPOCHS = "a few epochs"
+    FAST = "a reduced training"  # of a pretrained model, by the fast recipe
     MINIATURE = "a miniature"
     SHORT = "a short run"
     SMOKE = "a plumbing test"
@@ -42,7 +43,7 @@ class Effect(NamedTuple):
     scale: Scale
     model: str
     tested_on: str
-    seeds: int | None = None  # None if nothing was trained
+    seeds: int | None = None  # None if it describes one model as it is, and not a way to train
     reported: float | None = None  # the size that the talk gives this effect, if it gives one
     parts: str = ""  # the figures that it is made of, in words
 

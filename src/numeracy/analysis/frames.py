@@ -24,6 +24,7 @@ _OF_A_RUN = {
     **dict.fromkeys(("revision", "date", "engine", "hardware", "software", "trained_in"), str),
     **dict.fromkeys(("items", "minutes", "training_minutes"), float),
     **dict.fromkeys(("examples", "templates", "steps", "step_kept"), float),
+    **dict.fromkeys(("trunk_examples", "trunk_minutes"), float),
     **dict.fromkeys(("development", "manifest"), object),
 }
 
@@ -75,13 +76,21 @@ def curves_of(runs: Iterable[RunOfKind], kind: type[RunSpec]) -> pd.DataFrame:
         labels | {"step": point["step"], "measure": measure, "value": value}
         for run, own in runs
         for labels in [labels_of(run, own)]
-        for point in run.manifest.get("training", {}).get("curve", ())
+        for point in _curve(run.manifest)
         for measure, value in point.items()
         if measure != "step"
     ]
     own = {"step": int, "measure": str, "value": float}
     own |= {name: str for name in ("problems", "trained_on") if name in kind.columns}
     return _with_columns(pd.DataFrame(rows) if rows else None, {**_LABELS, **own})
+
+
+def _curve(manifest: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """What a run's training logged. A branch's steps are counted on from its trunk's."""
+    trunk, own = (manifest.get(part, {}) for part in ("trunk", "training"))
+    before = trunk.get("last_step", 0)
+    later = [point | {"step": before + point["step"]} for point in own.get("curve", ())]
+    return [*trunk.get("curve", ()), *later]
 
 
 def _with_columns(table: pd.DataFrame | None, columns: Mapping[str, type]) -> pd.DataFrame:
@@ -108,16 +117,23 @@ def _how_made(manifest: Mapping[str, Any]) -> dict[str, Any]:
     }
     if not training:
         return facts
-    times = (training["provenance"]["started"], training["finished"])
-    start, end = map(datetime.fromisoformat, times)
+    if trunk := manifest.get("trunk"):
+        facts["trunk_examples"] = trunk["last_step"] * trunk["settings"]["batch_size"]
+        facts["trunk_minutes"] = _minutes(trunk)
     return facts | {
         "examples": training["settings"]["examples"],
         "templates": training["templates_trained"],
         "steps": training["last_step"],
         "step_kept": training["best_step"],
-        "training_minutes": (end - start).total_seconds() / 60,
+        "training_minutes": _minutes(training),
         "development": {n: development_accuracy(training, n) for n in training["development"]},
     }
+
+
+def _minutes(training: Mapping[str, Any]) -> float:
+    times = (training["provenance"]["started"], training["finished"])
+    start, end = map(datetime.fromisoformat, times)
+    return (end - start).total_seconds() / 60
 
 
 def _machine(sitting: Mapping[str, Any]) -> str:

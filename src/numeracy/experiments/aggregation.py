@@ -14,13 +14,13 @@ from numeracy.digits.own_methods import is_reference
 from numeracy.experiments import testbed
 from numeracy.experiments.experiment import Experiment
 from numeracy.experiments.fine_tuned import (
-    FLAN_SMALL_BRANCHES,
+    BRANCHED,
     FineTuned,
     HeldOut,
     Setup,
-    briefly,
     in_a_night,
     in_full,
+    scale_of,
 )
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_LARGE, FLAN_SMALL, model_title
@@ -30,7 +30,6 @@ from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
 from numeracy.runs.trained import Trained, TrainedEvaluation
-from numeracy.training.recipe import Recipe
 
 TALK_METHODS = (PLAIN, "agg", "aux")
 TALK_VIEWS = (
@@ -53,14 +52,7 @@ class Size(NamedTuple):
 _IN_FULL = Size(list(METHODS), [0.9, 0.99, 0.999], VARIANTS, [])
 SIZES = {
     "smoke": Size(TALK_METHODS, [0.9], [], []),
-    # By accuracy, one lucky answer would decide which step an arm keeps.
-    "cpu": _IN_FULL._replace(
-        pretrained=[
-            FLAN_SMALL_BRANCHES,
-            briefly(Recipe(BART_BASE, 6144, keep="loss")),
-            briefly(Recipe(FLAN_BASE, 3072, keep="loss")),
-        ]
-    ),
+    "cpu": _IN_FULL._replace(pretrained=BRANCHED),
     "gpu": Size(TALK_METHODS, [], [], [in_a_night(BART_BASE), in_a_night(FLAN_BASE)]),
     "paper": _IN_FULL._replace(pretrained=[in_full(m) for m in (BART_BASE, FLAN_BASE, FLAN_LARGE)]),
 }
@@ -124,7 +116,7 @@ def comparisons(selection: Selection) -> Iterator[Comparison]:
         if bases := setup.runs(selection):
             own = _methods_for(setup.recipe.model)
             runs = {m: [_on_views(base, m) for base in bases] for m in chosen if m in own}
-            yield Comparison(PLAIN, runs, corrected_for=len(own) - 1)
+            yield Comparison(PLAIN, runs, len(own) - 1, _NAMED_IN_ADVANCE)
 
 
 def _methods_for(model: str) -> Sequence[str]:
@@ -173,8 +165,9 @@ def _effects_of(plan: Plan, method: str) -> Iterator[Effect]:
         tested_on = f"{model_title(comparison.model)} on the talk's ten views of FERMAT"
         own = talk[talk["model"] == comparison.model]
         size = round(float((own if len(own) else talk)["value"].mean()), 2)
+        scale = scale_of(comparison.model, plan.selection.profile)
         for found in comparison.effect(plan, method, "correct_strict", tested_on, view=TALK_VIEWS):
-            yield found._replace(reported=size)
+            yield found._replace(reported=size, scale=scale)
 
 
 EXPERIMENT = Experiment(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
-from numeracy.analysis.intervals import error_over_problems, student
+from numeracy.analysis.claims import Claim, Effect, Scale
 from numeracy.data.views import VIEWS
-from numeracy.experiments import zero_shot
+from numeracy.experiments import weaknesses, zero_shot
 from numeracy.experiments.experiment import Experiment
+from numeracy.experiments.overlap import effect_of_overlap
 from numeracy.fermat.sets import EVERYTHING, Limits
 from numeracy.models.catalogue import (
     BART_BASE,
@@ -19,7 +19,6 @@ from numeracy.models.catalogue import (
     FLAN_SMALL,
     T5_BASE,
     TALK_MODELS,
-    model_title,
 )
 from numeracy.numbers.equations import operands
 from numeracy.runs.answering import Tally, accuracies, key_of, split, tally
@@ -30,11 +29,13 @@ from numeracy.runs.store import Row, Run
 from numeracy.runs.trained import Trained, TrainedEvaluation, TrainedRun
 from numeracy.scoring.scorers import by_each_scorer
 from numeracy.training.examples import Example, Part, TrainingIndex
-from numeracy.training.recipe import LARGE_RECIPE, MINIATURE_RECIPE, Recipe, fast_recipe
-from numeracy.wording import listed
-
-if TYPE_CHECKING:
-    import pandas as pd
+from numeracy.training.recipe import (
+    FROM_SCRATCH,
+    LARGE_RECIPE,
+    MINIATURE_RECIPE,
+    Recipe,
+    fast_recipe,
+)
 
 BASE = "base"
 SEEDS = (1, 2, 3, 4, 5)
@@ -44,6 +45,7 @@ _DEPENDENCY = "training_dependency"
 _TALK_BEAMS = 3
 # Far from the branches' seeds, which would otherwise draw a trunk's examples again.
 _TRUNK_SEED = 1000
+_BRANCH_EXAMPLES = 6400
 
 
 class FineTuned(TrainedEvaluation):
@@ -162,20 +164,16 @@ class Setup:
         return replace(own, after=own.but(**self.trunk, method="placebo", without_slot=0.5))
 
 
-def from_one_trunk(model: str, sums: int, stories: int, branch: int, seeds: Sequence[int]) -> Setup:
+def from_one_trunk(
+    model: str, sums: int, stories: int, seeds: Sequence[int], **changes: Any
+) -> Setup:
     """The fast recipe in two parts. A trunk takes so many bare sums and then stories, at a steady
-    rate. Each seed draws `branch` new stories, on which an arm lets the rate fall to zero."""
-    recipe = replace(fast_recipe(model), examples=branch, bare=0, steady=0)
+    rate. Each seed draws new stories, on which an arm lets the rate fall to zero.
+    Any `changes` are to the recipe of both parts."""
+    recipe = replace(fast_recipe(model), examples=_BRANCH_EXAMPLES, bare=0, steady=0, **changes)
     examples = sums + stories
     trunk = {"examples": examples, "bare": sums / examples, "steady": 1, "seed": _TRUNK_SEED}
     return Setup(recipe, EVERYTHING, seeds, likelihood=False, trunk=trunk)
-
-
-def briefly(recipe: Recipe) -> Setup:
-    """One pass over few examples, which takes about an hour of one core, and a sample of FERMAT.
-    Only half of the problems can be commuted, so that view's sample is twice as large."""
-    limits = dict.fromkeys(VIEWS, zero_shot.SAMPLE) | {"Commuted": 2 * zero_shot.SAMPLE}
-    return Setup(replace(recipe, epochs=1), limits)
 
 
 def in_a_night(model: str) -> Setup:
@@ -196,8 +194,11 @@ class Size(NamedTuple):
     others: Sequence[Setup]
 
 
-FLAN_SMALL_BRANCHES = from_one_trunk(
-    FLAN_SMALL, sums=96_000, stories=32_000, branch=6400, seeds=SEEDS
+# The cpu profile's pretrained models, from the largest.
+BRANCHED = (
+    from_one_trunk(FLAN_BASE, sums=19_200, stories=6400, seeds=SEEDS[:2]),
+    from_one_trunk(BART_BASE, sums=32_000, stories=12_800, seeds=SEEDS[:2], learning_rate=0.002),
+    from_one_trunk(FLAN_SMALL, sums=48_000, stories=19_200, seeds=SEEDS),
 )
 _MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
 SIZES = {
@@ -217,17 +218,8 @@ SIZES = {
             )
         ],
     ),
-    "cpu": Size(
-        _MINIATURE,
-        [
-            # One seed is tested on all views. The aggregation tests every seed on its own ten.
-            replace(FLAN_SMALL_BRANCHES, seeds=SEEDS[:1]),
-            *(
-                briefly(Recipe(*each))
-                for each in ((FLAN_BASE, 3072), (T5_BASE, 3072), (BART_BASE, 6144))
-            ),
-        ],
-    ),
+    # One seed is tested on all views. The aggregation tests every seed on its own ten.
+    "cpu": Size(_MINIATURE, [replace(setup, seeds=SEEDS[:1]) for setup in BRANCHED]),
     "gpu": Size(None, list(map(in_a_night, BASE_MODELS))),
     "paper": Size(
         _MINIATURE,
@@ -251,42 +243,27 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
                 yield zero_shot.headline(selection, run.model)
 
 
-def overlap_gain(items: "pd.DataFrame") -> "tuple[float, pd.Series] | None":
-    """Accuracy in the class Exact minus that in the others, and what each item adds to its error.
-
-    Items are compared only within one view and operation. It is a regression with a constant for
-    each such stratum, which gives the strata Mantel and Haenszel's weights.
-    """
-    both = items.assign(exact=items["dependency"] == "Exact").set_index("index")
-    columns = ["exact", "correct_fermat"]
-    centred = both[columns] - both.groupby(["view", "operation"])[columns].transform("mean")
-    exact, right = centred["exact"], 100 * centred["correct_fermat"]
-    if not (weight := (exact**2).sum()):
-        return None
-    gain = float((exact * right).sum() / weight)
-    return gain, exact * (right - gain * exact) / weight
+def scale_of(model: str, profile: str) -> Scale:
+    """How near this model's training in this profile comes to the talk's."""
+    if profile == "cpu" and model not in FROM_SCRATCH:
+        return Scale.FAST
+    return Scale.of_training(model, profile)
 
 
 def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
-    """The interval counts the spread of seeds, so only a model with several has an effect."""
     size = SIZES[plan.selection.profile]
     for setup in filter(None, (size.miniature, *size.others)):
-        if len(specs := setup.runs(plan.selection)) < 2:
-            continue
-        rows = rows_of(plan, specs, "operation", "dependency", "correct_fermat")
-        seeds = [items for _, items in rows.groupby("seed")]
-        if len(found := list(filter(None, map(overlap_gain, seeds)))) > 1:
-            gains, residuals = zip(*found, strict=True)
-            mean = student(gains, len(seeds[0]), error=error_over_problems(residuals))
-            scale = Scale.of_training(setup.recipe.model, plan.selection.profile)
-            yield Effect(
-                mean,
-                scale,
-                setup.recipe.model,
-                f"{model_title(setup.recipe.model)} on FERMAT",
-                len(gains),
-                parts=f"the seeds' gains of {listed(f'{gain:+.1f}' for gain in gains)}",
-            )
+        if specs := setup.runs(plan.selection):
+            scale = scale_of(setup.recipe.model, plan.selection.profile)
+            yield from effect_of_overlap(plan, specs, scale)
+
+
+def _first_seeds(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
+    """The first seed of each pretrained model, on which the two-step effect is judged."""
+    for setup in SIZES[selection.profile].others:
+        if not setup.recipe.is_miniature:
+            scale = scale_of(setup.recipe.model, selection.profile)
+            yield from ((run, scale) for run in setup.runs(selection)[:1])
 
 
 EXPERIMENT = Experiment(
@@ -304,6 +281,7 @@ EXPERIMENT = Experiment(
             _effects_of_overlap,
             "fine_tuning",
             is_remedy=False,
-        )
+        ),
+        weaknesses.claims(_first_seeds, "trained once and tested", "fine_tuning").steps,
     ],
 )

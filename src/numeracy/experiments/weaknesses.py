@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
 from numeracy.analysis.intervals import Estimate, pooled_change, proportion, unpaired_change
@@ -21,6 +21,14 @@ MAGNITUDE_VIEWS = ("2 digit", "1000+ random")
 
 # A change, and the accuracies behind it, of which the last is the baseline's.
 Contrast = tuple[Estimate, Mapping[str, float]]
+
+
+class Weaknesses(NamedTuple):
+    """The three claims."""
+
+    formatting: Claim
+    magnitude: Claim
+    steps: Claim
 
 
 def _change_of_view(rows: "pd.DataFrame", views: Sequence[str]) -> Contrast:
@@ -42,7 +50,7 @@ def _change_of_steps(rows: "pd.DataFrame") -> Contrast:
 
 def claims(
     tested: Callable[[Selection], Iterable[tuple[RunSpec, Scale]]], how: str, chapter: str
-) -> list[Claim]:
+) -> Weaknesses:
     """The three claims, with an effect for each run that `tested` gives for a selection.
 
     `how` says how those models were asked, as in "zero-shot". A model that is never right is left
@@ -60,7 +68,7 @@ def claims(
                 yield Effect(found, scale, model, tested_on, parts=parts)
 
     made = partial(Claim, chapter=chapter, is_remedy=False)
-    return [
+    return Weaknesses(
         made(
             "formatting",
             "Writing the same number in another way changes accuracy",
@@ -82,4 +90,4 @@ def claims(
             -1,
             partial(effects, contrast=_change_of_steps),
         ),
-    ]
+    )

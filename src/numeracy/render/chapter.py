@@ -54,6 +54,8 @@ def commands(chapter: str, runs: pd.DataFrame) -> Html:
         lambda m: json.dumps([m.get("training", {}).get("settings"), m["settings"].get("design")])
     )
     minutes = runs["minutes"].sum() + runs["training_minutes"][~trainings.duplicated()].sum()
+    trunks = runs["manifest"].map(lambda m: json.dumps(m.get("trunk", {}).get("settings")))
+    minutes += runs["trunk_minutes"][~trunks.duplicated()].sum()
     took = (
         f"{minutes / 60:.0f} hours" if minutes > 90 else counted(max(round(minutes), 1), "minute")
     )

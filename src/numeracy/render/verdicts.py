@@ -75,8 +75,8 @@ def findings(claims: pd.DataFrame) -> Html:
         said, others = "It is not run.", list[str]()
         if first["verdict"] != "not run":
             rows = claims[claims["claim"] == first["claim"]].to_dict("records")
-            short = " after a short run" if first["scale"] == Scale.SHORT else ""
-            said = f"I{_where(first)[1:]}{short}, "
+            is_reduced = first["scale"] in (Scale.FAST, Scale.SHORT)
+            said = f"I{_where(first)[1:]}" + (f" after {first['scale']}, " if is_reduced else ", ")
             said += f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
             others = list(map(_evidence, rows))
         shown += Html(

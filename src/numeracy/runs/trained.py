@@ -221,6 +221,10 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
             for batch in scorer.answer(items, _LIKELIHOOD_BATCH)
         )
 
+    def notes(self) -> dict[str, Any]:
+        trunk = self.trained.after
+        return super().notes() | ({"trunk": trunk.train()} if trunk else {})
+
     def cost(self) -> Cost:
         cost = super().cost()
         return cost._replace(answered=(self.beams + self.likelihood) * cost.answered)

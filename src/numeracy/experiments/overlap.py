@@ -1,0 +1,54 @@
+"""How much better a trained model does on problems whose numbers it has met in training."""
+
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+from numeracy.analysis.claims import Effect, Scale, rows_of
+from numeracy.analysis.intervals import Estimate, error_over_problems, student
+from numeracy.models.catalogue import model_title
+from numeracy.runs.plan import Plan
+from numeracy.runs.spec import RunSpec
+from numeracy.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def overlap_gain(items: "pd.DataFrame") -> "tuple[float, pd.Series] | None":
+    """Accuracy in the class Exact minus that in the others, and what each item adds to its error.
+
+    Items are compared only within one view and operation. It is a regression with a constant for
+    each such stratum, which gives the strata Mantel and Haenszel's weights.
+    """
+    both = items.assign(exact=items["dependency"] == "Exact").set_index("index")
+    columns = ["exact", "correct_fermat"]
+    centred = both[columns] - both.groupby(["view", "operation"])[columns].transform("mean")
+    exact, right = centred["exact"], 100 * centred["correct_fermat"]
+    if not (weight := (exact**2).sum()):
+        return None
+    gain = float((exact * right).sum() / weight)
+    return gain, exact * (right - gain * exact) / weight
+
+
+def effect_of_overlap(plan: Plan, specs: Sequence[RunSpec], scale: Scale) -> Iterator[Effect]:
+    """The gain of one model, given its run for each seed. There is none if it is not run.
+
+    With several seeds, the interval counts their spread. With one, it is over problems alone, and
+    describes that one trained model, as a zero-shot interval describes one checkpoint.
+    """
+    rows = rows_of(plan, specs, "operation", "dependency", "correct_fermat")
+    seeds = [items for _, items in rows.groupby("seed")]
+    if not (found := list(filter(None, map(overlap_gain, seeds)))):
+        return
+    gains, residuals = zip(*found, strict=True)
+    model, size, error = str(specs[0].model), len(seeds[0]), error_over_problems(residuals)
+    if len(gains) > 1:
+        parts = f"the seeds' gains of {listed(f'{gain:+.1f}' for gain in gains)}"
+        mean, tested_on = student(gains, size, error=error), f"{model_title(model)} on FERMAT"
+        yield Effect(mean, scale, model, tested_on, len(gains), parts=parts)
+    elif error:  # a model that is never right would show no gain, whatever the truth
+        reach, met = NormalDist().inv_cdf(0.975) * error, (rows["dependency"] == "Exact").sum()
+        gain = Estimate(gains[0], gains[0] - reach, gains[0] + reach, size)
+        tested_on = f"{model_title(model)}, trained once and tested on FERMAT"
+        yield Effect(gain, scale, model, tested_on, parts=f"{met:,} items that it had met")
