@@ -154,8 +154,8 @@ def operations(model, pairs):
     )
 
 
-def fast(recipe, out, has_peer):
-    """Development accuracy after the fast recipe, and after a default Trainer's equal time."""
+def fast(recipe, out):
+    """The fast recipe's development accuracy, and the core-minutes that it took."""
     corpus, start, times = Corpus.open(recipe, None, False), locate(recipe.model), []
     rate, began = matrix_rate(), time.process_time()
     with register_optimizer_step_post_hook(lambda *_: times.append(time.process_time() - began)):
@@ -168,16 +168,29 @@ def fast(recipe, out, has_peer):
     learner, codec, _, examples = prepare(corpus, start)
     share = operations(learner.model, encoded(examples, codec)) / times[-1] / rate / 1e9
     print(f"With its checks, it reached {share:.0%} of the core's {rate:.0f} GFLOP/s.")
-    found = {"numeracy": done.accuracy()}
+    return done.accuracy(), times[-1] / 60
+
+
+def peer(recipe, minutes):
+    """A default Trainer's accuracy on the same development data, after so many core-minutes."""
+    usual = Recipe(recipe.model, recipe.examples, recipe.mix, epochs=1, batch_size=32)
+    learner, codec, _, examples = prepare(Corpus.open(usual, None, False), locate(recipe.model))
+    with tempfile.TemporaryDirectory() as work:
+        trainer, _ = default(usual, learner, encoded(examples, codec), work)
+        trainer.add_callback(Deadline(60 * minutes))
+        trainer.train()
+    print(f"The default Trainer took {trainer.state.global_step} of its {usual.steps} steps.")
+    dev = Corpus.open(recipe, None, False).development()["combinations"]
+    return 100 * fmean(verdicts(learner, encoded(dev, codec), 32))
+
+
+def race(recipe, out, minutes, has_peer):
+    """Runs the fast recipe, unless its `minutes` are given, and then its peer for as long."""
+    found = {}
+    if minutes is None:
+        found["numeracy"], minutes = fast(recipe, out)
     if has_peer:
-        usual = Recipe(recipe.model, recipe.examples, recipe.mix, epochs=1, batch_size=32)
-        pairs = encoded(Corpus.open(usual, None, False).training()[1], codec)
-        with tempfile.TemporaryDirectory() as work:
-            trainer, _ = default(usual, learner, pairs, work)
-            trainer.add_callback(Deadline(times[-1]))
-            trainer.train()
-        dev = encoded(corpus.development()["combinations"], codec)
-        found["default"] = 100 * fmean(verdicts(learner, dev, 32))
+        found["default"] = peer(recipe, minutes)
     for name, accuracy in found.items():
         print(f"{name:10}{accuracy:5.1f}% on development data")
     return found
@@ -191,13 +204,14 @@ def main():
     parser.add_argument("--examples", type=int, help="of the fast recipe")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep its model")
     parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--peer-minutes", type=float, help="run only the peer, for so long")
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
     if given.recipe == "fast":
         recipe = fast_recipe(given.model)
         recipe = replace(recipe, examples=given.examples or recipe.examples)
         with one_thread(), tempfile.TemporaryDirectory() as work:
-            found = fast(recipe, given.out or Path(work), not given.no_peer)
+            found = race(recipe, given.out or Path(work), given.peer_minutes, not given.no_peer)
         if given.json:
             print(json.dumps(found))
         return

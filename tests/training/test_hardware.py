@@ -1,7 +1,11 @@
 """A step is the same step, however the hardware makes us take it."""
 
 import json
+import os
+import re
 import socket
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -134,3 +138,17 @@ def test_batches_shrink_to_what_fits_and_lose_no_item():
         BatchSize(4).attempt(lambda _: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(RuntimeError, match="negative"):
         BatchSize(4).attempt(lambda _: torch.empty(-1))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
+def test_kernels_for_ever_new_shapes_do_not_pile_up():
+    """BART's GELU gets a kernel for each number of tokens. An old one must have been let go."""
+    script = (
+        "import torch; from numeracy.models.allocator import keep_freed_memory\n"
+        "keep_freed_memory()\n"
+        "for tokens in [*range(2, 100), 99, 2]: torch.nn.functional.gelu(torch.ones(tokens, 8))"
+    )
+    own = {k: v for k, v in os.environ.items() if not k.startswith("ONEDNN")}
+    own["ONEDNN_VERBOSE"] = "profile_create"
+    said = subprocess.check_output([sys.executable, "-c", script], env=own, text=True)
+    assert re.findall("create:cache_(hit|miss)", said)[-2:] == ["hit", "miss"]

@@ -18,6 +18,7 @@ LARGE_MINIATURE = "miniature-large"
 MOST_EXAMPLES = 2_000_000
 # The digit tokens of a usual word problem, without and with its answer. Costs are counted in these.
 USUAL_QUESTION_TOKENS, USUAL_TOKENS = 48, 56
+_FAST_STEPS_BETWEEN_CHECKS = 100
 
 Extra = Literal["same", "diverse", "svamp"]
 _OPTIONAL = (
@@ -140,9 +141,10 @@ class Recipe:
     @property
     def check_every(self) -> int:
         """The steps between checks on development data: an epoch, or fewer so as to give ten
-        checks.
+        checks. The fast recipe's checks choose nothing, so a short run of it has fewer.
         """
-        return min(self.steps_per_epoch, math.ceil(self.steps / 10))
+        least = _FAST_STEPS_BETWEEN_CHECKS if self.fast else 1
+        return min(self.steps_per_epoch, max(math.ceil(self.steps / 10), least))
 
     @property
     def early_stopping_gain(self) -> float:

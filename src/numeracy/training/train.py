@@ -107,9 +107,11 @@ def train(
 
 
 def _say_how_long(recipe: "Recipe") -> None:
+    from numeracy.models.allocator import keep_freed_memory
     from numeracy.models.hardware import best_device
     from numeracy.training.sizing import time_on_processor
 
+    keep_freed_memory()  # which must come before the first product of matrices is timed
     if best_device() == "cpu":
         print(time_on_processor(recipe, _locate(recipe.model)), file=sys.stderr)
 
