@@ -79,6 +79,24 @@ def test_an_arm_that_lacks_a_seed_is_not_run_and_the_page_says_why(miniatures):
     assert len(numeracy.predictions("aggregation", method="cwt", store=fewer)) == 4000
 
 
+@pytest.mark.parametrize(
+    ("retrained", "counts"),
+    [
+        (lambda spec: False, True),
+        (lambda spec: spec.seed == 2, True),
+        (lambda spec: (spec.seed, spec.method) == (2, "agg"), False),
+    ],
+)
+def test_arms_are_paired_only_within_one_training_of_their_trunk(planned, retrained, counts):
+    plan = planned("aggregation", model=FLAN_SMALL, seeds=[1, 2])
+    for spec in plan.specs:
+        curve = [{"step": 1, "loss": 2.0 + retrained(spec)}]
+        keep(plan, spec, [], trunk={"settings": spec.trained.after.recipe.settings, "curve": curve})
+    plan = planned("aggregation", model=FLAN_SMALL, seeds=[1, 2])
+    assert len(plan.runs()) == (16 if counts else 0)
+    assert counts or "seed 2 branch from different trainings" in plan.why_not(FLAN_SMALL)
+
+
 def test_without_its_baseline_no_arm_has_a_change(miniatures):
     (Store(miniatures).find(method="digits").folder / "run.json").unlink()
     runs = numeracy.prepare("aggregation", {"store": miniatures})

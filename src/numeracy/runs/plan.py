@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 from numeracy import environment
@@ -98,7 +99,8 @@ class Plan:
     """The specs that a selection asks for, each with its run in a store or the cause of its lack.
 
     A run that is missing is "not run", and so are the other seeds of its arm, since a mean over
-    fewer seeds could not be compared with the other arms. What is not run has no rows.
+    fewer seeds could not be compared with the other arms. So are arms whose runs of one seed
+    branch from different trainings of their trunk. What is not run has no rows.
 
     The plans that are `added` hold a user's own runs, which are shown beside these. With `known`,
     it looks among those runs and not in the whole store.
@@ -238,12 +240,16 @@ class Plan:
         for key, spec in self._specs.items():
             arms[spec.arm_key][key] = self.find(spec)
         counted, missing = dict[str, Run](), []
+        unpaired = _unpaired(run for seeds in arms.values() for run in seeds.values() if run)
         for seeds in arms.values():
             found = {key: run for key, run in seeds.items() if run}
-            if len(found) == len(seeds):
+            spec = self._specs[next(iter(seeds))]
+            if faulty := [run.manifest["seed"] for run in found.values() if run.folder in unpaired]:
+                cause = f"the runs of seed {faulty[0]} branch from different trainings of one trunk"
+                missing.append((spec, f"{cause}. Delete them, and compute them on one machine"))
+            elif len(found) == len(seeds):
                 counted |= found
             else:
-                spec = self._specs[next(iter(seeds))]
                 missing.append((spec, self._cause(spec, len(found), len(seeds))))
         return counted, missing
 
@@ -255,6 +261,25 @@ class Plan:
         if spec.model and (record := self.find(NotServed(spec.model))):
             return f"{record.rows()[0]['cause']} on {record.manifest['finished'][:10]}"
         return "this folder of runs lacks it"
+
+
+def _unpaired(runs: Iterable[Run]) -> set[Path]:
+    """The folders of runs that should share a trunk's weights with the others of their seed, and
+    do not. Rounding alone makes two trainings of a trunk differ by more than a method's effect.
+
+    Where each seed has a trunk of its own, the spread between seeds already covers that.
+    """
+    by_seed = defaultdict(list)
+    for run in runs:
+        trunk, seed = run.manifest.get("trunk"), run.manifest["seed"]
+        if trunk and trunk["settings"]["seed"] != seed:
+            by_seed[_key([run.experiment, run.settings["after"], seed])].append(run)
+    return {
+        run.folder
+        for paired in by_seed.values()
+        if len({_key(run.manifest["trunk"]["curve"]) for run in paired}) > 1
+        for run in paired
+    }
 
 
 def _key(described: object) -> str:
