@@ -53,7 +53,6 @@ def headlines(plan):
 NOT_RECORDED = {
     ("fine_tuned", FLAN_BASE): "base",
     ("fine_tuned", BART_BASE): "base",
-    ("fine_tuned", FLAN_SMALL): "base",
     ("aggregation", FLAN_BASE): "digits agg aux",
     ("aggregation", BART_BASE): "digits agg aux",
     ("aggregation", FLAN_SMALL): "digits agg aux places",
