@@ -81,6 +81,10 @@ runs
 # them](#how-the-pretrained-models-were-trained). So a measured row shows what such a model can
 # learn, and is no check of the reported figure above it. Each is one training, and its intervals
 # cover only the choice of problems.
+#
+# Our examples have mostly short numbers, as FERMAT's original problems do, and the talk's have
+# mostly long ones. So a small model of ours can come near a large one of the talk's on Original,
+# and stay far behind it on random decimals.
 
 # %%
 talk = numeracy.reported("fine_tuned")
@@ -106,7 +110,8 @@ numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=tal
 # A model may score lower than the talk's and still fail in the same places. To see that, we rank
 # the 19 views by accuracy, and compare our order with each of the talk's. A **rank correlation** of
 # 1 is the same order, and we aimed for 0.8. Our training data was made to cover the talk's ways of
-# writing a number, so some agreement is by design.
+# writing a number, so some agreement is by design. It has no long products or quotients, which may
+# move the views with random numbers down our order.
 
 # %%
 our_ranks, talk_ranks = (

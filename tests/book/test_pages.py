@@ -168,8 +168,8 @@ def test_each_claims_link_lands_on_its_very_figures(book, page):
         if row.locator("a").count():
             own = figures.setdefault(row.locator("a").get_attribute("href"), [])
         own += row.locator("td").nth(1).inner_text().splitlines()
-    # Eleven claims, of which three are tested in a second chapter too.
-    assert len(figures) == 14 and sum(map(len, figures.values())) > 28
+    # Eleven claims, of which three are tested in a second chapter too, and one in a third.
+    assert len(figures) == 15 and sum(map(len, figures.values())) > 28
     for link, own in figures.items():
         page.goto(f"{book.as_uri()}/{link}")
         said = page.locator(":target").inner_text()

@@ -121,6 +121,17 @@ def test_the_readmes_figures_are_the_recorded_ones(root, plan):
         assert f"| {model_title(model)} | {' | '.join(cells)} |" in readme
 
 
+def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, plan):
+    specs = {spec.model: spec for spec in pretrained(plan)}
+    for spec in specs.values():
+        manifest, recipe = plan.run(spec).manifest, spec.trained.after.recipe
+        assert manifest["items"] == 18 * 1111 + 611
+        assert manifest["trunk"]["settings"].items() >= recipe.settings.items()
+        assert manifest["trunk"]["last_step"] == recipe.steps
+    original = Scores(plan.run(specs[FLAN_SMALL])).by_view("fermat")["Original"]
+    assert f"measures {original} on" in (root / "README.md").read_text(encoding="utf-8")
+
+
 def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(plan, data):
     spec, held_out = specs_of(plan, "fine_tuned")[0], specs_of(plan, "held_out")[0]
     run = plan.run(spec)
@@ -224,6 +235,8 @@ def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
 def test_the_readmes_findings_are_the_recorded_ones(plan):
     claims = numeracy.claims(plan)
     assert list(claims[claims["model"] == SMOL_360M]["verdict"]) == ["supported"] * 3
+    tuned = claims[claims["model"] == FLAN_SMALL].set_index("claim")["verdict"]
+    assert list(tuned[["steps", "overlap"]]) == ["supported"] * 2
     claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
     assert set(claims["model"][["formatting", "magnitude", "steps"]]) == {"google/flan-t5-large"}
