@@ -17,7 +17,7 @@
 # # Does training teach arithmetic, or the numbers?
 #
 # The talk fine-tunes five models on 200,000 word problems, and finds that they do best on numbers
-# that they met in training. We test that on pretrained models that get a small share of its
+# that they met in training. We test that on FLAN-T5 small, with a small share of its
 # training, and on a **miniature**: a T5 of under half a million weights that starts from nothing.
 
 # %% tags=["parameters", "remove-cell"]
@@ -76,10 +76,11 @@ runs
 #
 # ## The talk's tables
 #
-# Two processor cores cannot repeat the talk's fine-tuning. Our pretrained models see about a
-# hundredth of its examples, or less, by [a recipe that makes the most of
-# them](#how-the-pretrained-models-were-trained). So a measured row shows what such a model can
-# learn, and is no check of the reported figure above it. Each is one training, and its intervals
+# Two processor cores cannot repeat the talk's fine-tuning, which shows a model up to six million
+# examples over 30 epochs. A pretrained model here sees about a hundredth of that, or less, by [a
+# recipe of ours](#how-the-pretrained-models-were-trained). Most of it goes into a **trunk**: a
+# first stretch of training that all of the model's runs share. So a measured row shows what such a
+# model can learn, and cannot be compared with a reported one. It is one training, and its intervals
 # cover only the choice of problems.
 #
 # Our examples have mostly short numbers, as FERMAT's original problems do, and the talk's have
@@ -97,10 +98,13 @@ by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat
 numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
 
 # %% [markdown]
-# T5 base, FLAN large and NT5 need a GPU. The first command trains T5 base for a few epochs, and the
-# second gives FLAN large the talk's whole recipe. Each adds its rows to these tables.
+# BART base and FLAN base each take a few hours of two cores, which we have not yet given them. The
+# first command trains one. The other models need a GPU: the second command trains T5 base for a few
+# epochs, and the third gives FLAN large the talk's whole recipe. Each adds its rows to these
+# tables. NT5 is trained like FLAN large, if the model hub serves it to you.
 #
 # ```sh
+# numeracy book --rerun --only fine_tuning --model facebook/bart-base
 # numeracy book --profile gpu --rerun --only fine_tuning --model google-t5/t5-base
 # numeracy book --profile paper --rerun --only fine_tuning --model google/flan-t5-large
 # ```
@@ -109,8 +113,8 @@ numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=tal
 #
 # A model may score lower than the talk's and still fail in the same places. To see that, we rank
 # the 19 views by accuracy, and compare our order with each of the talk's. A **rank correlation** of
-# 1 is the same order, and we aimed for 0.8. Our training data was made to cover the talk's ways of
-# writing a number, so some agreement is by design. It has no long products or quotients, which may
+# 1 is the same order, and we aimed for 0.8. Our training data was made to cover FERMAT's ways of
+# writing a decimal, so some agreement is by design. It has no long products or quotients, which may
 # move the views with random numbers down our order.
 
 # %%
@@ -128,7 +132,10 @@ numeracy.show(
 # %%
 among_theirs = talk_ranks.corr().to_numpy()[np.triu_indices(len(talk_ranks.columns), 1)]
 numeracy.say(
-    "For comparison, the talk's own models agree with each other from {low:.2f} to {high:.2f}.",
+    "Of these {pairs} pairs of models, {met} reach our aim. For comparison, the talk's own models "
+    "agree with each other from {low:.2f} to {high:.2f}.",
+    pairs=agreement.size,
+    met=(agreement >= 0.8).sum().sum(),
     low=among_theirs.min(),
     high=among_theirs.max(),
 )
@@ -187,8 +194,9 @@ numeracy.plot(
 # by value, and the class Unseen, are our choice. Within one view the numbers are closer in size.
 # Even there the classes differ in more than overlap: a product can be Exact only if it is small
 # enough for the training ranges. The claim's figure holds the operation fixed too, and averages
-# those groups with Mantel and Haenszel's weights. No model here was trained on numbers in words, on
-# a FERMAT problem, or on a template that resembles one.
+# those groups with Mantel and Haenszel's weights. It sets Exact against all the rest, and says
+# nothing of the order among the other classes, which changes from view to view. No model here was
+# trained on numbers in words, on a FERMAT problem, or on a template that resembles one.
 
 # %%
 views = ["Original", "Commuted", "Original 1dp", "Integers 0 to 1000", "2 digit", "3 digit"]
@@ -206,7 +214,7 @@ numeracy.show(
 # ### How the pretrained models were trained
 #
 # The `cpu` profile uses [our fast recipe](../docs/training.md#the-fast-recipe), in two parts. Each
-# model first trains one **trunk**. Short **branches** then go on from it, one for each seed and
+# model first trains one trunk. Short **branches** then go on from it, one for each seed and
 # [number method](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). This chapter tests
 # the first branch that has digit tokens alone. The `paper` profile has none of these departures.
 #

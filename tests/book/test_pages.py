@@ -60,6 +60,11 @@ def test_a_changed_result_reaches_the_page(book):
     assert not (book / "stale.html").exists()
 
 
+def test_a_branchs_provenance_gives_the_trunk_that_it_leaves_out(book):
+    page = (book / "notebooks/fine_tuning.html").read_text(encoding="utf-8")
+    assert re.search(r"flan-t5-small[^.]* leave out a trunk of 67,200 examples", page)
+
+
 def test_no_page_names_the_folder_that_it_was_built_in(book):
     pages = [*book.rglob("*.html"), *book.rglob("*.ipynb")]
     assert len(pages) > 10

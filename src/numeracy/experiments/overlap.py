@@ -51,4 +51,5 @@ def effect_of_overlap(plan: Plan, specs: Sequence[RunSpec], scale: Scale) -> Ite
         reach, met = NormalDist().inv_cdf(0.975) * error, (rows["dependency"] == "Exact").sum()
         gain = Estimate(gains[0], gains[0] - reach, gains[0] + reach, size)
         tested_on = f"{model_title(model)}, trained once and tested on FERMAT"
-        yield Effect(gain, scale, model, tested_on, parts=f"{met:,} items that it had met")
+        parts = f"{met:,} items whose numbers and operation it had met"
+        yield Effect(gain, scale, model, tested_on, parts=parts)

@@ -109,7 +109,8 @@ def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
                 [None, "run"]
             ),
             "The trainings, with their measured development accuracy in percent. Minutes are by "
-            "the clock, for the sitting that finished the training, and are a mean over any seeds.",
+            "the clock, for the sitting that finished the training, and are a mean over any seeds."
+            + _trunks_behind(trained),
             decimals=1,
         )
     if len(others):
@@ -120,6 +121,16 @@ def provenance(runs: pd.DataFrame, plan: Plan) -> Html:
             decimals=1,
         )
     return shown
+
+
+def _trunks_behind(trained: pd.DataFrame) -> str:
+    """A sentence for each model whose rows are of branches, and so leave out their trunk."""
+    trunks = trained.groupby("model", sort=False)[["trunk_examples", "trunk_minutes"]].mean()
+    return "".join(
+        f" The rows of {model.rpartition(', ')[0]} leave out a trunk of {examples:,.0f} examples, "
+        f"which took {counted(round(minutes), 'minute')}."
+        for model, examples, minutes in trunks.dropna().itertuples()
+    )
 
 
 def _seeds_together(trained: pd.DataFrame) -> pd.DataFrame:
