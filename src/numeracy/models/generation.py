@@ -20,6 +20,7 @@ from numeracy.models.allocator import keep_freed_memory
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.hardware import BatchSize, best_device, device_name, needing_memory
+from numeracy.models.kernels import fuse_gelu, multiply_with_onednn
 from numeracy.models.loading import Decoding, Engine
 from numeracy.models.torch_engine import TorchEngine, is_full_attention_causal
 
@@ -144,4 +145,6 @@ def _fastest_engine(
         raise NumeracyError(
             f"{precision} needs CTranslate2, which does not support {checkpoint.name!r}."
         )
+    fuse_gelu(model)
+    multiply_with_onednn(model)
     return TorchEngine(model)

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 from torch.nn.functional import linear
-from transformers.activations import NewGELUActivation
 
 from numeracy.digits.attaching import EMBEDDING
+from numeracy.models.kernels import fuse_gelu
 
 # The whole output layer is used in one step of this many, so that no other token outscores the
 # answer's. Its other rows still do not learn.
@@ -24,16 +24,14 @@ _LEAST_KEPT = 0.01  # the least share of a direction that damping leaves
 
 
 def simplify(model: Any) -> None:
-    """Turns dropout off, which only slows a run that sees each example once, and replaces
-    FLAN-T5's GELU, which is written as eight operations, by torch's."""
+    """Turns dropout off, which only slows a run that sees each example once, and fuses the GELU."""
+    fuse_gelu(model)
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0
         for name in ("dropout", "activation_dropout", "attention_dropout"):
             if isinstance(getattr(module, name, None), float):
                 setattr(module, name, 0.0)
-        if isinstance(getattr(module, "act", None), NewGELUActivation):
-            module.act = torch.nn.GELU("tanh")
 
 
 class CutOutput:

@@ -1,0 +1,29 @@
+import pytest
+import torch
+import transformers
+
+from numeracy.models.kernels import fuse_gelu, multiply_with_onednn
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
+@pytest.mark.parametrize("name", ["google/flan-t5-small", "facebook/bart-base"])
+def test_the_faster_kernels_replace_the_usual_ones_and_give_the_same_logits(name, checkpoint):
+    """FLAN-T5 has the slow GELU, and BART's layers have a bias."""
+    checkpoint(name)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    questions = ["What is 12 plus 7?", "Ida eats 2 of her 40 pears. How many are left?"]
+    batch = tokenizer(questions, text_target=["19", "38 pears"], padding=True, return_tensors="pt")
+
+    def logits_and_operations():
+        with torch.no_grad(), torch.profiler.profile() as profile:
+            logits = model(**batch).logits
+        return logits, {event.key for event in profile.key_averages()}
+
+    usual, before = logits_and_operations()
+    fuse_gelu(model)
+    multiply_with_onednn(model)
+    faster, after = logits_and_operations()
+    assert "aten::linear" in before
+    assert not {"aten::linear", "aten::tanh"} & after
+    torch.testing.assert_close(faster, usual, atol=1e-3, rtol=1e-4)
