@@ -19,7 +19,7 @@ def multiply_with_onednn(model: Any) -> None:
 
     torch would use MKL, which is half as fast on AMD's processors.
     """
-    if torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if torch.backends.mkldnn.is_available():
         for module in model.modules():
             if type(module) is torch.nn.Linear:
                 module.forward = partial(_linear, module.weight, module.bias)  # type: ignore[method-assign]
