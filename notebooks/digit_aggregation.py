@@ -144,14 +144,18 @@ numeracy.show(
 # %% [markdown]
 # ## Does it hold in a pretrained model?
 #
-# Each pretrained model has one trunk, which [a fast
-# recipe](fine_tuning.ipynb#how-the-pretrained-models-were-trained) trains on about a hundredth of
-# the talk's examples, or less. As in the testbed, half of those have another number's vector at
-# `[AGG]`. Each method then takes a short branch from it, with new examples for each seed.
+# FLAN-T5 small first trains a trunk, by [a fast
+# recipe](fine_tuning.ipynb#how-the-pretrained-models-were-trained), on about a hundredth of the
+# talk's examples. As in the testbed, half of those have another number's vector at `[AGG]`. Each
+# method then takes a branch from it, five times, with new examples for each seed. Beside the talk's
+# two methods, we try our own [place-value embeddings](#another-way-to-mark-digits).
 #
-# The intervals cover the luck of a branch, and not that of the trunk: another trunk might answer
-# to a method differently. With only two seeds an interval is wide, so FLAN small, which has five,
-# is the one to go by. It also gets our own [place-value embeddings](#another-way-to-mark-digits).
+# A branch is 200 steps, under a tenth of the model's training. So a change near zero rules out a
+# quick gain, and not one that needs the method from the start. The intervals cover the luck of a
+# branch, and not that of the trunk: a trunk with another seed might answer to a method differently.
+#
+# In the recorded runs, the fifth seed branches from a second training of the trunk, with the same
+# examples on another processor. A method is always compared with Digits from the very same weights.
 
 # %%
 talk_views = numeracy.reported("aggregation").query("problems == 'fermat'")["view"].dropna()
@@ -170,9 +174,13 @@ numeracy.show(
 #
 # MAWPS holds most of FERMAT's problems, so its second column leaves those out. The talk does not
 # say which part of MAWPS it took, and the testbed does not ask it. The talk counts the 500 problems
-# that cannot be commuted as wrong, where we leave them out. FLAN large needs a GPU:
+# that cannot be commuted as wrong, where we leave them out.
+#
+# The talk's own three models are not run. BART base and FLAN base each take many hours of two
+# cores, and FLAN large needs a GPU:
 #
 # ```sh
+# numeracy book --rerun --only digit_aggregation --model facebook/bart-base
 # numeracy book --profile paper --rerun --only digit_aggregation --model google/flan-t5-large
 # ```
 

@@ -55,7 +55,6 @@ NOT_RECORDED = {
     ("fine_tuned", BART_BASE): "base",
     ("aggregation", FLAN_BASE): "digits agg aux",
     ("aggregation", BART_BASE): "digits agg aux",
-    ("aggregation", FLAN_SMALL): "digits agg aux places",
 }
 
 
@@ -130,6 +129,16 @@ def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, pl
         assert manifest["trunk"]["last_step"] == recipe.steps
     original = Scores(plan.run(specs[FLAN_SMALL])).by_view("fermat")["Original"]
     assert f"measures {original} on" in (root / "README.md").read_text(encoding="utf-8")
+
+
+def test_flan_smalls_first_four_seeds_share_the_trunk_of_its_fine_tuned_row(plan):
+    """The book says so, and that the fifth seed has a second training of that trunk."""
+    (row,) = (plan.run(spec).manifest for spec in pretrained(plan) if spec.model == FLAN_SMALL)
+    arms = [plan.run(s).manifest for s in specs_of(plan, "aggregation") if s.model == FLAN_SMALL]
+    shares = {(arm["seed"], arm["trunk"]["curve"] == row["trunk"]["curve"]) for arm in arms}
+    assert shares == {(1, True), (2, True), (3, True), (4, True), (5, False)}
+    first = [arm for arm in arms if (arm["method"], arm["seed"]) == ("digits", 1)]
+    assert [arm["training"]["curve"] for arm in first] == [row["training"]["curve"]] * 2
 
 
 def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(plan, data):
@@ -237,10 +246,12 @@ def test_the_readmes_findings_are_the_recorded_ones(plan):
     assert list(claims[claims["model"] == SMOL_360M]["verdict"]) == ["supported"] * 3
     tuned = claims[claims["model"] == FLAN_SMALL].set_index("claim")["verdict"]
     assert list(tuned[["steps", "overlap"]]) == ["supported"] * 2
+    assert list(tuned[["agg", "aux"]]) == ["negligible"] * 2
+    miniature = claims[claims["model"] == "miniature"].set_index("claim")
     claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
     assert set(claims["model"][["formatting", "magnitude", "steps"]]) == {"google/flan-t5-large"}
-    remedies = claims.loc[["agg", "aux", "diversity"], ["low", "high"]]
+    remedies = miniature.loc[["agg", "aux", "diversity"], ["low", "high"]]
     assert remedies.abs().max(axis=None) < 1
     more, *_ = augmentation.comparisons(plan.selection)
     assert -more.change(plan, "digits", "correct_strict", problems="fermat").value > remedies.max(
