@@ -19,7 +19,7 @@
 # With one token for each digit, a model has no vector for a number as a whole. The talk makes one,
 # as a weighted sum of the digits' embeddings, and calls that **aggregation**. It feeds the vector
 # to the model at an extra token, or uses it in an extra loss. We test both, and some rivals, in the
-# [testbed](testbed.ipynb), and then in pretrained models.
+# [testbed](testbed.ipynb), and then in a pretrained model.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
