@@ -136,6 +136,7 @@ def test_an_embeddings_weights_survive_saving_and_attaching_again(idea, shrunk, 
     question = "Add 247.5 and 16."
     batch = transformers.DataCollatorForSeq2Seq(tokenizer)([encode(question, "263.5")])
     before = model(**batch).logits
+    torch.manual_seed(0)
     for weight in model.number_embedding.parameters():
         torch.nn.init.normal_(weight)
     wanted = model(**batch).logits
@@ -145,8 +146,11 @@ def test_an_embeddings_weights_survive_saving_and_attaching_again(idea, shrunk, 
 
     numeracy.attach(model, tokenizer, method)
     checkpoint = replace(locate("saved"), method=get_method(method))
-    for again in (model, opened("saved")[0], Generator.open(checkpoint, 8).engine.model):
+    for again in (model, opened("saved")[0]):
         assert torch.equal(again(**batch).logits, wanted)
+    # A generator's faster kernels round differently, by far less than the embedding's effect.
+    generated = Generator.open(checkpoint, 8).engine.model(**batch).logits
+    assert (generated - wanted).abs().max() < (before - wanted).abs().max() / 100
     numeracy.attach(model, tokenizer, "digits")
     assert not [name for name in model.state_dict() if "number_embedding" in name]
 

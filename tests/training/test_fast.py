@@ -132,7 +132,10 @@ def test_damping_evens_out_a_gradients_strong_directions_and_leaves_the_others()
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(t5, tmp_path, monkeypatch):
-    whole = numeracy.train(t5, tmp_path / "whole", "builtin", **QUICK)
+    """The whole run is checked at every step. The other is saved by the clock, before any check."""
+    with monkeypatch.context() as patch:
+        patch.setattr("numeracy.training.recipe._FAST_STEPS_BETWEEN_CHECKS", 1)
+        whole = numeracy.train(t5, tmp_path / "whole", "builtin", **QUICK)
     curve = json.loads((whole.folder / "training.json").read_text())["curve"]
     first, *_, last = (row["dev_loss"] for row in curve if "dev_loss" in row)
     assert last < first
@@ -142,9 +145,15 @@ def test_a_stopped_run_resumes_to_the_same_weights(t5, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("numeracy.training.loop._SECONDS_BETWEEN_SAVES", -1)
         patch.setattr(_Watch, "on_save", stop)
         numeracy.train(t5, tmp_path / "cut", "builtin", **QUICK)
+    steps = []
+    monkeypatch.setattr(
+        _Watch, "on_step_begin", lambda *given, **_: steps.append(given[2].global_step)
+    )
     resumed = weights(numeracy.train(t5, tmp_path / "cut", "builtin", **QUICK))
+    assert steps == [5, 6, 7, 8, 9]
     assert all(torch.equal(resumed[name], tensor) for name, tensor in weights(whole).items())
 
 
