@@ -149,8 +149,9 @@ def test_an_embeddings_weights_survive_saving_and_attaching_again(idea, shrunk, 
     for again in (model, opened("saved")[0]):
         assert torch.equal(again(**batch).logits, wanted)
     # A generator's faster kernels round differently, by far less than the embedding's effect.
-    generated = Generator.open(checkpoint, 8).engine.model(**batch).logits
-    assert (generated - wanted).abs().max() < (before - wanted).abs().max() / 100
+    generator_logits = Generator.open(checkpoint, 8).engine.model(**batch).logits
+    embedding_effect = (before - wanted).abs().max()
+    assert (generator_logits - wanted).abs().max() < embedding_effect / 100
     numeracy.attach(model, tokenizer, "digits")
     assert not [name for name in model.state_dict() if "number_embedding" in name]
 

@@ -132,7 +132,10 @@ def test_damping_evens_out_a_gradients_strong_directions_and_leaves_the_others()
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(t5, tmp_path, monkeypatch):
-    """The whole run is checked at every step. The other is saved by the clock, before any check."""
+    """The uninterrupted run is checked on development data at every step, to show that it learns.
+
+    The stopped run is checked only at its end, so it resumes from a save that the timer made.
+    """
     with monkeypatch.context() as patch:
         patch.setattr("numeracy.training.recipe._FAST_STEPS_BETWEEN_CHECKS", 1)
         whole = numeracy.train(t5, tmp_path / "whole", "builtin", **QUICK)
@@ -148,12 +151,15 @@ def test_a_stopped_run_resumes_to_the_same_weights(t5, tmp_path, monkeypatch):
         patch.setattr("numeracy.training.loop._SECONDS_BETWEEN_SAVES", -1)
         patch.setattr(_Watch, "on_save", stop)
         numeracy.train(t5, tmp_path / "cut", "builtin", **QUICK)
-    steps = []
-    monkeypatch.setattr(
-        _Watch, "on_step_begin", lambda *given, **_: steps.append(given[2].global_step)
-    )
+
+    resumed_steps = []
+
+    def note_step(self, args, state, control, **_):
+        resumed_steps.append(state.global_step)
+
+    monkeypatch.setattr(_Watch, "on_step_begin", note_step)
     resumed = weights(numeracy.train(t5, tmp_path / "cut", "builtin", **QUICK))
-    assert steps == [5, 6, 7, 8, 9]
+    assert resumed_steps == [5, 6, 7, 8, 9]
     assert all(torch.equal(resumed[name], tensor) for name, tensor in weights(whole).items())
 
 
