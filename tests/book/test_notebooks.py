@@ -43,7 +43,7 @@ def test_a_notebook_uses_only_public_names_and_bears_the_lack_of_every_run(scrip
     assert set(re.findall(r"numeracy\.(\w+)", code)) <= set(numeracy.__all__)
     _, outputs = execute(script, store=no_runs)
     (banner,) = (output for output in outputs if "This page shows the cpu profile" in output)
-    assert "This folder of runs lacks it" in banner
+    assert "It has not been computed yet" in banner
     assert any("not run" in output.lower() for output in outputs if output != banner)
 
 

@@ -54,7 +54,7 @@ def test_a_changed_result_reaches_the_page(book):
     page = (book / "notebooks/fermat_zero_shot.html").read_text(encoding="utf-8")
     assert f">{100 * 777 / 1111:.2f}<" in page
     assert "Not run: the model hub" in page
-    assert "Not run: coverage. This folder" in (book / "notebooks/your_model.html").read_text(
+    assert "Not run: coverage. It has not" in (book / "notebooks/your_model.html").read_text(
         "utf-8"
     )
     assert not (book / "stale.html").exists()

@@ -17,7 +17,7 @@ def fuse_gelu(model: Any) -> None:
 def multiply_with_onednn(model: Any) -> None:
     """Has oneDNN compute a model's linear layers on the processor, for inference alone.
 
-    torch would use MKL, which is half as fast on AMD's processors.
+    torch would use MKL, which is half as fast on AMD's Zen 5, though somewhat faster on Zen 3.
     """
     if torch.backends.mkldnn.is_available():
         for module in model.modules():

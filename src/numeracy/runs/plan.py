@@ -260,7 +260,7 @@ class Plan:
             return f"only {finished} of its {planned} seeds are finished"
         if spec.model and (record := self.find(NotServed(spec.model))):
             return f"{record.rows()[0]['cause']} on {record.manifest['finished'][:10]}"
-        return "this folder of runs lacks it"
+        return "it has not been computed yet"
 
 
 def _unpaired(runs: Iterable[Run]) -> set[Path]:
