@@ -59,8 +59,8 @@ cells = pd.concat([cells.assign(state="reported"), cells])
 cells["state"] = pd.Categorical(cells["state"], states)
 numeracy.show(
     cells.groupby(["table", "state"], sort=False, observed=True).size(),
-    "The talk's reported cells, and how many of them this folder of runs has measured with the "
-    "same model. An empty cell is none.",
+    "The talk's reported cells, and how many of them are measured here with the same model. "
+    "An empty cell is none.",
 )
 
 # %% [markdown]

@@ -176,8 +176,8 @@ numeracy.show(
 # say which part of MAWPS it took, and the testbed does not ask it. The talk counts the 500 problems
 # that cannot be commuted as wrong, where we leave them out.
 #
-# The talk's own three models are not run. BART base and FLAN base each take many hours of two
-# cores, and FLAN large needs a GPU:
+# The methods are not run on the talk's own three models. BART base and FLAN base each take many
+# hours of two cores, and FLAN large needs a GPU:
 #
 # ```sh
 # numeracy book --rerun --only digit_aggregation --model facebook/bart-base

@@ -17,8 +17,9 @@
 # # Does training teach arithmetic, or the numbers?
 #
 # The talk fine-tunes five models on 200,000 word problems, and finds that they do best on numbers
-# that they met in training. We test that on FLAN-T5 small, with a small share of its
-# training, and on a **miniature**: a T5 of under half a million weights that starts from nothing.
+# that they met in training. We test that on FLAN-T5 small and base, with a small share of the
+# talk's training, and on a **miniature**: a T5 of under half a million weights that starts from
+# nothing.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -85,7 +86,9 @@ runs
 #
 # Our examples have mostly short numbers, as FERMAT's original problems do, and the talk's have
 # mostly long ones. So a small model of ours can come near a large one of the talk's on Original,
-# and stay far behind it on random decimals.
+# and stay far behind it on random decimals. Nor do our rows show what a model's size is worth: FLAN
+# base is slower to train, so it saw under half as many examples as FLAN small. Its recorded
+# accuracy on Original equals the reported one by coincidence, as the other views show.
 
 # %%
 talk = numeracy.reported("fine_tuned")
@@ -98,10 +101,10 @@ by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat
 numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
 
 # %% [markdown]
-# BART base and FLAN base each take a few hours of two cores, which we have not yet given them. The
-# first command trains one. The other models need a GPU: the second command trains T5 base for a few
-# epochs, and the third gives FLAN large the talk's whole recipe. Each adds its rows to these
-# tables. NT5 is trained like FLAN large, if the model hub serves it to you.
+# BART base takes a few hours of two cores, which we have not yet given it. The first command trains
+# it. The other models need a GPU: the second command trains T5 base for a few epochs, and the third
+# gives FLAN large the talk's whole recipe. Each adds its rows to these tables. NT5 is trained like
+# FLAN large, if the model hub serves it to you.
 #
 # ```sh
 # numeracy book --rerun --only fine_tuning --model facebook/bart-base

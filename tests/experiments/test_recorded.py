@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 import numeracy
+from numeracy.analysis.claims import Scale
 from numeracy.analysis.evaluations import Scores
 from numeracy.bootstrap import curricula
 from numeracy.bootstrap.writers import LocalWriter
@@ -51,7 +52,6 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
-    ("fine_tuned", FLAN_BASE): "base",
     ("fine_tuned", BART_BASE): "base",
     ("aggregation", FLAN_BASE): "digits agg aux",
     ("aggregation", BART_BASE): "digits agg aux",
@@ -121,14 +121,15 @@ def test_the_readmes_figures_are_the_recorded_ones(root, plan):
 
 
 def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, plan):
-    specs = {spec.model: spec for spec in pretrained(plan)}
-    for spec in specs.values():
+    readme, specs = (root / "README.md").read_text(encoding="utf-8"), pretrained(plan)
+    assert {spec.model for spec in specs} == {FLAN_SMALL, FLAN_BASE}
+    for spec in specs:
         manifest, recipe = plan.run(spec).manifest, spec.trained.after.recipe
         assert manifest["items"] == 18 * 1111 + 611
         assert manifest["trunk"]["settings"].items() >= recipe.settings.items()
         assert manifest["trunk"]["last_step"] == recipe.steps
-    original = Scores(plan.run(specs[FLAN_SMALL])).by_view("fermat")["Original"]
-    assert f"measures {original} on" in (root / "README.md").read_text(encoding="utf-8")
+        original = Scores(plan.run(spec)).by_view("fermat")["Original"]
+        assert f"measures {original} on" in readme
 
 
 def test_flan_smalls_first_four_seeds_share_the_trunk_of_its_fine_tuned_row(plan):
@@ -244,9 +245,10 @@ def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
 def test_the_readmes_findings_are_the_recorded_ones(plan):
     claims = numeracy.claims(plan)
     assert list(claims[claims["model"] == SMOL_360M]["verdict"]) == ["supported"] * 3
-    tuned = claims[claims["model"] == FLAN_SMALL].set_index("claim")["verdict"]
-    assert list(tuned[["steps", "overlap"]]) == ["supported"] * 2
-    assert list(tuned[["agg", "aux"]]) == ["negligible"] * 2
+    tuned = claims[claims["scale"] == Scale.FAST].set_index(["model", "claim"])["verdict"]
+    for model in (FLAN_SMALL, FLAN_BASE):
+        assert list(tuned[model][["steps", "overlap"]]) == ["supported"] * 2
+    assert list(tuned[FLAN_SMALL][["agg", "aux"]]) == ["negligible"] * 2
     miniature = claims[claims["model"] == "miniature"].set_index("claim")
     claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}

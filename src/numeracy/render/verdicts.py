@@ -35,7 +35,7 @@ _MEANINGS = {
 }
 _AT_SCALE = {Scale.TALK: f"at {Scale.TALK}", Scale.LATER: f"in {Scale.LATER}"}
 # An effect beyond this many points would leave the others no room in one plot.
-_WIDEST_EFFECT = 15
+_WIDEST_EFFECT = 20
 
 Row = dict[Any, Any]
 
