@@ -72,8 +72,8 @@ runs
 # estimate in the box at the top is fairer: it compares problems only within one view and one
 # operation. It still compares different problems, so it shows an association and not a cause.
 #
-# The box also asks whether problems with two steps stay harder after training, as they are
-# [before it](fermat_zero_shot.ipynb).
+# The box also asks whether problems with two steps are harder after training, as they are for
+# FLAN large [without it](fermat_zero_shot.ipynb).
 #
 # ## The talk's tables
 #
