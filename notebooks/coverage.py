@@ -60,7 +60,7 @@ cells["state"] = pd.Categorical(cells["state"], states)
 numeracy.show(
     cells.groupby(["table", "state"], sort=False, observed=True).size(),
     "The talk's reported cells, and how many of them are measured here with the same model. "
-    "An empty cell is none.",
+    "An empty cell means zero.",
 )
 
 # %% [markdown]

@@ -73,7 +73,7 @@ runs
 # operation. It still compares different problems, so it shows an association and not a cause.
 #
 # The box also asks whether problems with two steps are harder after training, as they are for
-# FLAN large [without it](fermat_zero_shot.ipynb).
+# FLAN large [with no fine-tuning](fermat_zero_shot.ipynb).
 #
 # ## The talk's tables
 #
@@ -86,9 +86,11 @@ runs
 #
 # Our examples have mostly short numbers, as FERMAT's original problems do, and the talk's have
 # mostly long ones. So a small model of ours can come near a large one of the talk's on Original,
-# and stay far behind it on random decimals. Nor do our rows show what a model's size is worth: FLAN
-# base is slower to train, so it saw under half as many examples as FLAN small. Its recorded
-# accuracy on Original equals the reported one by coincidence, as the other views show.
+# and stay far behind it on random decimals. FLAN base's measured accuracy on Original equals the
+# reported one by coincidence; on most other views the two differ.
+#
+# Our rows do not show whether a larger model is better. FLAN base is slower to train, so it saw
+# under half as many examples as FLAN small.
 
 # %%
 talk = numeracy.reported("fine_tuned")
