@@ -7,8 +7,12 @@ from numeracy.models.kernels import fuse_gelu, multiply_with_onednn
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
 @pytest.mark.parametrize("name", ["google/flan-t5-small", "facebook/bart-base"])
-def test_the_faster_kernels_replace_the_usual_ones_and_give_the_same_logits(name, checkpoint):
+@pytest.mark.parametrize("instructions", ["AVX512", "AVX2"])
+def test_the_faster_kernels_replace_the_usual_ones_and_give_the_same_logits(
+    name, instructions, checkpoint, monkeypatch
+):
     """FLAN-T5 has the slow GELU, and BART's layers have a bias."""
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: instructions)
     checkpoint(name)
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -25,5 +29,7 @@ def test_the_faster_kernels_replace_the_usual_ones_and_give_the_same_logits(name
     multiply_with_onednn(model)
     faster, after = logits_and_operations()
     assert "aten::linear" in before
-    assert not {"aten::linear", "aten::tanh"} & after
+    assert {"aten::linear", "aten::tanh"} & after == (
+        set() if instructions == "AVX512" else {"aten::linear"}
+    )
     torch.testing.assert_close(faster, usual, atol=1e-3, rtol=1e-4)
