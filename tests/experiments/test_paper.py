@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 from dataclasses import fields, is_dataclass, replace
 
 import pytest
@@ -97,3 +98,31 @@ def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monke
             losses = [row["loss"] for row in training["curve"] if "loss" in row]
             assert len(losses) == 1
             assert 0 < losses[0] < math.inf
+
+
+@pytest.mark.parametrize("specs", [OWN, BRANCHES], ids=["with likelihood", "without"])
+def test_digits_takes_over_the_fine_tuned_runs_answers_if_it_has_the_same_weights(
+    specs, data, shrunk, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("numeracy.training.job.learning_curves", lambda *_: None)  # for speed
+    parts = [spec for spec in specs if getattr(spec, "part_of", None)]
+    assert {(spec.method, spec.problems) for spec in parts} == {("digits", "fermat")}
+    digits = smaller(parts[0], shrunk(FLAN_SMALL, 2000))
+    store, later = Store(tmp_path / "runs"), Store(tmp_path / "later")
+    whole = store.ensure(digits.part_of)
+    shutil.copytree(store.root, later.root)
+
+    def source(run):
+        (sitting,) = run.manifest["provenance"]
+        return sitting.get("taken_from")
+
+    taken, alone = store.ensure(digits), Store(tmp_path / "alone").ensure(digits)
+    assert (source(taken), source(alone)) == (whole.folder.name, None)
+    for row, own in zip(taken.rows(), alone.rows(), strict=True):
+        nats = [each.pop("log_likelihood", 0) for each in (row, own)]  # which batching rounds
+        assert row == own and nats[0] == pytest.approx(nats[1], abs=0.01)
+
+    shutil.rmtree(digits.trained.folder)
+    monkeypatch.setattr("numeracy.environment.now", lambda: "2099-01-01T00:00:00+00:00")
+    assert source(later.ensure(digits)) is None

@@ -146,7 +146,10 @@ def _with_method(base: FineTuned, method: str) -> Trained:
 
 def _on_views(base: FineTuned, method: str) -> WithMethod:
     limits, trained = {view: base.limits[view] for view in TALK_VIEWS}, _with_method(base, method)
-    return WithMethod(trained, method, limits, likelihood=base.likelihood, beams=base.beams)
+    whole = base if trained == base.trained else None  # Digits is also the fine-tuned row
+    return WithMethod(
+        trained, method, limits, likelihood=base.likelihood, beams=base.beams, part_of=whole
+    )
 
 
 def _on_mawps(base: FineTuned, method: str) -> WithMethod:

@@ -14,7 +14,7 @@ from numeracy.files import Journal
 from numeracy.first_release import changed_inputs
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import locate
-from numeracy.runs.store import CUSTOM, Row, Run
+from numeracy.runs.store import CUSTOM, Row, Run, Store
 from numeracy.scoring import scorers
 
 
@@ -102,6 +102,9 @@ class RunSpec(ABC):
 
     def check_inputs(self) -> None:  # noqa: B027
         """Fails on bad input before the store makes a folder."""
+
+    def take_over(self, store: Store, journal: Journal) -> None:  # noqa: B027
+        """Starts its empty journal with any of its work that another stored run has done."""
 
     @abstractmethod
     def compute(self, journal: Journal) -> tuple[Iterable[Row], dict[str, Any]]:

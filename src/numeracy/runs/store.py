@@ -185,6 +185,8 @@ class Store:
             spec.check_inputs()
             with _sole_use(folder) as journal:
                 if not is_finished(folder):  # another process may have done it meanwhile
+                    if not journal.entries:
+                        spec.take_over(self, journal)
                     rows, notes = spec.compute(journal)
                     made = {"profile": profile, "finished": environment.now()} | spec.versions
                     finish(folder, identity | made | notes, rows)

@@ -16,21 +16,24 @@ from filelock import FileLock
 from numeracy.digits.tokenization import ANSWER_TOKENS
 from numeracy.errors import NumeracyError
 from numeracy.fermat.sets import Fermat, Limits, open_set
+from numeracy.files import Journal
 from numeracy.first_release import changed_inputs
 from numeracy.locations import cache_dir
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import Checkpoint, has_weights, locate
 from numeracy.numbers.writing import plain
-from numeracy.runs.answering import Answers, ModelRun, generate
+from numeracy.runs.answering import Answers, ModelRun, generate, key_of
 from numeracy.runs.evaluation import TestSet, ViewsRun
 from numeracy.runs.spec import Cost, Figure
-from numeracy.runs.store import Row, Run
+from numeracy.runs.store import Row, Run, Store, is_finished
 from numeracy.training.corpus import Corpus, Texts, extra_checksums
 from numeracy.training.recipe import FROM_SCRATCH, VERSION, Recipe
 from numeracy.training.train import RECORD, read_record, train_on
 
 # Scoring a gold holds the logits of all its places, so its batches are smaller.
 _LIKELIHOOD_BATCH = 32
+# The fields of a row that come from the model. The others are derived from these and the item.
+_ANSWER_FIELDS = ("output", "truncated", "fault", "log_likelihood", "gold_digits")
 
 
 @dataclass(frozen=True)
@@ -174,13 +177,15 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
     """A trained model answers the views of some problems.
 
     With `likelihood`, each item also gets the log-likelihood of its gold, which can tell models
-    apart where accuracy cannot.
+    apart where accuracy cannot. It may be `part_of` a larger evaluation, which asks the same model
+    these items and more in the same way. What that has answered is not asked again.
     """
 
     limits: Limits
     problems: str = Fermat.name
     likelihood: bool = False
     beams: int = 1
+    part_of: "TrainedEvaluation | None" = None
 
     columns: ClassVar[Mapping[str, type]] = {
         **ViewsRun.columns,
@@ -205,6 +210,22 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
             return super().prompts()
         items = self.test_set.items.pairs()
         return {key: json.dumps([it.question, plain(Fraction(it.gold))]) for key, it in items}
+
+    def take_over(self, store: Store, journal: Journal) -> None:
+        if not self.part_of or not is_finished(folder := store.folder(self.part_of.identity())):
+            return
+        whole = Run.open(folder)
+        # The same recipe gives other weights on another machine, so it must be this very training.
+        if whole.manifest["training"] != self.trained.train():
+            return
+        asked, rows = self.prompts(), whole.rows()
+        outputs = {
+            key: {field: row[field] for field in row if field in _ANSWER_FIELDS}
+            for row in rows
+            if (key := key_of(row["view"], row["index"])) in asked
+        }
+        journal.append({"sitting": whole.manifest["provenance"][-1] | {"taken_from": folder.name}})
+        journal.append({"outputs": outputs, "seconds": 0})
 
     def answer(self, prompts: list[str]) -> Answers:
         if not self.likelihood:
