@@ -19,7 +19,7 @@
 # With one token for each digit, a model has no vector for a number as a whole. The talk makes one,
 # as a weighted sum of the digits' embeddings, and calls that **aggregation**. It feeds the vector
 # to the model at an extra token, or uses it in an extra loss. We test both, and some rivals, in the
-# [testbed](testbed.ipynb), and then in a pretrained model.
+# [testbed](testbed.ipynb), and then in two pretrained models.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -144,18 +144,23 @@ numeracy.show(
 # %% [markdown]
 # ## Does it hold in a pretrained model?
 #
-# FLAN-T5 small first trains a trunk, by [a fast
+# Each pretrained model first trains a trunk, by [a fast
 # recipe](fine_tuning.ipynb#how-the-pretrained-models-were-trained), on about a hundredth of the
-# talk's examples. As in the testbed, half of those have another number's vector at `[AGG]`. Each
-# method then takes a branch from it, five times, with new examples for each seed. Beside the talk's
-# two methods, we try our own [place-value embeddings](#another-way-to-mark-digits).
+# talk's examples, or less. As in the testbed, half of those have another number's vector at
+# `[AGG]`. Each method then takes a branch from it for each seed, and each seed has new examples.
 #
-# A branch is 200 steps, under a tenth of the model's training. So a change near zero rules out a
-# quick gain, and not one that needs the method from the start. The intervals cover the luck of a
-# branch, and not that of the trunk: a trunk with another seed might answer to a method differently.
+# FLAN-T5 small has five seeds, with the talk's two methods and our own [place-value
+# embeddings](#another-way-to-mark-digits). FLAN-T5 base is one of the talk's own models. It is
+# slower, so it has two seeds, and only `[AGG]` is recorded. Two seeds say little about how much
+# branches vary, so an interval from them is often very wide, and sometimes narrow by luck.
 #
-# In the recorded runs, the fifth seed branches from a second training of the trunk, with the same
-# examples on another processor. A method is always compared with Digits from the very same weights.
+# A branch is 200 steps: under a tenth of FLAN small's training, and a fifth of FLAN base's. So a
+# change near zero speaks against a quick gain, and not against one that needs the method from the
+# start. The intervals cover the luck of a branch, and not that of the trunk: a trunk with another
+# seed might respond to a method differently.
+#
+# FLAN small's fifth seed branches from a second training of its trunk, with the same examples on
+# another processor. A method is always compared with Digits from the very same weights.
 
 # %%
 talk_views = numeracy.reported("aggregation").query("problems == 'fermat'")["view"].dropna()
@@ -176,10 +181,11 @@ numeracy.show(
 # say which part of MAWPS it took, and the testbed does not ask it. The talk counts the 500 problems
 # that cannot be commuted as wrong, where we leave them out.
 #
-# The methods are not run on the talk's own three models. BART base and FLAN base each take many
-# hours of two cores, and FLAN large needs a GPU:
+# FLAN base's auxiliary loss and all of BART base are not run, since each model takes many hours of
+# two cores. FLAN large needs a GPU. These commands train every arm of each:
 #
 # ```sh
+# numeracy book --rerun --only digit_aggregation --model google/flan-t5-base
 # numeracy book --rerun --only digit_aggregation --model facebook/bart-base
 # numeracy book --profile paper --rerun --only digit_aggregation --model google/flan-t5-large
 # ```

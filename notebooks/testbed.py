@@ -151,8 +151,8 @@ numeracy.say(
 # The first check's interval is about the least effect that the testbed can find. The miniature gets
 # few of FERMAT's problems right, so an effect there has less room than on the other two tests,
 # which every chapter also shows. And a verdict from the testbed is about a tiny model that has read
-# only arithmetic problems. A pretrained model may differ, so we also try three of the number
-# methods [in one](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model).
+# only arithmetic problems. A pretrained model may differ, so we also try some of the number
+# methods [in two](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model).
 #
 # **Try it.** [Put a method of your own in the testbed](own_method.ipynb).
 #

@@ -53,7 +53,7 @@ def headlines(plan):
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
     ("fine_tuned", BART_BASE): "base",
-    ("aggregation", FLAN_BASE): "digits agg aux",
+    ("aggregation", FLAN_BASE): "aux",
     ("aggregation", BART_BASE): "digits agg aux",
 }
 
@@ -132,12 +132,13 @@ def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, pl
         assert f"measures {original} on" in readme
 
 
-def test_flan_smalls_first_four_seeds_share_the_trunk_of_its_fine_tuned_row(plan):
-    """The book says so, and that the fifth seed has a second training of that trunk."""
-    (row,) = (plan.run(spec).manifest for spec in pretrained(plan) if spec.model == FLAN_SMALL)
-    arms = [plan.run(s).manifest for s in specs_of(plan, "aggregation") if s.model == FLAN_SMALL]
-    shares = {(arm["seed"], arm["trunk"]["curve"] == row["trunk"]["curve"]) for arm in arms}
-    assert shares == {(1, True), (2, True), (3, True), (4, True), (5, False)}
+@pytest.mark.parametrize(("model", "others"), [(FLAN_SMALL, {5}), (FLAN_BASE, set())])
+def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model, others):
+    """The book says so, and that FLAN small's fifth seed has a second training of that trunk."""
+    (row,) = (plan.run(spec).manifest for spec in pretrained(plan) if spec.model == model)
+    runs = (plan.run(spec) for spec in specs_of(plan, "aggregation") if spec.model == model)
+    arms = [run.manifest for run in runs if run]
+    assert {arm["seed"] for arm in arms if arm["trunk"]["curve"] != row["trunk"]["curve"]} == others
     first = [arm for arm in arms if (arm["method"], arm["seed"]) == ("digits", 1)]
     assert [arm["training"]["curve"] for arm in first] == [row["training"]["curve"]] * 2
 
@@ -249,6 +250,7 @@ def test_the_readmes_findings_are_the_recorded_ones(plan):
     for model in (FLAN_SMALL, FLAN_BASE):
         assert list(tuned[model][["steps", "overlap"]]) == ["supported"] * 2
     assert list(tuned[FLAN_SMALL][["agg", "aux"]]) == ["negligible"] * 2
+    assert tuned[FLAN_BASE]["agg"] == "inconclusive"
     miniature = claims[claims["model"] == "miniature"].set_index("claim")
     claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
