@@ -144,20 +144,23 @@ numeracy.show(
 # %% [markdown]
 # ## Does it hold in a pretrained model?
 #
-# Each pretrained model first trains a trunk, by [a fast
-# recipe](fine_tuning.ipynb#how-the-pretrained-models-were-trained), on about a hundredth of the
+# Each pretrained model first trains a **trunk**, which all methods start from. It takes [a fast
+# recipe](fine_tuning.ipynb#how-the-pretrained-models-were-trained), and about a hundredth of the
 # talk's examples, or less. As in the testbed, half of those have another number's vector at
-# `[AGG]`. Each method then takes a branch from it for each seed, and each seed has new examples.
+# `[AGG]`, so that the trunk favours no method. A **branch** then goes on from the trunk with one
+# method, on new examples for each seed.
 #
 # FLAN-T5 small has five seeds, with the talk's two methods and our own [place-value
 # embeddings](#another-way-to-mark-digits). FLAN-T5 base is one of the talk's own models. It is
-# slower, so it has two seeds, and only `[AGG]` is recorded. Two seeds say little about how much
-# branches vary, so an interval from them is often very wide, and sometimes narrow by luck.
+# slower, so it has two seeds, and we have run only Digits and `[AGG]`. Two seeds say little about
+# how much branches vary, so an interval from them is often very wide, and sometimes narrow by luck.
+# Where the talk has no figure for a model, the reported size at the top of this page is the mean
+# over its three models.
 #
-# A branch is 200 steps: under a tenth of FLAN small's training, and a fifth of FLAN base's. So a
-# change near zero speaks against a quick gain, and not against one that needs the method from the
-# start. The intervals cover the luck of a branch, and not that of the trunk: a trunk with another
-# seed might respond to a method differently.
+# A branch is 200 steps: under a tenth of FLAN small's training, and a fifth of FLAN base's. So even
+# a narrow interval around zero rules out only a quick gain, and not one that needs the method from
+# the start. The intervals cover the luck of a branch, and not that of the trunk: a trunk with
+# another seed might respond to a method differently.
 #
 # FLAN small's fifth seed branches from a second training of its trunk, with the same examples on
 # another processor. A method is always compared with Digits from the very same weights.
@@ -178,8 +181,8 @@ numeracy.show(
 # ## The talk's table
 #
 # MAWPS holds most of FERMAT's problems, so its second column leaves those out. The talk does not
-# say which part of MAWPS it took, and the testbed does not ask it. The talk counts the 500 problems
-# that cannot be commuted as wrong, where we leave them out.
+# say which part of MAWPS it took, and the miniature is not tested on it. The talk counts the 500
+# problems that cannot be commuted as wrong, where we leave them out.
 #
 # FLAN base's auxiliary loss and all of BART base are not run, since each model takes many hours of
 # two cores. FLAN large needs a GPU. These commands train every arm of each:
