@@ -132,13 +132,20 @@ def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, pl
         assert f"measures {original} on" in readme
 
 
-@pytest.mark.parametrize(("model", "others"), [(FLAN_SMALL, {5}), (FLAN_BASE, set())])
-def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model, others):
+@pytest.mark.parametrize(
+    ("model", "shares_by_seed"),
+    [
+        (FLAN_SMALL, {(1, True), (2, True), (3, True), (4, True), (5, False)}),
+        (FLAN_BASE, {(1, True), (2, True)}),
+    ],
+)
+def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model, shares_by_seed):
     """The book says so, and that FLAN small's fifth seed has a second training of that trunk."""
     (row,) = (plan.run(spec).manifest for spec in pretrained(plan) if spec.model == model)
     runs = (plan.run(spec) for spec in specs_of(plan, "aggregation") if spec.model == model)
     arms = [run.manifest for run in runs if run]
-    assert {arm["seed"] for arm in arms if arm["trunk"]["curve"] != row["trunk"]["curve"]} == others
+    shares = {(arm["seed"], arm["trunk"]["curve"] == row["trunk"]["curve"]) for arm in arms}
+    assert shares == shares_by_seed
     first = [arm for arm in arms if (arm["method"], arm["seed"]) == ("digits", 1)]
     assert [arm["training"]["curve"] for arm in first] == [row["training"]["curve"]] * 2
 
