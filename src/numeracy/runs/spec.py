@@ -104,7 +104,7 @@ class RunSpec(ABC):
         """Fails on bad input before the store makes a folder."""
 
     def take_over(self, store: Store, journal: Journal) -> None:  # noqa: B027
-        """Starts its empty journal with any of its work that another stored run has done."""
+        """Copies into this run's empty journal any outputs that another stored run already has."""
 
     @abstractmethod
     def compute(self, journal: Journal) -> tuple[Iterable[Row], dict[str, Any]]:

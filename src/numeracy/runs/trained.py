@@ -178,7 +178,8 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
 
     With `likelihood`, each item also gets the log-likelihood of its gold, which can tell models
     apart where accuracy cannot. It may be `part_of` a larger evaluation, which asks the same model
-    these items and more in the same way. What that has answered is not asked again.
+    these items and more in the same way. If the store has that evaluation's finished run, from the
+    same weights, its outputs are copied and the model is not asked again.
     """
 
     limits: Limits
@@ -218,11 +219,10 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
         # The same recipe gives other weights on another machine, so it must be this very training.
         if whole.manifest["training"] != self.trained.train():
             return
-        asked, rows = self.prompts(), whole.rows()
         outputs = {
             key: {field: row[field] for field in row if field in _ANSWER_FIELDS}
-            for row in rows
-            if (key := key_of(row["view"], row["index"])) in asked
+            for row in whole.rows()
+            if (key := key_of(row["view"], row["index"])) in self._prompts
         }
         journal.append({"sitting": whole.manifest["provenance"][-1] | {"taken_from": folder.name}})
         journal.append({"outputs": outputs, "seconds": 0})
