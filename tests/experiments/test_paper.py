@@ -102,7 +102,7 @@ def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monke
 
 @pytest.mark.parametrize("specs", [OWN, BRANCHES], ids=["with likelihood", "without"])
 def test_digits_takes_over_the_fine_tuned_runs_answers_if_it_has_the_same_weights(
-    specs, data, shrunk, tmp_path, monkeypatch
+    specs, data, shrunk, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("numeracy.training.job.learning_curves", lambda *_: None)  # for speed
@@ -119,6 +119,8 @@ def test_digits_takes_over_the_fine_tuned_runs_answers_if_it_has_the_same_weight
 
     taken, alone = store.ensure(digits), Store(tmp_path / "alone").ensure(digits)
     assert (source(taken), source(alone)) == (whole.folder.name, None)
+    said = capsys.readouterr().err
+    assert f"outputs from the run {whole.folder.name}" in said and "Resuming" not in said
     for row, own in zip(taken.rows(), alone.rows(), strict=True):
         nats = [each.pop("log_likelihood", 0) for each in (row, own)]  # which batching rounds
         assert row == own and nats[0] == pytest.approx(nats[1], abs=0.01)

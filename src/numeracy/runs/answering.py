@@ -62,7 +62,7 @@ class ModelRun(RunSpec):
         for key, prompt in self._prompts.items():
             if key not in done:
                 waiting[prompt].append(key)
-        if done:
+        if done and waiting:
             environment.announce(
                 f"Resuming: {len(done):,} stored outputs of {self.model} are reused."
             )
@@ -83,6 +83,14 @@ class ModelRun(RunSpec):
     @cached_property
     def _prompts(self) -> dict[str, str]:
         return self.prompts()
+
+
+def copy_outputs(source: Run, outputs: Mapping[str, Row], journal: Journal) -> None:
+    """Enters another run's outputs in a journal, as a sitting that took no time."""
+    name = source.folder.name
+    environment.announce(f"Copying {len(outputs):,} outputs from the run {name}.")
+    journal.append({"sitting": source.manifest["provenance"][-1] | {"taken_from": name}})
+    journal.append({"outputs": outputs, "seconds": 0})
 
 
 def _read_journal(journal: Journal) -> tuple[dict[str, Row], list[dict[str, Any]]]:

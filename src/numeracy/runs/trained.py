@@ -22,7 +22,7 @@ from numeracy.locations import cache_dir
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import Checkpoint, has_weights, locate
 from numeracy.numbers.writing import plain
-from numeracy.runs.answering import Answers, ModelRun, generate, key_of
+from numeracy.runs.answering import Answers, ModelRun, copy_outputs, generate, key_of
 from numeracy.runs.evaluation import TestSet, ViewsRun
 from numeracy.runs.spec import Cost, Figure
 from numeracy.runs.store import Row, Run, Store, is_finished
@@ -224,8 +224,7 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
             for row in whole.rows()
             if (key := key_of(row["view"], row["index"])) in self._prompts
         }
-        journal.append({"sitting": whole.manifest["provenance"][-1] | {"taken_from": folder.name}})
-        journal.append({"outputs": outputs, "seconds": 0})
+        copy_outputs(whole, outputs, journal)
 
     def answer(self, prompts: list[str]) -> Answers:
         if not self.likelihood:
