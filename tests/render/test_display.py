@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 import numeracy
+from numeracy.runs.plan import Selection
+from numeracy.runs.store import Store
+from numeracy.tables import plan_of
 
 SCRIPT = "<script>1</script>"
 
@@ -81,6 +84,17 @@ def test_no_rows_are_not_run_and_a_plot_says_what_it_shows(rows):
     figures = numeracy.accuracy(rows[rows["problems"] == "mawps"])
     alt = re.search('alt="([^"]*)"', numeracy.plot(figures, "method").source)[1]
     assert f"digits, {figures['value'][0]:.3g}" in alt
+
+
+def test_an_arm_that_is_not_run_says_so_below_its_reported_row(rows, tmp_path):
+    plan = plan_of(["aggregation"], Selection(model="facebook/bart-base"), Store(tmp_path))
+    own = rows[(rows["problems"] == "fermat") & (rows["method"] != "aux")]
+    gains = numeracy.changes(own, "digits", by="view", with_baseline=True)
+    shown = numeracy.show(gains, beside=numeracy.reported("aggregation"), store=plan)
+    lines = [re.sub("(<[^>]*>)+", "|", tr) for tr in re.findall("<tr.*?</tr>", shown.source, re.S)]
+    (place,) = (i for i, line in enumerate(lines) if ", measured|Not run" in line)
+    assert lines[place - 1].startswith("|Digits + Aux Loss, reported")
+    assert lines[place] == "|Digits + Aux Loss, measured|Not run: it has not been computed yet.|"
 
 
 def test_only_like_figures_have_a_difference(rows):

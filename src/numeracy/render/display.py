@@ -248,6 +248,8 @@ class _Figures:
         for row_key, part in self._groups(figures, self.rows):
             title = ", ".join(self._titles(self.rows, row_key))
             rows += self._rows(title, part, [*said, *own], n_is_a_row or self.n_is_a_column)
+            if len(ours) and (why := self._why_unmeasured(part)):
+                rows.append((f"{title}, measured", f"Not run: {why}."))
         if self.reported is not None and ours.empty:
             why = (
                 self.plan.why_not(figures["model"].iloc[0]) if self.plan else "no such run is given"
@@ -259,6 +261,14 @@ class _Figures:
             rows.append(("n", [f"{f['n']:,.0f}" if f else "" for f in self._across(ours)]))
         title = ", ".join(filter(None, self._titles(self.sections, key)))
         return f"{title}: {'; '.join(own)}" if own else title, rows
+
+    def _why_unmeasured(self, figures: pd.DataFrame) -> str | None:
+        """Why a method's reported row has no measured one, if the plan has that arm as not run."""
+        if not self.plan or self.rows != ["method"] or not figures["is_reported"].all():
+            return None
+        arm = (figures.iloc[0].get("model"), figures.iloc[0]["method"])
+        causes = (cause for spec, cause in self.plan.not_run() if (spec.model, spec.method) == arm)
+        return next(causes, None)
 
     def _rows(
         self, title: str, figures: pd.DataFrame, said: list[str], has_n: bool
