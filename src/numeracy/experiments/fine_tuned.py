@@ -197,7 +197,7 @@ class Size(NamedTuple):
 # The cpu profile's pretrained models, from the largest.
 BRANCHED = (
     from_one_trunk(FLAN_BASE, sums=19_200, stories=6400, seeds=SEEDS[:2]),
-    from_one_trunk(BART_BASE, sums=32_000, stories=12_800, seeds=SEEDS[:2], learning_rate=0.002),
+    from_one_trunk(BART_BASE, sums=48_000, stories=19_200, seeds=SEEDS[:2], learning_rate=0.001),
     from_one_trunk(FLAN_SMALL, sums=48_000, stories=19_200, seeds=SEEDS),
 )
 _MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
