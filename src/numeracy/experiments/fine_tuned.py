@@ -164,13 +164,10 @@ class Setup:
         return replace(own, after=own.but(**self.trunk, method="placebo", without_slot=0.5))
 
 
-def from_one_trunk(
-    model: str, sums: int, stories: int, seeds: Sequence[int], **changes: Any
-) -> Setup:
+def from_one_trunk(model: str, sums: int, stories: int, seeds: Sequence[int]) -> Setup:
     """The fast recipe in two parts. A trunk takes so many bare sums and then stories, at a steady
-    rate. Each seed draws new stories, on which an arm lets the rate fall to zero.
-    Any `changes` are to the recipe of both parts."""
-    recipe = replace(fast_recipe(model), examples=_BRANCH_EXAMPLES, bare=0, steady=0, **changes)
+    rate. Each seed draws new stories, on which an arm lets the rate fall to zero."""
+    recipe = replace(fast_recipe(model), examples=_BRANCH_EXAMPLES, bare=0, steady=0)
     examples = sums + stories
     trunk = {"examples": examples, "bare": sums / examples, "steady": 1, "seed": _TRUNK_SEED}
     return Setup(recipe, EVERYTHING, seeds, likelihood=False, trunk=trunk)
@@ -197,7 +194,7 @@ class Size(NamedTuple):
 # The cpu profile's pretrained models, from the largest.
 BRANCHED = (
     from_one_trunk(FLAN_BASE, sums=19_200, stories=6400, seeds=SEEDS[:2]),
-    from_one_trunk(BART_BASE, sums=48_000, stories=19_200, seeds=SEEDS[:2], learning_rate=0.001),
+    from_one_trunk(BART_BASE, sums=48_000, stories=19_200, seeds=SEEDS[:2]),
     from_one_trunk(FLAN_SMALL, sums=48_000, stories=19_200, seeds=SEEDS),
 )
 _MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
