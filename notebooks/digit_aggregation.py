@@ -184,7 +184,7 @@ numeracy.show(
 # say which part of MAWPS it took, and the miniature is not tested on it. The talk counts the 500
 # problems that cannot be commuted as wrong, where we leave them out.
 #
-# FLAN base's auxiliary loss and all of BART base are not run, since each model takes many hours of
+# FLAN base's auxiliary loss and BART base's rows are not run, since each model takes many hours of
 # two cores. FLAN large needs a GPU. These commands train every arm of each:
 #
 # ```sh

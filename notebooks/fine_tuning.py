@@ -17,9 +17,9 @@
 # # Does training teach arithmetic, or the numbers?
 #
 # The talk fine-tunes five models on 200,000 word problems, and finds that they do best on numbers
-# that they met in training. We test that on FLAN-T5 small and base, with a small share of the
-# talk's training, and on a **miniature**: a T5 of under half a million weights that starts from
-# nothing.
+# that they met in training. We test that on FLAN-T5 small, FLAN-T5 base and BART base, with a small
+# share of the talk's training, and on a **miniature**: a T5 of under half a million weights that
+# starts from nothing.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -86,11 +86,12 @@ runs
 #
 # Our examples have mostly short numbers, as FERMAT's original problems do, and the talk's have
 # mostly long ones. So a small model of ours can come near a large one of the talk's on Original,
-# and stay far behind it on random decimals. FLAN base's measured accuracy on Original equals the
-# reported one by coincidence; on most other views the two differ.
+# and stay far behind it on random decimals. On Original, both FLAN base and BART base measure
+# exactly what the talk reports. That is a coincidence: our figures are counted from the models'
+# stored answers, and differ from the talk's on nearly every other view.
 #
 # Our rows do not show whether a larger model is better. FLAN base is slower to train, so it saw
-# under half as many examples as FLAN small.
+# under half as many examples as FLAN small and BART base did.
 
 # %%
 talk = numeracy.reported("fine_tuned")
@@ -103,13 +104,11 @@ by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat
 numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
 
 # %% [markdown]
-# BART base takes a few hours of two cores, which we have not yet given it. The first command trains
-# it. The other models need a GPU: the second command trains T5 base for a few epochs, and the third
-# gives FLAN large the talk's whole recipe. Each adds its rows to these tables. NT5 is trained like
-# FLAN large, if the model hub serves it to you.
+# The talk's other models are not run, since they need a GPU. The first command trains T5 base for a
+# few epochs, and the second gives FLAN large the talk's whole recipe. Each adds its rows to these
+# tables. NT5 is trained like FLAN large, if the model hub serves it to you.
 #
 # ```sh
-# numeracy book --rerun --only fine_tuning --model facebook/bart-base
 # numeracy book --profile gpu --rerun --only fine_tuning --model google-t5/t5-base
 # numeracy book --profile paper --rerun --only fine_tuning --model google/flan-t5-large
 # ```

@@ -52,7 +52,6 @@ def headlines(plan):
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
 NOT_RECORDED = {
-    ("fine_tuned", BART_BASE): "base",
     ("aggregation", FLAN_BASE): "aux",
     ("aggregation", BART_BASE): "digits agg aux",
 }
@@ -122,7 +121,7 @@ def test_the_readmes_figures_are_the_recorded_ones(root, plan):
 
 def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, plan):
     readme, specs = (root / "README.md").read_text(encoding="utf-8"), pretrained(plan)
-    assert {spec.model for spec in specs} == {FLAN_SMALL, FLAN_BASE}
+    assert {spec.model for spec in specs} == {FLAN_SMALL, FLAN_BASE, BART_BASE}
     for spec in specs:
         manifest, recipe = plan.run(spec).manifest, spec.trained.after.recipe
         assert manifest["items"] == 18 * 1111 + 611
@@ -254,7 +253,7 @@ def test_the_readmes_findings_are_the_recorded_ones(plan):
     claims = numeracy.claims(plan)
     assert list(claims[claims["model"] == SMOL_360M]["verdict"]) == ["supported"] * 3
     tuned = claims[claims["scale"] == Scale.FAST].set_index(["model", "claim"])["verdict"]
-    for model in (FLAN_SMALL, FLAN_BASE):
+    for model in (FLAN_SMALL, FLAN_BASE, BART_BASE):
         assert list(tuned[model][["steps", "overlap"]]) == ["supported"] * 2
     assert list(tuned[FLAN_SMALL][["agg", "aux"]]) == ["negligible"] * 2
     assert tuned[FLAN_BASE]["agg"] == "inconclusive"
