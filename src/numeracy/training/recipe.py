@@ -191,7 +191,10 @@ FROM_SCRATCH = {recipe.model: recipe for recipe in (MINIATURE_RECIPE, LARGE_RECI
 
 
 def fast_recipe(model: str) -> Recipe:
-    """For a small budget, such as an hour of one core. Its rates come from short trials."""
+    """For a small budget, such as an hour of one core.
+
+    docs/training.md describes the trials that chose its learning rate, and BART base's lower one.
+    """
     rate = 0.001 if model == BART_BASE else 0.004
     settings: dict[str, Any] = {"mix": "broad", "epochs": 1, "batch_size": 32, "keep": "last"}
     settings |= {"learning_rate": rate, "weight_decay": 0, "bare": 0.6, "steady": 0.7}
