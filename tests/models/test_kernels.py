@@ -2,7 +2,15 @@ import pytest
 import torch
 import transformers
 
+from numeracy.models.checkpoint import locate
 from numeracy.models.kernels import fuse_gelu, multiply_with_onednn
+from numeracy.models.loading import load_weights
+
+
+def test_a_loaded_model_takes_no_kernels_from_the_hub(shrunk):
+    """transformers looks for them again whenever a model starts to train, by then on its GPU."""
+    model = load_weights(locate(shrunk("google/flan-t5-small")), seq2seq=True)
+    assert not model.train().use_kernels
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")

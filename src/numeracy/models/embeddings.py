@@ -66,7 +66,9 @@ def nearest_distances(name: str, texts: list[str], others: list[str]) -> list[fl
     """Each text's squared distance to the nearest of the others. Vectors have a length of 1."""
     checkpoint = locate(name)
     tokenizer = loading.load_tokenizer(checkpoint)
-    model = transformers.AutoModel.from_pretrained(name, revision=checkpoint.revision)
+    model = transformers.AutoModel.from_pretrained(
+        name, revision=checkpoint.revision, **loading.NO_HUB_CODE
+    )
 
     def embedded(batches: list[str]) -> list[torch.Tensor]:
         vectors = []

@@ -20,6 +20,10 @@ from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import ADAPTER_NOTES, Checkpoint
 from numeracy.models.protocol import stop_tokens
 
+# On a GPU, transformers would swap layers such as GELU for compiled kernels from the hub. Which
+# arithmetic ran would then depend on the network, and no run's record would say.
+NO_HUB_CODE = {"trust_remote_code": False, "use_kernels": False}
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -100,7 +104,7 @@ def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = tor
     auto: Any = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
     with _loading(checkpoint, "weights") as where:
         model, info = auto.from_pretrained(
-            **where, dtype=dtype, output_loading_info=True, trust_remote_code=False
+            **where, dtype=dtype, output_loading_info=True, **NO_HUB_CODE
         )
     if missing := sorted(info["missing_keys"]):
         raise NumeracyError(
