@@ -13,6 +13,7 @@ from numeracy.models.catalogue import BART_BASE, FLAN_SMALL, SMOL
 from numeracy.models.checkpoint import locate
 from numeracy.models.generation import Generator
 from numeracy.models.hardware import BatchSize
+from numeracy.models.loading import NO_HUB_CODE
 from numeracy.models.sampling import Sampler
 from numeracy.models.torch_engine import TorchEngine
 
@@ -29,7 +30,7 @@ def test_a_method_has_the_processors_loss_and_gradient(shrunk, name, method):
         tokenizer = transformers.AutoTokenizer.from_pretrained(shrunk(name))
         rates = {"dropout": 0, "attention_dropout": 0, "activation_dropout": 0}
         model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            shrunk(name), **(rates if name == BART_BASE else {"dropout_rate": 0})
+            shrunk(name), **NO_HUB_CODE, **(rates if name == BART_BASE else {"dropout_rate": 0})
         )
         encode = numeracy.attach(model, tokenizer, method)
         batch = transformers.DataCollatorForSeq2Seq(tokenizer)([encode(*e) for e in EXAMPLES])

@@ -170,12 +170,13 @@ def test_what_train_saves_is_what_it_trained(make, shrunk, family, options, tmp_
     monkeypatch.setattr("numeracy.training.job.learning_curves", lambda *_: None)  # for speed
     monkeypatch.setattr("numeracy.training.job.verdicts", lambda *a: judged(learners, *a))
     monkeypatch.setattr("numeracy.training.corpus.Corpus.development", few_examples)
+    monkeypatch.setenv("NUMERACY_PRECISION", "float32")  # to compare its losses closely
     sizes = {"examples": 8, "batch_size": 4, "epochs": 1, "learning_rate": 0.01}
     folder = numeracy.train(base, tmp_path / "out", "builtin", **sizes, **options).folder
     (trained, pairs), saved = learners[0], locate(str(folder))
     batch = collate(pairs, trained.codec)
     logits = load_weights(saved, family == "t5")(**batch).logits
-    assert torch.allclose(logits, trained.model.eval()(**batch).logits, atol=1e-3)
+    assert torch.allclose(logits, trained.model.cpu().eval()(**batch).logits, atol=1e-3)
     curve = json.loads((folder / "training.json").read_text())["curve"]
     kept = min(row["dev_loss"] for row in curve if "dev_loss" in row)
     assert trained.model(**batch).loss.item() == pytest.approx(kept, rel=1e-4)

@@ -149,7 +149,7 @@ def test_an_embeddings_weights_survive_saving_and_attaching_again(idea, shrunk, 
     for again in (model, opened("saved")[0]):
         assert torch.equal(again(**batch).logits, wanted)
     # A generator's faster kernels round differently, by far less than the embedding's effect.
-    generator_logits = Generator.open(checkpoint, 8).engine.model(**batch).logits
+    generator_logits = Generator.open(checkpoint, 8).engine.model.cpu()(**batch).logits
     embedding_effect = (before - wanted).abs().max()
     assert (generator_logits - wanted).abs().max() < embedding_effect / 100
     numeracy.attach(model, tokenizer, "digits")

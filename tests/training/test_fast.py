@@ -131,7 +131,15 @@ def test_damping_evens_out_a_gradients_strong_directions_and_leaves_the_others()
     assert not nothing.any()
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(t5, tmp_path, monkeypatch):
+@pytest.fixture
+def deterministic():
+    """Otherwise a GPU adds up some gradients in whatever order its threads finish."""
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(t5, tmp_path, monkeypatch, deterministic):
     """The uninterrupted run is checked on development data at every step, to show that it learns.
 
     The stopped run is checked only at its end, so it resumes from a save that the timer made.

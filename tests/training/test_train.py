@@ -80,7 +80,8 @@ def test_the_likelihood_scorer_writes_what_the_generator_does_and_scores_the_gol
         row = found[question, gold]
         assert (row["output"], row["truncated"]) == outputs[question]
         tokens, labels = (
-            torch.tensor([generator.codec.encode_prompt(text)]) for text in (question, gold)
+            torch.tensor([generator.codec.encode_prompt(text)], device=scorer.device)
+            for text in (question, gold)
         )
         alone = scorer.model(input_ids=tokens, labels=labels).loss.item() * labels.numel()
         assert row["log_likelihood"] == pytest.approx(-alone, abs=2e-3)

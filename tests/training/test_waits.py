@@ -73,6 +73,6 @@ def test_no_other_family_waits(shrunk, name, tmp_path, monkeypatch):
 
 
 def test_a_wait_would_be_counted(shrunk, tmp_path, monkeypatch):
-    monkeypatch.setattr("numeracy.digits.numerals.host_copy", lambda tokens: tokens.numpy())
+    monkeypatch.setattr("numeracy.digits.numerals.host_copy", lambda ids: ids.numpy(force=True))
     found = waits_in_a_step(shrunk(FLAN_SMALL, 2000), tmp_path, monkeypatch, method="agg")
     assert sum(found.values()) == 1

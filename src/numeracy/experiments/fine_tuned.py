@@ -198,6 +198,10 @@ BRANCHED = (
     from_one_trunk(FLAN_SMALL, sums=48_000, stories=19_200, seeds=SEEDS),
 )
 _MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
+# Batches of 64 would leave a card idle. docs/training.md has the trials behind this size and rate.
+_LARGE_MINIATURE = replace(
+    _MINIATURE, recipe=replace(LARGE_RECIPE, batch_size=1000, learning_rate=0.01)
+)
 SIZES = {
     "smoke": Size(
         Setup(
@@ -217,7 +221,7 @@ SIZES = {
     ),
     # One seed is tested on all views. The aggregation tests every seed on its own ten.
     "cpu": Size(_MINIATURE, [replace(setup, seeds=SEEDS[:1]) for setup in BRANCHED]),
-    "gpu": Size(None, list(map(in_a_night, BASE_MODELS))),
+    "gpu": Size(_LARGE_MINIATURE, list(map(in_a_night, BASE_MODELS))),
     "paper": Size(
         _MINIATURE,
         [
