@@ -50,7 +50,7 @@ def smaller(part, model):
 
 
 FAMILIES = {
-    ("fine_tuned", "aggregation"): BART_BASE,
+    ("fine_tuned", "held_out", "aggregation"): BART_BASE,
     ("augmentation", "bootstrap"): FLAN_SMALL,
     ("pretraining", "retrieval"): FLAN_SMALL,
 }
@@ -71,7 +71,7 @@ def test_a_pretrained_models_branches_share_a_neutral_trunk_and_get_new_examples
 
 
 def test_a_gold_is_scored_as_training_writes_it(data):
-    spec = next(spec for spec in OWN if spec.experiment == "fine_tuned")
+    spec = next(spec for spec in OWN if spec.experiment == "fine_tuned" and spec.likelihood)
     golds = [json.loads(prompt)[1] for prompt in spec.prompts().values()]
     assert "13" in golds
     assert not [gold for gold in golds if "." in gold and gold.endswith("0")]
