@@ -87,7 +87,8 @@ numeracy.show(
 # ## Fill the rest
 #
 # The `gpu` profile regenerates the tables of the talk's base models in a night, and adds its rows
-# to this book. The `paper` profile has a full run for every reported cell. Neither has been run.
+# to this book. The `paper` profile has a full run for every reported cell. Of the two, only the
+# `gpu` profile's large miniature has been run.
 #
 # ```sh
 # numeracy book --profile gpu --rerun --dry-run    # the runs, downloads, disk, memory and hours

@@ -19,7 +19,7 @@
 # The talk fine-tunes five models on 200,000 word problems, and finds that they do best on numbers
 # that they met in training. We test that on FLAN-T5 small, FLAN-T5 base and BART base, with a small
 # share of the talk's training, and on a **miniature**: a T5 of under half a million weights that
-# starts from nothing.
+# starts from nothing. A **large miniature** has seven million weights, and was trained on a GPU.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -91,7 +91,8 @@ runs
 # stored answers, and differ from the talk's on nearly every other view.
 #
 # Our rows do not show whether a larger model is better. FLAN base is slower to train, so it saw
-# under half as many examples as FLAN small and BART base did.
+# under half as many examples as FLAN small and BART base did. Only the [large
+# miniature](#what-does-the-large-miniature-learn) had the talk's numbers and all 30 epochs.
 
 # %%
 talk = numeracy.reported("fine_tuned")
@@ -169,6 +170,8 @@ numeracy.say(
 
 # %%
 held_out = numeracy.predictions("held_out", store=runs)
+is_large = held_out["model"].str.startswith("miniature-large")
+held_out, large = held_out[~is_large], held_out[is_large]
 in_trials = held_out["template"].isin([5, 14, 19, 29, 37, 45, 50, 60, 68, 80, 85, 98])
 untouched = held_out[(held_out["unseen"] == "templates") & ~in_trials]
 tests = pd.concat([held_out, untouched.assign(unseen="templates, none from the trials")])
@@ -192,6 +195,35 @@ numeracy.plot(
 )
 
 # %% [markdown]
+# ### What does the large miniature learn?
+#
+# It gets as much training as the talk's models: 200,000 problems with decimals or numbers of up to
+# six digits, 30 times over. Like the miniature, it has read nothing else, and a quarter of the
+# templates are kept from it.
+#
+# In a wording that it knows, it adds and subtracts new numbers almost without fault, but seldom
+# gets a product right. In a new wording it mostly fails at sums too. So its low accuracy on FERMAT,
+# whose wordings are all new to it, says more about its reading than about its addition.
+
+# %%
+numeracy.show(
+    numeracy.accuracy(
+        pd.concat([large.assign(operation="all"), large.sort_values("operation", kind="stable")]),
+        by=["operation", "unseen"],
+    ),
+    "The large miniature's test accuracy, on unseen combinations of operands in known templates, "
+    "and on unseen templates. Each seed holds out different templates.",
+    store=runs,
+)
+
+# %% [markdown]
+# The `cpu` profile shows these runs but does not compute them. This command does. Its five seeds
+# took 17 minutes, side by side on one H100.
+#
+# ```sh
+# numeracy book --profile gpu --rerun --only fine_tuning --model miniature-large
+# ```
+#
 # ### Overlap within single views
 #
 # The talk shows overlap only as a chart, and its authors released no code for it. Comparing numbers

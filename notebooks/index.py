@@ -39,7 +39,8 @@ runs.show_effects()
 # We had two processor cores. They can test the talk's models as they are, but cannot train them in
 # full. So the claims about training are tested on pretrained models that get a small share of it,
 # and on a **miniature**, a tiny transformer that has read only arithmetic problems. Such a result
-# is evidence about the idea, and not a reproduction.
+# is evidence about the idea, and not a reproduction. Only one model, a larger miniature, was
+# trained on a GPU.
 #
 # If the subject is new to you, start with [why numeracy matters](notebooks/why_numeracy.ipynb). If
 # you have a model of your own, go to [what to do with it](notebooks/advice.ipynb). To run anything,

@@ -4,7 +4,7 @@ pandas is imported only inside functions, since `numeracy results` is quicker wi
 """
 
 import csv
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
@@ -104,13 +104,14 @@ def claims(store: Source = None) -> "pd.DataFrame":
 
     A claim has a row for each `model` and `scale` at which it was tested.
 
-    store: as for `numeracy.results`. A prepared plan gives only its own experiments' claims.
+    store: as for `numeracy.results`. A folder is read in the profile that most of its runs have.
+        A prepared plan gives only its own experiments' claims.
     """
     import pandas as pd
 
     if not isinstance(store, Plan):
-        profiles = [run.manifest["profile"] for run in _all_runs(store)]
-        profile = next((name for name in reversed(profiles) if name in PROFILES), "cpu")
+        counts = Counter(run.manifest["profile"] for run in _all_runs(store))
+        profile = next((name for name, _ in counts.most_common() if name in PROFILES), "cpu")
         store = plan_of(list(EXPERIMENTS), Selection(profile), _folder(store))
     by_claim = defaultdict[str, list[dict[str, Any]]](list)
     for name in store.experiments:
@@ -127,10 +128,12 @@ def claims(store: Source = None) -> "pd.DataFrame":
 
 def plan_of(experiments: Sequence[str], selection: Selection, store: Store) -> Plan:
     """The plan of some experiments, each of which must be in `EXPERIMENTS`."""
-    own = (EXPERIMENTS[name] for name in experiments)
-    specs = (s for each in own if selection.profile in each.profiles for s in each.plan(selection))
+    named = (EXPERIMENTS[name] for name in experiments)
+    own = [each for each in named if selection.profile in each.profiles]
+    specs = (spec for each in own for spec in each.plan(selection))
+    from_gpu = (s for each in own if selection.profile == "cpu" for s in each.from_gpu(selection))
     titles = {k: v for name in experiments for k, v in EXPERIMENTS[name].titles.items()}
-    return Plan(selection, store, specs, experiments, titles)
+    return Plan(selection, store, specs, experiments, titles, from_gpu=from_gpu)
 
 
 def kind_of(experiment: str) -> type[RunSpec]:

@@ -26,6 +26,7 @@ from numeracy.runs.spec import DataCheck
 from numeracy.runs.store import PREDICTIONS, Store
 from numeracy.tables import plan_of
 from numeracy.training.examples import DEPENDENCIES
+from numeracy.training.recipe import LARGE_MINIATURE
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_results_hold_the_cpu_profile_and_nothing_else(plan):
     expected = {(*key, arm) for key, arms in NOT_RECORDED.items() for arm in arms.split()}
     assert {(spec.experiment, spec.model, spec.method) for spec in lacking} == expected
     stored = [run for run in plan.store.runs() if run.experiment != "not_run"]
-    assert {run.folder for run in map(plan.find, plan.specs) if run} == {r.folder for r in stored}
+    assert {run.folder for run in map(plan.find, plan.shown) if run} == {r.folder for r in stored}
 
 
 def test_the_headline_runs_are_full_size(plan):
@@ -101,7 +102,7 @@ def test_all_that_is_derived_follows_from_the_data(plan, data, checkpoint):
 
 
 def test_every_recorded_run_is_of_this_releases_scorer_and_code(plan):
-    assert not [s for s in plan.specs if (run := plan.run(s)) and run.is_outdated(s.versions)]
+    assert not [s for s in plan.shown if (run := plan.run(s)) and run.is_outdated(s.versions)]
 
 
 def test_no_recorded_run_holds_a_question_or_its_answer(plan):
@@ -147,6 +148,32 @@ def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model
     assert shares == shares_by_seed
     first = [arm for arm in arms if (arm["method"], arm["seed"]) == ("digits", 1)]
     assert [arm["training"]["curve"] for arm in first] == [row["training"]["curve"]] * 2
+
+
+def test_the_large_miniature_is_the_gpu_profiles_and_learns_what_the_book_says(plan):
+    on_a_card = plan_of(["fine_tuned"], Selection("gpu", LARGE_MINIATURE), plan.store)
+    assert list(map(on_a_card.run, on_a_card.specs)) == list(map(plan.run, plan.from_gpu))
+    assert [run.manifest["training"]["last_step"] for run in on_a_card.runs()] == [6000] * 10
+    rows = numeracy.predictions("held_out", model=LARGE_MINIATURE, store=plan)
+    right = rows.groupby(["unseen", "operation"])["correct_strict"].mean()
+    assert right["combinations"][["a+b", "a-b"]].min() > 0.98
+    assert right["combinations"]["a*b"] < 0.25
+    assert right["templates"][["a+b", "a-b"]].max() < 0.5
+
+
+def test_the_cpu_profile_computes_no_large_miniature_and_says_why_one_is_missing(tmp_path):
+    fresh = plan_of(list(EXPERIMENTS), Selection(), Store(tmp_path))
+    assert LARGE_MINIATURE not in {spec.model for spec in fresh.specs}
+    assert "needs a GPU" in fresh.why_not(LARGE_MINIATURE)
+
+
+def test_the_recorded_verdicts_are_the_cpu_profiles_whichever_run_came_last(plan, tmp_path):
+    runs = [plan.run(spec) for spec in specs_of(plan, "fine_tuned")] + [plan.run(plan.from_gpu[0])]
+    for run in runs:
+        copy = shutil.copytree(run.folder, tmp_path / run.experiment / run.folder.name)
+    last = run.manifest | {"finished": "2099-01-01T00:00:00+00:00"}
+    (copy / "run.json").write_text(json.dumps(last))
+    assert FLAN_SMALL in set(numeracy.claims(tmp_path)["model"])
 
 
 def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(plan, data):

@@ -119,7 +119,7 @@ class Parameters(BaseModel):
             raise NumeracyError("An endpoint needs a writer, the name by which it knows its model.")
         if (model := self.selection.model) and not (self.computes or os.environ.get(ONLY_READ)):
             whole = tables.plan_of(list(EXPERIMENTS), Selection(self.profile), self.folder)
-            if model not in (known := dict.fromkeys(s.model for s in whole.specs if s.model)):
+            if model not in (known := dict.fromkeys(s.model for s in whole.shown if s.model)):
                 error = unknown("model", model, known)
                 raise NumeracyError(f"{error} To run any other model, set rerun to true.")
 
@@ -211,7 +211,9 @@ def prepare(
 
 def runs_for(experiments: list[str], asked: Parameters) -> Runs:
     plan = tables.plan_of(experiments, asked.selection, asked.folder)
-    runs = Runs(plan.selection, plan.store, plan.specs, experiments, plan.titles)
+    runs = Runs(
+        plan.selection, plan.store, plan.specs, experiments, plan.titles, from_gpu=plan.from_gpu
+    )
     if asked.add:
         runs.added = added_plans(experiments, Store(asked.add.expanduser()))
     return runs

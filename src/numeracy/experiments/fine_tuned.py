@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 from numeracy.analysis.claims import Claim, Effect, Scale
@@ -187,7 +187,7 @@ def in_full(model: str, seeds: Sequence[int] | None = PAPER_SEEDS) -> Setup:
 
 
 class Size(NamedTuple):
-    miniature: Setup | None
+    miniature: Setup
     others: Sequence[Setup]
 
 
@@ -233,10 +233,14 @@ SIZES = {
 }
 
 
+def _with_held_out(miniature: Setup, selection: Selection) -> Iterator[RunSpec]:
+    for run in miniature.runs(selection):
+        yield from (run, HeldOut(run.trained, BASE))
+
+
 def plan(selection: Selection) -> Iterator[RunSpec]:
     size = SIZES[selection.profile]
-    for run in size.miniature.runs(selection) if size.miniature else ():
-        yield from (run, HeldOut(run.trained, BASE))
+    yield from _with_held_out(size.miniature, selection)
     for setup in size.others:
         for run in setup.runs(selection):
             yield run
@@ -253,7 +257,8 @@ def scale_of(model: str, profile: str) -> Scale:
 
 def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
     size = SIZES[plan.selection.profile]
-    for setup in filter(None, (size.miniature, *size.others)):
+    from_gpu = [_LARGE_MINIATURE] if plan.from_gpu else []
+    for setup in (size.miniature, *size.others, *from_gpu):
         if specs := setup.runs(plan.selection):
             scale = scale_of(setup.recipe.model, plan.selection.profile)
             yield from effect_of_overlap(plan, specs, scale)
@@ -270,6 +275,7 @@ def _first_seeds(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
 EXPERIMENT = Experiment(
     plan,
     profiles=list(SIZES),
+    from_gpu=partial(_with_held_out, _LARGE_MINIATURE),
     stores={FineTuned.experiment: FineTuned, HeldOut.experiment: HeldOut},
     titles={TALK: "Zero-shot", BASE: "Fine-tuned"},
     claims=[

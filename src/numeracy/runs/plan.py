@@ -103,7 +103,8 @@ class Plan:
     branch from different trainings of their trunk. What is not run has no rows.
 
     The plans that are `added` hold a user's own runs, which are shown beside these. With `known`,
-    it looks among those runs and not in the whole store.
+    it looks among those runs and not in the whole store. The specs `from_gpu` are another
+    profile's: it shows their runs if the store has them, and never computes them.
     """
 
     added: Sequence["Plan"] = ()
@@ -116,16 +117,24 @@ class Plan:
         experiments: Sequence[str] = (),
         titles: Mapping[str, str] | None = None,
         known: Sequence[Run] | None = None,
+        from_gpu: Iterable[RunSpec] = (),
     ) -> None:
         self.selection, self.store, self._known = selection, store, known
         self.experiments = experiments  # the names of those whose specs these are
         self.titles = titles or {}  # of their arms and tests
         self._specs = {_key(spec.description): spec for spec in specs}
+        self.from_gpu = list(from_gpu)
         self._computed: dict[str, Run] = {}
 
     @property
     def specs(self) -> list[RunSpec]:
+        """What it computes."""
         return list(self._specs.values())
+
+    @property
+    def shown(self) -> list[RunSpec]:
+        """What it shows, or says is not run."""
+        return [*self.specs, *self.from_gpu]
 
     def in_order_of_use(self) -> list[RunSpec]:
         """Its specs, so that a rerun that is stopped early has whole tables for its first seeds."""
@@ -139,7 +148,7 @@ class Plan:
 
     def names(self) -> frozenset[object]:
         """Every model, method and other label that its runs would have, were all of them run."""
-        labels = ((s.model, s.method, *s.labels(s.description).values()) for s in self.specs)
+        labels = ((s.model, s.method, *s.labels(s.description).values()) for s in self.shown)
         return frozenset(name for each in labels for name in each)
 
     def compute(self, specs: Iterable[RunSpec] | None = None) -> None:
@@ -237,13 +246,14 @@ class Plan:
     def _sorted(self) -> tuple[dict[str, Run], list[tuple[RunSpec, str]]]:
         """The runs that count, and the arms that are not run."""
         arms: dict[str, dict[str, Run | None]] = defaultdict(dict)
-        for key, spec in self._specs.items():
+        specs = self._specs | {_key(spec.description): spec for spec in self.from_gpu}
+        for key, spec in specs.items():
             arms[spec.arm_key][key] = self.find(spec)
         counted, missing = dict[str, Run](), []
         unpaired = _unpaired(run for seeds in arms.values() for run in seeds.values() if run)
         for seeds in arms.values():
             found = {key: run for key, run in seeds.items() if run}
-            spec = self._specs[next(iter(seeds))]
+            spec = specs[next(iter(seeds))]
             if faulty := [run.manifest["seed"] for run in found.values() if run.folder in unpaired]:
                 cause = f"the runs of seed {faulty[0]} branch from different trainings of one trunk"
                 missing.append((spec, f"{cause}. Delete them, and compute them on one machine"))
@@ -258,6 +268,8 @@ class Plan:
             return f"it failed on {failure.manifest['finished'][:10]}: {failure.rows()[0]['cause']}"
         if finished:
             return f"only {finished} of its {planned} seeds are finished"
+        if spec in self.from_gpu:
+            return "it needs a GPU, so only the gpu profile computes it"
         if spec.model and (record := self.find(NotServed(spec.model))):
             return f"{record.rows()[0]['cause']} on {record.manifest['finished'][:10]}"
         return "it has not been computed yet"
