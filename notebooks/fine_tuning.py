@@ -84,15 +84,15 @@ runs
 # model can learn, and cannot be compared with a reported one. It is one training, and its intervals
 # cover only the choice of problems.
 #
-# Our examples have mostly short numbers, as FERMAT's original problems do, and the talk's have
-# mostly long ones. So a small model of ours can come near a large one of the talk's on Original,
-# and stay far behind it on random decimals. On Original, both FLAN base and BART base measure
-# exactly what the talk reports. That is a coincidence: our figures are counted from the models'
-# stored answers, and differ from the talk's on nearly every other view.
+# Our pretrained models see mostly short numbers, as in FERMAT's original problems, and the talk's
+# see mostly long ones. So a small model of ours can come near a large one of the talk's on
+# Original, and stay far behind it on random decimals. On Original, both FLAN base and BART base
+# measure exactly what the talk reports. That is a coincidence: our figures are counted from the
+# models' stored answers, and differ from the talk's on nearly every other view.
 #
 # Our rows do not show whether a larger model is better. FLAN base is slower to train, so it saw
 # under half as many examples as FLAN small and BART base did. Only the [large
-# miniature](#what-does-the-large-miniature-learn) had the talk's numbers and all 30 epochs.
+# miniature](#what-does-the-large-miniature-learn) had the talk's long numbers and all 30 epochs.
 
 # %%
 talk = numeracy.reported("fine_tuned")
@@ -118,9 +118,12 @@ numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=tal
 #
 # A model may score lower than the talk's and still fail in the same places. To see that, we rank
 # the 19 views by accuracy, and compare our order with each of the talk's. A **rank correlation** of
-# 1 is the same order, and we aimed for 0.8. Our training data was made to cover FERMAT's ways of
-# writing a decimal, so some agreement is by design. It has no long products or quotients, which may
-# move the views with random numbers down our order.
+# 1 is the same order, and we aimed for 0.8. Our pretrained models' data was made to cover FERMAT's
+# ways of writing a decimal, so some agreement is by design. It has no long products or quotients,
+# which may move the views with random numbers down our order.
+#
+# The large miniature has the talk's mix of numbers, and on the whole agrees best, although it was
+# never pretrained. That suggests that the training numbers do much to decide which views are hard.
 
 # %%
 our_ranks, talk_ranks = (
@@ -201,16 +204,18 @@ numeracy.plot(
 # six digits, 30 times over. Like the miniature, it has read nothing else, and a quarter of the
 # templates are kept from it.
 #
-# In a wording that it knows, it adds and subtracts new numbers almost without fault, but seldom
-# gets a product right. In a new wording it mostly fails at sums too. So its low accuracy on FERMAT,
-# whose wordings are all new to it, says more about its reading than about its addition.
+# In a wording that it knows, it adds and subtracts almost without fault, even numbers that it has
+# never met together. It seldom gets a product right. In a new wording it mostly fails at sums too.
+# So its low accuracy on FERMAT, whose wordings are all new to it, says more about its reading than
+# about its addition.
 
 # %%
+kind = pd.Series("adds or subtracts only", index=large.index)
+kind[large["operation"].str.contains("/")] = "divides, but does not multiply"
+kind[large["operation"].str.contains("*", regex=False)] = "multiplies"
+by_kind = pd.concat([large.assign(problem="all"), large.assign(problem=kind)])
 numeracy.show(
-    numeracy.accuracy(
-        pd.concat([large.assign(operation="all"), large.sort_values("operation", kind="stable")]),
-        by=["operation", "unseen"],
-    ),
+    numeracy.accuracy(by_kind.sort_values("problem", kind="stable"), by=["problem", "unseen"]),
     "The large miniature's test accuracy, on unseen combinations of operands in known templates, "
     "and on unseen templates. Each seed holds out different templates.",
     store=runs,

@@ -160,6 +160,11 @@ def test_the_large_miniature_is_the_gpu_profiles_and_learns_what_the_book_says(p
     assert right["combinations"]["a*b"] < 0.25
     assert right["templates"][["a+b", "a-b"]].max() < 0.5
 
+    ours = numeracy.predictions("fine_tuned", store=plan)
+    ours = ours.pivot_table("correct_fermat", "view", "model").rank()
+    talk = numeracy.reported("fine_tuned").pivot_table("value", "view", "model").rank()
+    assert sum(ours.corrwith(talk[model]) for model in talk).idxmax() == LARGE_MINIATURE
+
 
 def test_the_cpu_profile_computes_no_large_miniature_and_says_why_one_is_missing(tmp_path):
     fresh = plan_of(list(EXPERIMENTS), Selection(), Store(tmp_path))
