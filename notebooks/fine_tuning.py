@@ -105,9 +105,9 @@ by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat
 numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
 
 # %% [markdown]
-# The talk's other models are not run, since they need a GPU. The first command trains T5 base for a
-# few epochs, and the second gives FLAN large the talk's whole recipe. Each adds its rows to these
-# tables. NT5 is trained like FLAN large, if the model hub serves it to you.
+# The talk's other models are not run, since they need hours of a GPU. The first command trains T5
+# base for a few epochs, and the second gives FLAN large the talk's whole recipe. Each adds its rows
+# to these tables. NT5 is trained like FLAN large, if the model hub serves it to you.
 #
 # ```sh
 # numeracy book --profile gpu --rerun --only fine_tuning --model google-t5/t5-base
@@ -122,8 +122,9 @@ numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=tal
 # ways of writing a decimal, so some agreement is by design. It has no long products or quotients,
 # which may move the views with random numbers down our order.
 #
-# The large miniature has the talk's mix of numbers, and on the whole agrees best, although it was
-# never pretrained. That suggests that the training numbers do much to decide which views are hard.
+# Of our models, the large miniature agrees best with the talk's on average, although it was never
+# pretrained. It alone has the talk's mix of numbers and all 30 epochs. So the training data may do
+# more than pretraining to decide which views are hard.
 
 # %%
 our_ranks, talk_ranks = (
@@ -205,9 +206,9 @@ numeracy.plot(
 # templates are kept from it.
 #
 # In a wording that it knows, it adds and subtracts almost without fault, even numbers that it has
-# never met together. It seldom gets a product right. In a new wording it mostly fails at sums too.
-# So its low accuracy on FERMAT, whose wordings are all new to it, says more about its reading than
-# about its addition.
+# never met together. It seldom gets a product right. In a new wording it mostly fails to add and
+# subtract too. So its low accuracy on FERMAT, whose wordings are all new to it, says more about its
+# reading than about its addition.
 
 # %%
 kind = pd.Series("adds or subtracts only", index=large.index)
