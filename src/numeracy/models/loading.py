@@ -22,7 +22,7 @@ from numeracy.models.protocol import stop_tokens
 
 # On a GPU, transformers would swap layers such as GELU for compiled kernels from the hub. Which
 # arithmetic ran would then depend on the network, and no run's record would say.
-NO_HUB_CODE = {"trust_remote_code": False, "use_kernels": False}
+NO_HUB_CODE: dict[str, Any] = {"trust_remote_code": False, "use_kernels": False}
 
 
 @dataclass(frozen=True)
