@@ -99,10 +99,9 @@ numeracy.show(
 
 # %% [markdown]
 # All of that is measured in a miniature, so it tells you where to look first and not what your
-# model will gain. The number methods' chapter also tries three of them [in FLAN-T5
-# small](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). To try one on your own model,
-# call
-# [`numeracy.attach`](../docs/digits.md#in-a-model) on it, or train with it:
+# model will gain. The number methods' chapter also tries three of them [in pretrained
+# models](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). To try one on your own model,
+# call [`numeracy.attach`](../docs/digits.md#in-a-model) on it, or train with it:
 #
 # ```sh
 # numeracy train --model google/flan-t5-small --out tuned --method places --examples 64 --epochs 1

@@ -151,13 +151,17 @@ numeracy.show(
 # method, on new examples for each seed.
 #
 # FLAN-T5 small has five seeds, with the talk's two methods and our own [place-value
-# embeddings](#another-way-to-mark-digits). FLAN-T5 base is one of the talk's own models. It is
-# slower, so it has two seeds, and we have run only Digits and `[AGG]`. Two seeds say little about
-# how much branches vary, so an interval from them is often very wide, and sometimes narrow by luck.
-# Where the talk has no figure for a model, the reported size at the top of this page is the mean
-# over its three models.
+# embeddings](#another-way-to-mark-digits). BART base and FLAN-T5 base are the talk's own models.
+# They are slower, so they have two seeds, and FLAN base's auxiliary loss is not run. Where the talk
+# has no figure for a model, the reported size at the top of this page is the mean over its three
+# models.
 #
-# A branch is 200 steps: under a tenth of FLAN small's training, and a fifth of FLAN base's. So even
+# Two seeds say little about how much branches vary, so an interval from them is often very wide,
+# and sometimes narrow by luck. BART's interval for the auxiliary loss is narrow for another reason:
+# with that loss, over nine in ten of its answers are the very same as without. The loss [reaches
+# only the digits' embeddings](findings.ipynb), and its weight here is 0.01.
+#
+# A branch is 200 steps: a fifth of FLAN base's training, and under a tenth of the others'. So even
 # a narrow interval around zero rules out only a quick gain, and not one that needs the method from
 # the start. The intervals cover the luck of a branch, and not that of the trunk: a trunk with
 # another seed might respond to a method differently.
@@ -184,12 +188,11 @@ numeracy.show(
 # say which part of MAWPS it took, and the miniature is not tested on it. The talk counts the 500
 # problems that cannot be commuted as wrong, where we leave them out.
 #
-# FLAN base's auxiliary loss and BART base's rows are not run, since each model takes many hours of
-# two cores. FLAN large needs a GPU. These commands train every arm of each:
+# FLAN base's auxiliary loss is not run, since its arms take many hours of two cores. FLAN large
+# needs a GPU. These commands train every arm of each:
 #
 # ```sh
 # numeracy book --rerun --only digit_aggregation --model google/flan-t5-base
-# numeracy book --rerun --only digit_aggregation --model facebook/bart-base
 # numeracy book --profile paper --rerun --only digit_aggregation --model google/flan-t5-large
 # ```
 

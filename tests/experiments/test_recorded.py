@@ -52,10 +52,7 @@ def headlines(plan):
 
 
 # The arms of the cpu profile that the book shows as not run, although they could be.
-NOT_RECORDED = {
-    ("aggregation", FLAN_BASE): "aux",
-    ("aggregation", BART_BASE): "digits agg aux",
-}
+NOT_RECORDED = {("aggregation", FLAN_BASE): "aux"}
 
 
 def test_results_hold_the_cpu_profile_and_nothing_else(plan):
@@ -137,6 +134,7 @@ def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, pl
     [
         (FLAN_SMALL, {(1, True), (2, True), (3, True), (4, True), (5, False)}),
         (FLAN_BASE, {(1, True), (2, True)}),
+        (BART_BASE, {(1, True), (2, True)}),
     ],
 )
 def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model, shares_by_seed):
@@ -148,6 +146,13 @@ def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model
     assert shares == shares_by_seed
     first = [arm for arm in arms if (arm["method"], arm["seed"]) == ("digits", 1)]
     assert [arm["training"]["curve"] for arm in first] == [row["training"]["curve"]] * 2
+
+
+def test_the_auxiliary_loss_changes_few_of_barts_answers(plan):
+    rows = numeracy.predictions("aggregation", model=BART_BASE, store=plan)
+    outputs = rows.set_index(["seed", "problems", "view", "index", "method"])["output"].unstack()
+    same = (outputs["aux"] == outputs["digits"]).groupby(["seed", "problems"]).mean()
+    assert 0.9 < same.min() <= same.max() < 1
 
 
 def test_the_large_miniature_is_the_gpu_profiles_and_learns_what_the_book_says(plan):
@@ -289,6 +294,7 @@ def test_the_readmes_findings_are_the_recorded_ones(plan):
         assert list(tuned[model][["steps", "overlap"]]) == ["supported"] * 2
     assert list(tuned[FLAN_SMALL][["agg", "aux"]]) == ["negligible"] * 2
     assert tuned[FLAN_BASE]["agg"] == "inconclusive"
+    assert list(tuned[BART_BASE][["agg", "aux"]]) == ["inconclusive", "negligible"]
     miniature = claims[claims["model"] == "miniature"].set_index("claim")
     claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
