@@ -65,7 +65,7 @@ def test_the_gpu_profile_fits_a_night_and_counts_a_shared_training_once(miniatur
 
 def test_a_rerun_gives_whole_tables_for_one_seed_first():
     specs = plan_of(list(EXPERIMENTS), Selection("gpu"), None).in_order_of_use()
-    order = [(spec.experiment == "augmentation", spec.seed or 1) for spec in specs]
+    order = [(spec.experiment in ("augmentation", "held_out"), spec.seed or 1) for spec in specs]
     assert order == sorted(order) and order[-1] == (True, 5)
 
 
@@ -127,7 +127,7 @@ def test_a_dry_run_counts_the_arithmetic_that_torch_counts(checkpoint, flan):
         ({"rerun": True, "profile": "gpu"}, {}, "needs a GPU.*--on-cpu"),
         ({"rerun": True, "profile": "paper"}, {"only": "testbed"}, "needs a GPU"),
         ({"rerun": True, "profile": "gpu"}, {"only": "pretraining"}, "no run for this choice"),
-        ({"rerun": True, "profile": "gpu", "model": FLAN_SMALL}, {}, "runs of: facebook/bart-base"),
+        ({"rerun": True, "profile": "gpu", "model": FLAN_SMALL}, {}, "runs of: .*bart-base"),
         ({"add": "absent"}, {}, "not a folder of runs"),
         ({"add": "."}, {}, "no finished run"),
     ],
