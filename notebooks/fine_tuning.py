@@ -211,7 +211,7 @@ numeracy.plot(
 # reading than about its addition.
 
 # %%
-kind = pd.Series("adds or subtracts only", index=large.index)
+kind = pd.Series("only adds or subtracts", index=large.index)
 kind[large["operation"].str.contains("/")] = "divides, but does not multiply"
 kind[large["operation"].str.contains("*", regex=False)] = "multiplies"
 by_kind = pd.concat([large.assign(problem="all"), large.assign(problem=kind)])
