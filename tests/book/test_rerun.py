@@ -127,7 +127,11 @@ def test_a_dry_run_counts_the_arithmetic_that_torch_counts(checkpoint, flan):
         ({"rerun": True, "profile": "gpu"}, {}, "needs a GPU.*--on-cpu"),
         ({"rerun": True, "profile": "paper"}, {"only": "testbed"}, "needs a GPU"),
         ({"rerun": True, "profile": "gpu"}, {"only": "pretraining"}, "no run for this choice"),
-        ({"rerun": True, "profile": "gpu", "model": FLAN_SMALL}, {}, "runs of: .*bart-base"),
+        (
+            {"rerun": True, "profile": "gpu", "model": FLAN_SMALL},
+            {},
+            "runs of: miniature-large, facebook/bart-base",
+        ),
         ({"add": "absent"}, {}, "not a folder of runs"),
         ({"add": "."}, {}, "no finished run"),
     ],
