@@ -223,8 +223,8 @@ numeracy.show(
 )
 
 # %% [markdown]
-# The `cpu` profile shows these runs but does not compute them. This command does. Its five seeds
-# took 17 minutes, side by side on one H100.
+# These runs need a GPU, so a rerun of the `cpu` profile leaves them out. The command below computes
+# them. Our five seeds took 17 minutes in all, sharing one H100.
 #
 # ```sh
 # numeracy book --profile gpu --rerun --only fine_tuning --model miniature-large

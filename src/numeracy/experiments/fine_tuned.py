@@ -234,6 +234,7 @@ SIZES = {
 
 
 def _with_held_out(miniature: Setup, selection: Selection) -> Iterator[RunSpec]:
+    """A miniature's two tests for each seed: on FERMAT, and on what its training held out."""
     for run in miniature.runs(selection):
         yield from (run, HeldOut(run.trained, BASE))
 

@@ -20,8 +20,9 @@ from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import ADAPTER_NOTES, Checkpoint
 from numeracy.models.protocol import stop_tokens
 
-# On a GPU, transformers would swap layers such as GELU for compiled kernels from the hub. Which
-# arithmetic ran would then depend on the network, and no run's record would say.
+# The options of `from_pretrained` that keep it from running any code from the model hub. On a GPU,
+# transformers would otherwise swap layers such as GELU for compiled kernels that it downloads. That
+# fails offline, and online it changes the arithmetic in a way that no run's record shows.
 NO_HUB_CODE: dict[str, Any] = {"trust_remote_code": False, "use_kernels": False}
 
 

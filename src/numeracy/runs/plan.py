@@ -103,8 +103,8 @@ class Plan:
     branch from different trainings of their trunk. What is not run has no rows.
 
     The plans that are `added` hold a user's own runs, which are shown beside these. With `known`,
-    it looks among those runs and not in the whole store. The specs `from_gpu` are another
-    profile's: it shows their runs if the store has them, and never computes them.
+    it looks among those runs and not in the whole store. The specs in `from_gpu` belong to the
+    gpu profile: this plan shows their runs if the store has them, and never computes them.
     """
 
     added: Sequence["Plan"] = ()
@@ -128,12 +128,12 @@ class Plan:
 
     @property
     def specs(self) -> list[RunSpec]:
-        """What it computes."""
+        """The specs that this plan computes."""
         return list(self._specs.values())
 
     @property
     def shown(self) -> list[RunSpec]:
-        """What it shows, or says is not run."""
+        """The specs that a page shows or calls "not run": `specs`, and those in `from_gpu`."""
         return [*self.specs, *self.from_gpu]
 
     def in_order_of_use(self) -> list[RunSpec]:
