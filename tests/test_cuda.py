@@ -43,12 +43,17 @@ def test_a_method_has_the_processors_loss_and_gradient(shrunk, name, method):
     assert (gradient - wanted_gradient).norm() < 1e-3 * wanted_gradient.norm()
 
 
-def test_training_follows_the_processors_curve(run, tmp_path):
+@pytest.mark.parametrize("model", ["miniature", FLAN_SMALL, BART_BASE])
+def test_training_follows_the_processors_curve(run, shrunk, tmp_path, model):
+    """The miniature has its own recipe, and the others take the fast one. None has dropout."""
+    options = ["--templates=builtin", "--examples=192", "--epochs=1", "--batch-size=32"]
+    if model != "miniature":
+        model, options = shrunk(model), [*options, "--recipe=fast", "--method=aux"]
+
     def record(name, **environment):
-        options = ["--templates=builtin", "--examples=192", "--epochs=1", "--batch-size=32"]
+        command = ["python", "-m", "numeracy", "train", f"--model={model}"]
         out = f"--out={tmp_path / name}"
-        command = ["python", "-m", "numeracy", "train", "--model=miniature"]
-        done = run(*command, out, *options, **environment)
+        done = run(*command, out, *options, NUMERACY_PRECISION="float32", **environment)
         assert done.returncode == 0, done.stderr
         return json.loads((tmp_path / name / "training.json").read_text())
 
