@@ -19,7 +19,7 @@
 # With one token for each digit, a model has no vector for a number as a whole. The talk makes one,
 # as a weighted sum of the digits' embeddings, and calls that **aggregation**. It feeds the vector
 # to the model at an extra token, or uses it in an extra loss. We test both, and some rivals, in the
-# [testbed](testbed.ipynb), and then in two pretrained models.
+# [testbed](testbed.ipynb), and then in three pretrained models.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -152,15 +152,15 @@ numeracy.show(
 #
 # FLAN-T5 small has five seeds, with the talk's two methods and our own [place-value
 # embeddings](#another-way-to-mark-digits). BART base and FLAN-T5 base are the talk's own models.
-# They are slower, so they have two seeds, and FLAN base's auxiliary loss is not run. Where the talk
-# has no figure for a model, the reported size at the top of this page is the mean over its three
-# models.
+# They are slower, so they have two seeds. Where the talk has no figure for a model, the reported
+# size at the top of this page is the mean over its three models.
 #
 # Two seeds say little about how much branches vary, so an interval from them is often very wide,
-# and sometimes narrow by luck. BART's interval for the auxiliary loss is narrow for another reason:
-# with that loss, over nine in ten of its answers are the very same as without. The loss [changes
-# only the digits' embeddings](findings.ipynb), and here it has a weight of 0.01, against 0.99 for
-# the cross-entropy.
+# and sometimes narrow by luck. FLAN base's interval for the auxiliary loss may be such a one: about
+# half of its answers on FERMAT differ from those of Digits, yet its two seeds gain nearly the same.
+# BART's is narrow for another reason: with that loss, over nine in ten of its answers are the very
+# same as without. The loss [changes only the digits' embeddings](findings.ipynb), and here it has a
+# weight of 0.01, against 0.99 for the cross-entropy.
 #
 # A branch is 200 steps: a fifth of FLAN base's training, and under a tenth of the others'. So even
 # a narrow interval around zero rules out only a quick gain, and not one that needs the method from
@@ -189,11 +189,9 @@ numeracy.show(
 # say which part of MAWPS it took, and the miniature is not tested on it. The talk counts the 500
 # problems that cannot be commuted as wrong, where we leave them out.
 #
-# FLAN base's auxiliary loss is not run, since its arms take many hours of two cores. FLAN large
-# needs a GPU. These commands train every arm of each:
+# FLAN large is not run, since it needs many hours of a GPU. This command trains its arms:
 #
 # ```sh
-# numeracy book --rerun --only digit_aggregation --model google/flan-t5-base
 # numeracy book --profile paper --rerun --only digit_aggregation --model google/flan-t5-large
 # ```
 

@@ -86,13 +86,14 @@ runs
 #
 # Our pretrained models see mostly short numbers, as in FERMAT's original problems, and the talk's
 # see mostly long ones. So a small model of ours can come near a large one of the talk's on
-# Original, and stay far behind it on random decimals. On Original, both FLAN base and BART base
-# measure exactly what the talk reports. That is a coincidence: our figures are counted from the
-# models' stored answers, and differ from the talk's on nearly every other view.
+# Original, and stay far behind it on random decimals. On Original, BART base measures exactly what
+# the talk reports. That is a coincidence: our figures are counted from the model's stored answers,
+# and differ from the talk's on nearly every other view.
 #
-# Our rows do not show whether a larger model is better. FLAN base is slower to train, so it saw
-# under half as many examples as FLAN small and BART base did. Only the [large
-# miniature](#what-does-the-large-miniature-learn) had the talk's long numbers and all 30 epochs.
+# Our rows do not show whether a larger model is better. FLAN base is slow on a processor, so the
+# recipe gives it under half as many examples as FLAN small and BART base. We recorded it on a GPU,
+# with no change to that recipe. Only the [large miniature](#what-does-the-large-miniature-learn)
+# had the talk's long numbers and all 30 epochs.
 
 # %%
 talk = numeracy.reported("fine_tuned")

@@ -39,8 +39,8 @@ runs.show_effects()
 # We had two processor cores. They can test the talk's models as they are, but cannot train them in
 # full. So the claims about training are tested on pretrained models that get a small share of it,
 # and on a **miniature**, a tiny transformer that has read only arithmetic problems. Such a result
-# is evidence about the idea, and not a reproduction. Only one model, a larger miniature, was
-# trained on a GPU.
+# is evidence about the idea, and not a reproduction. Two models were trained on a GPU: FLAN-T5
+# base, by the same recipe as on a processor, and a larger miniature.
 #
 # If the subject is new to you, start with [why numeracy matters](notebooks/why_numeracy.ipynb). If
 # you have a model of your own, go to [what to do with it](notebooks/advice.ipynb). To run anything,

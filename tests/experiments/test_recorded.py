@@ -51,14 +51,8 @@ def headlines(plan):
     return {model: Scores(run) for model, run in runs.items() if run}
 
 
-# The arms of the cpu profile that the book shows as not run, although they could be.
-NOT_RECORDED = {("aggregation", FLAN_BASE): "aux"}
-
-
 def test_results_hold_the_cpu_profile_and_nothing_else(plan):
-    lacking = (spec for spec, cause in plan.not_run() if "model hub" not in cause)
-    expected = {(*key, arm) for key, arms in NOT_RECORDED.items() for arm in arms.split()}
-    assert {(spec.experiment, spec.model, spec.method) for spec in lacking} == expected
+    assert [spec for spec, cause in plan.not_run() if "model hub" not in cause] == []
     stored = [run for run in plan.store.runs() if run.experiment != "not_run"]
     assert {run.folder for run in map(plan.find, plan.shown) if run} == {r.folder for r in stored}
 
@@ -148,11 +142,26 @@ def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model
     assert [arm["training"]["curve"] for arm in first] == [row["training"]["curve"]] * 2
 
 
-def test_the_auxiliary_loss_changes_few_of_barts_answers(plan):
-    rows = numeracy.predictions("aggregation", model=BART_BASE, store=plan)
-    outputs = rows.set_index(["seed", "problems", "view", "index", "method"])["output"].unstack()
-    same = (outputs["aux"] == outputs["digits"]).groupby(["seed", "problems"]).mean()
-    assert 0.9 < same.min() <= same.max() < 1
+def test_the_auxiliary_loss_changes_few_of_barts_answers_and_half_of_flan_bases(plan):
+    def share_unchanged(model):
+        rows = numeracy.predictions("aggregation", model=model, store=plan)
+        outputs = rows.set_index(["problems", "seed", "view", "index", "method"])[
+            "output"
+        ].unstack()
+        return (outputs["aux"] == outputs["digits"]).groupby(["problems", "seed"]).mean()
+
+    assert share_unchanged(BART_BASE).between(0.9, 1, inclusive="neither").all()
+    assert list(share_unchanged(FLAN_BASE)["fermat"]) == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+def test_only_the_models_that_the_readme_names_were_recorded_on_a_gpu(plan):
+    def used_a_gpu(run):
+        parts = [*run.manifest.get("provenance", ()), run.manifest.get("training", {})]
+        return any(part.get("device", "").startswith("NVIDIA") for part in parts)
+
+    on_a_gpu = [run for run in plan.store.runs() if used_a_gpu(run)]
+    assert {run.manifest["model"] for run in on_a_gpu} == {FLAN_BASE, LARGE_MINIATURE}
+    assert {run.experiment for run in on_a_gpu} == {"fine_tuned", "held_out", "aggregation"}
 
 
 def test_the_large_miniature_is_the_gpu_profiles_and_learns_what_the_book_says(plan):
@@ -293,8 +302,8 @@ def test_the_readmes_findings_are_the_recorded_ones(plan):
     for model in (FLAN_SMALL, FLAN_BASE, BART_BASE):
         assert list(tuned[model][["steps", "overlap"]]) == ["supported"] * 2
     assert list(tuned[FLAN_SMALL][["agg", "aux"]]) == ["negligible"] * 2
-    assert tuned[FLAN_BASE]["agg"] == "inconclusive"
-    assert list(tuned[BART_BASE][["agg", "aux"]]) == ["inconclusive", "negligible"]
+    for model in (FLAN_BASE, BART_BASE):
+        assert list(tuned[model][["agg", "aux"]]) == ["inconclusive", "negligible"]
     miniature = claims[claims["model"] == "miniature"].set_index("claim")
     claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
