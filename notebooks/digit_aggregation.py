@@ -157,10 +157,10 @@ numeracy.show(
 #
 # Two seeds say little about how much branches vary, so an interval from them is often very wide,
 # and sometimes narrow by luck. FLAN base's interval for the auxiliary loss may be such a one: about
-# half of its answers on FERMAT differ from those of Digits, yet its two seeds gain nearly the same.
-# BART's is narrow for another reason: with that loss, over nine in ten of its answers are the very
-# same as without. The loss [changes only the digits' embeddings](findings.ipynb), and here it has a
-# weight of 0.01, against 0.99 for the cross-entropy.
+# half of its answers on FERMAT differ from those of Digits, the branch with digit tokens alone. Yet
+# in both seeds its accuracy barely moves. BART's is narrow for another reason: with that loss, over
+# nine in ten of its answers are the very same as without. The loss [changes only the digits'
+# embeddings](findings.ipynb), and here it has a weight of 0.01, against 0.99 for the cross-entropy.
 #
 # A branch is 200 steps: a fifth of FLAN base's training, and under a tenth of the others'. So even
 # a narrow interval around zero rules out only a quick gain, and not one that needs the method from
