@@ -39,8 +39,9 @@ runs.show_effects()
 # We had two processor cores. They can test the talk's models as they are, but cannot train them in
 # full. So the claims about training are tested on pretrained models that get a small share of it,
 # and on a **miniature**, a tiny transformer that has read only arithmetic problems. Such a result
-# is evidence about the idea, and not a reproduction. Two models were trained on a GPU: FLAN-T5
-# base, by the same recipe as on a processor, and a larger miniature.
+# is evidence about the idea, and not a reproduction. We also had a GPU briefly, and trained two
+# models on it: FLAN-T5 base, by the same short recipe as on a processor, and a **large miniature**
+# of seven million weights.
 #
 # If the subject is new to you, start with [why numeracy matters](notebooks/why_numeracy.ipynb). If
 # you have a model of your own, go to [what to do with it](notebooks/advice.ipynb). To run anything,

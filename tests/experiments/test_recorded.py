@@ -51,7 +51,7 @@ def headlines(plan):
     return {model: Scores(run) for model, run in runs.items() if run}
 
 
-def test_results_hold_the_cpu_profile_and_nothing_else(plan):
+def test_results_hold_all_that_the_cpu_profile_shows_and_nothing_else(plan):
     assert [spec for spec, cause in plan.not_run() if "model hub" not in cause] == []
     stored = [run for run in plan.store.runs() if run.experiment != "not_run"]
     assert {run.folder for run in map(plan.find, plan.shown) if run} == {r.folder for r in stored}
@@ -145,9 +145,8 @@ def test_the_branches_share_the_trunk_of_their_models_fine_tuned_row(plan, model
 def test_the_auxiliary_loss_changes_few_of_barts_answers_and_half_of_flan_bases(plan):
     def share_unchanged(model):
         rows = numeracy.predictions("aggregation", model=model, store=plan)
-        outputs = rows.set_index(["problems", "seed", "view", "index", "method"])[
-            "output"
-        ].unstack()
+        item = ["problems", "seed", "view", "index"]
+        outputs = rows.pivot(index=item, columns="method", values="output")
         return (outputs["aux"] == outputs["digits"]).groupby(["problems", "seed"]).mean()
 
     assert share_unchanged(BART_BASE).between(0.9, 1, inclusive="neither").all()
