@@ -3,6 +3,8 @@ PYTHON ?= python3
 CONSTRAINTS ?= constraints.txt
 BIN := .venv/bin
 READY := .venv/.installed
+# A program that fails, with the remedy, in a Python that is too old.
+NEW_ENOUGH := 'import sys; sys.version_info >= (3, 11) or sys.exit("numeracy needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 
 .PHONY: book lab test lint notebooks install
 
@@ -27,6 +29,7 @@ notebooks: $(READY)
 install: $(READY)
 
 $(READY): pyproject.toml $(CONSTRAINTS)
+	$(BIN)/python -c $(NEW_ENOUGH) 2>/dev/null || { $(PYTHON) -c $(NEW_ENOUGH) && $(PYTHON) -m venv --clear .venv; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile $(addprefix -c ,$(CONSTRAINTS)) -e ".[dev]"
 	@# As pip would, but on every core. Some packages ship files that are not meant to compile.

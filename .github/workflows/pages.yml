@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install . && numeracy book
+      - run: pip install -c constraints.txt . && numeracy book
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html

@@ -390,10 +390,10 @@ def results(store: StoreOption = None) -> None:
     from concurrent.futures import ProcessPoolExecutor
 
     from numeracy import tables
-    from numeracy.environment import usable_cores
+    from numeracy.environment import end_with_parent, usable_cores
     from numeracy.runs.store import Store
 
-    with ProcessPoolExecutor(min(usable_cores(), 4)) as pool:
+    with ProcessPoolExecutor(min(usable_cores(), 4), initializer=end_with_parent) as pool:
         lines = tables.stored_figures(Store(store or recorded_runs()), pool.map)
     tables.write_figures(lines, sys.stdout)
 

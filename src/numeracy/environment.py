@@ -1,8 +1,10 @@
 """The machine, libraries and time of a piece of work, and notices of the work that is reused."""
 
+import multiprocessing
 import os
 import platform
 import sys
+import threading
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -48,6 +50,17 @@ def describe() -> dict[str, Any]:
 @cache
 def _processor() -> str:
     return str(cpuinfo.get_cpu_info().get("brand_raw", platform.processor()))
+
+
+def end_with_parent() -> None:
+    """Makes this worker process end when the one that started it does, even by `kill -9`."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def usable_cores() -> int:

@@ -93,9 +93,13 @@ def test_no_two_shares_of_the_paper_profile_train_one_model():
     plan = plan_of(list(EXPERIMENTS), Selection("paper"), None)
     shared = shares(plan)
     assert sum(map(len, shared)) == len(plan.specs)
-    models = [{repr(r.trained.settings) for r in s if hasattr(r, "trained")} for s in shared]
-    assert max(map(len, models)) == 1
+
+    def trainings(model):
+        return {repr(model.settings)} | trainings(model.after) if model else set()
+
+    models = [set().union(*(trainings(getattr(r, "trained", None)) for r in s)) for s in shared]
     assert sum(map(len, models)) == len(set().union(*models))
+    assert sum(map(bool, models)) > 100
 
 
 @pytest.mark.parametrize(

@@ -166,6 +166,23 @@ def test_the_manuals_grid_has_six_jobs(root, folder):
     assert read_grid(folder / "grid.yaml").slurm["time"] == "12:00:00"
 
 
+def test_slurm_gets_flags_as_flags_and_is_asked_for_hidden_partitions(folder, monkeypatch):
+    """Stand-ins for Slurm's commands take the job, and then say that it has left the queue."""
+    scripts = {"sbatch": 'cp "$1" sent; echo Submitted batch job 7', "squeue": 'echo "$@" > asked'}
+    for name in ("sbatch", "squeue", "srun", "scancel"):
+        (folder / name).write_text(f"#!/bin/sh\n{scripts.get(name, '')}")
+        (folder / name).chmod(0o755)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    monkeypatch.setattr("numeracy.book.sweep._SECONDS_BETWEEN_LOOKS", 0)
+    options = "{exclusive: true, requeue: false, nodes: 1}"
+    (folder / "grid.yaml").write_text(f"notebooks: own.ipynb\nslurm: {options}")
+    assert "Slurm ended it" in sweep(folder / "grid.yaml", folder / "out", None, "slurm", False)[0]
+    sent = (folder / "sent").read_text()
+    assert "--exclusive\n" in sent and "--nodes=1\n" in sent and "requeue" not in sent
+    assert "--all" in (folder / "asked").read_text().split()
+
+
 def test_workers_are_spread_over_the_gpus():
     assert [p["CUDA_VISIBLE_DEVICES"] for p in places(None, ["2", "5"])] == ["2", "5"]
     assert [p["CUDA_VISIBLE_DEVICES"] for p in places(3, ["2", "5"])] == ["2", "5", "2"]

@@ -3,7 +3,11 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
+import time
 
+import psutil
 import pytest
 
 import numeracy
@@ -116,3 +120,30 @@ def test_a_stored_branch_gives_each_items_row_and_is_rescored_from_its_outputs(d
     assert all(
         file.read_bytes() == (kept / file.name).read_bytes() for file in run.folder.iterdir()
     )
+
+
+def test_the_workers_stop_when_the_command_is_killed(data, tmp_path):
+    options = ["--methods", "agg", "--seeds", "1", "--workers", "2", "--examples", "2000000"]
+    command = [sys.executable, "-m", "numeracy", "testbed", *options]
+    with subprocess.Popen(command, cwd=tmp_path) as started:
+        while len(list(tmp_path.glob("runs/testbed/testbed/*/"))) < 2:  # both have begun a branch
+            assert started.poll() is None
+            time.sleep(0.1)
+        workers = psutil.Process(started.pid).children(recursive=True)
+        started.kill()
+    try:
+        for _ in range(600):
+            if not (left := [worker for worker in workers if is_running(worker)]):
+                break
+            time.sleep(0.1)
+        assert len(workers) >= 2 and not left
+    finally:
+        for worker in filter(is_running, workers):
+            worker.kill()
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,12 +1,12 @@
 """`numeracy doctor`: whether this machine can rerun the book. Its models have random weights."""
 
-import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+import psutil
 import torch
 import transformers
 
@@ -57,7 +57,7 @@ def examine() -> Iterator[Finding]:
     gpu = find_gpu()
     device = "cuda" if gpu.is_usable else "cpu"
     yield Finding(OK if gpu.is_usable else FAULT if gpu.is_present else NOTE, "GPU", gpu.account)
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+    memory = psutil.virtual_memory().total / 1e9
     said = f"{memory:.0f} GB, with {usable_cores()} cores."
     yield _enough("Memory", memory, _MEMORY, said, "A base model trains best with {} GB.")
     cache_dir().mkdir(parents=True, exist_ok=True)

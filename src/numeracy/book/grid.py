@@ -34,7 +34,7 @@ class Grid(BaseModel):
     notebooks: _Values
     parameters: dict[str, Any] = {}
     grid: dict[str, _Values] = {}
-    slurm: dict[str, str | int] = {}
+    slurm: dict[str, str | int | bool] = {}
 
 
 class Job(NamedTuple):

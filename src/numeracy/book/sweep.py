@@ -130,7 +130,8 @@ def _on_slurm(
 
     try:
         executor = submitit.SlurmExecutor(out / "slurm", max_num_timeout=0)
-        given = {key.replace("_", "-"): value for key, value in options.items()}
+        # submitit writes a true option as a bare flag, but a false one as --name=False.
+        given = {k.replace("_", "-"): value for k, value in options.items() if value is not False}
         executor.update_parameters(
             job_name=given.pop("job-name", "numeracy"),
             time=given.pop("time", "24:00:00"),
@@ -163,8 +164,9 @@ def _on_slurm(
 def _left_the_queue(ids: set[str]) -> set[str]:
     """Those of some Slurm jobs that are no longer in the queue.
 
-    submitit would ask sacct, and wait for ever on a cluster that keeps no accounts.
+    submitit would ask sacct, and wait for ever on a cluster that keeps no accounts. Without
+    --all, squeue leaves out the jobs of a hidden partition.
     """
-    command = ["squeue", "--me", "--array", "--noheader", "--format=%i"]
+    command = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
     listed = subprocess.run(command, capture_output=True, text=True)
     return ids - set(listed.stdout.split()) if listed.returncode == 0 else set()

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from numeracy.environment import usable_cores
+from numeracy.environment import end_with_parent, usable_cores
 from numeracy.errors import check_count
 from numeracy.runs.plan import Plan
 from numeracy.runs.spec import RunSpec
@@ -98,16 +98,17 @@ def compute_in_parallel(plan: Plan, places: list[Place]) -> None:
 
 
 def shares(plan: Plan) -> list[list[RunSpec]]:
-    """A plan's specs, in the groups that one worker takes. Those of one trained model go together,
-    so that no worker waits for another's training."""
+    """A plan's specs, in the groups that one worker takes. Those whose models share any training
+    go together, so that no worker waits for another's."""
     together = defaultdict(list)
     for number, spec in enumerate(plan.in_order_of_use()):
-        key = spec.trained.settings if isinstance(spec, TrainedRun) else number
+        key = spec.trained.first.settings if isinstance(spec, TrainedRun) else number
         together[json.dumps(key, sort_keys=True)].append(spec)
     return list(together.values())
 
 
 def _work(plan: Plan, place: Place, taken: Path) -> None:
+    end_with_parent()
     os.environ.update(place)  # before torch is imported
     for number, share in enumerate(shares(plan)):
         with suppress(Exception):  # another has taken it, or it failed and will be tried again

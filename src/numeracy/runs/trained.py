@@ -82,6 +82,11 @@ class Trained:
         key = hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()
         return cache_dir() / "trained" / key[:24]
 
+    @property
+    def first(self) -> "Trained":
+        """The training that comes first on the way to this model, which may be its own."""
+        return self.after.first if self.after else self
+
     def but(self, **changes: Any) -> Self:
         """The same model with these changes to its recipe."""
         return replace(self, recipe=replace(self.recipe, **changes))
