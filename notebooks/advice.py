@@ -16,9 +16,9 @@
 # %% [markdown]
 # # What to do with your model
 #
-# Test it on fresh numbers before you change anything. If you then train it, try more examples and
-# steps before you try a **number method**, which changes how numbers are encoded or scored. The
-# evidence for each step follows, with the scale at which we have it.
+# Test it on fresh numbers before you change anything. If you then train it, get a strong baseline
+# before you try a **number method**, which changes how numbers are encoded or scored. The evidence
+# for each step follows, with the scale at which we have it.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -61,15 +61,16 @@ numeracy.show(
 )
 
 # %% [markdown]
-# ## Which method to try first, and which to skip
+# ## Which method to try first
 #
 # This table has the changes to training that we have tested in the miniature, a tiny model. It
 # gives each one's gain on FERMAT, and on [familiar stories with new
 # numbers](testbed.ipynb#the-idea), where there is more room to improve. The advice follows one
-# rule. **Try** a change if its interval is above zero there or on FERMAT. **Skip** it if both
-# intervals end below 1.5 points. The rule was not fixed in advance, and the intervals are not
-# widened for the number of rows, so confirm a gain before you rely on it. The extra examples of
-# Scaled come from the same stories, and those of Diversified from [new ones](augmentation.ipynb).
+# rule: **try** a change if its interval is above zero there or on FERMAT. The others are **open**,
+# since [a miniature cannot rule them out](testbed.ipynb#what-it-cannot-test). The rule was not
+# fixed in advance, and the intervals are not widened for the number of rows, so confirm a gain
+# before you rely on it. The extra examples of Scaled come from the same stories, and those of
+# Diversified from [new ones](augmentation.ipynb).
 
 # %%
 contrasts = {
@@ -85,12 +86,9 @@ for experiment, (baseline, kind) in contrasts.items():
     parts.append(numeracy.changes(rows, baseline).assign(kind=kind))
 gains = pd.concat(parts, ignore_index=True).sort_values(["problems", "value"], ascending=False)
 
-ends = gains.groupby("method")[["low", "high"]].transform("max")
-advice = (
-    pd.Series("open", gains.index).mask(ends["high"] < 1.5, "skip").mask(ends["low"] > 0, "try")
-)
+advice = gains.groupby("method")["low"].transform("max").gt(0).map({True: "try", False: "open"})
 numeracy.show(
-    gains.assign(advice=pd.Categorical(advice, ["try", "open", "skip"])),
+    gains.assign(advice=pd.Categorical(advice, ["try", "open"])),
     "Each change against its own baseline, in the miniature.",
     rows=["kind", "method"],
     columns="problems",
@@ -99,17 +97,19 @@ numeracy.show(
 
 # %% [markdown]
 # All of that is measured in a miniature, so it tells you where to look first and not what your
-# model will gain. The number methods' chapter also tries three of them [in pretrained
-# models](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). To try one on your own model,
-# call [`numeracy.attach`](../docs/digits.md#in-a-model) on it, or train with it:
+# model will gain. Our place-value embeddings help the miniature, for example, and gained nothing
+# [in FLAN small](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). What did help every
+# pretrained model here is fine-tuning with one token a digit, by [the fast
+# recipe](../docs/training.md#the-fast-recipe):
 #
 # ```sh
-# numeracy train --model google/flan-t5-small --out tuned --method places --examples 64 --epochs 1
+# numeracy train --model google/flan-t5-small --out tuned --recipe fast --examples 64
 # ```
 #
-# That many examples only checks the command. For a real comparison, train the method and its
-# baseline with several seeds, on one machine, and [pair their
-# answers](../docs/evaluating.md#comparing-two-runs).
+# That many examples only checks the command, so drop the option for a real training. To try a
+# number method against that baseline, add `--method`, or call
+# [`numeracy.attach`](../docs/digits.md#in-a-model) in your own training. Train both with several
+# seeds, on one machine, and [pair their answers](../docs/evaluating.md#comparing-two-runs).
 #
 # ## Provenance
 

@@ -20,6 +20,10 @@
 # ones. It finds that the new wordings help more. It shows this as a chart without values, so there
 # is no reported figure. We ask the same in the [testbed](testbed.ipynb), where eight half-trained
 # tiny models each train on in every way that we compare. Each such way is called an **arm**.
+#
+# Those models [hardly read](testbed.ipynb#what-it-cannot-test). In training, 45% of each story's
+# words are dropped and 20% replaced, which blurs the very difference between wordings. So the
+# recorded runs show how to make the comparison, and give no verdict on the claim.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -76,10 +80,10 @@ numeracy.say("{count} problems share {words} words.", count=len(set(problems)), 
 # only the comparisons with Scaled test diversity. Templates that are faulty, or resemble a FERMAT
 # problem, are left out.
 #
-# ## The answer
+# ## The differences
 #
-# Diversified minus Scaled, on FERMAT, decides the claim. A star marks a difference whose interval
-# leaves out zero.
+# Diversified minus Scaled, on FERMAT, is the claim's contrast. A star marks a difference whose
+# interval leaves out zero.
 
 
 # %%
@@ -113,7 +117,11 @@ numeracy.say(
 
 # %% [markdown]
 # The miniature learns its words from the templates alone, while a pretrained model brings them
-# along, so new templates may do other work there.
+# along. To test the claim in pretrained models, on a GPU:
+#
+# ```sh
+# numeracy book --profile gpu --rerun --only augmentation
+# ```
 #
 # **Try it.** In the code of the table above, give `contrasts` the argument `by="operation"`. Do
 # the new templates help some operations and hurt others?

@@ -18,8 +18,8 @@
 #
 # MetaMath (Yu and others, 2024) makes new training questions from old ones, which it calls
 # **bootstrapping**. It solves a question again, rewords it, or asks it backward in one of two
-# forms. We test whether that beats simply repeating the old questions, in the
-# [testbed](testbed.ipynb).
+# forms. In the [testbed](testbed.ipynb), we test whether adding such questions helps, as the paper
+# finds, and whether it beats simply repeating the old ones.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -96,7 +96,8 @@ numeracy.show(
 # built-in templates, which are model-written. An arm asks each of them a second time, in a new form
 # of its kind, or as it was if the template has no such form. We compare that with two baselines.
 # The originals alone are the paper's baseline, and take half the steps. The originals twice are of
-# equal size, and **all four kinds against that baseline, on FERMAT, decides the claim**.
+# equal size. All four kinds together get a verdict against each baseline, on FERMAT. We named the
+# second test before any was scored, and added the first afterwards, since it is the paper's own.
 #
 # The miniature cannot write prose. So answer augmentation is the formula's chain of sums, such as
 # `3+4=7, 7*2=14`, and in every other kind the response is the number alone. Each template has two
@@ -146,7 +147,9 @@ numeracy.say(
 # it may still be worth adding to a small set that cannot usefully be repeated.
 #
 # The paper trains a model of seven billion weights on worked solutions in prose. A miniature tests
-# less than that: whether a new form of the same problems helps.
+# less than that: whether a new form of the same problems helps. It also [hardly
+# reads](testbed.ipynb#what-it-cannot-test), and is trained with 45% of its words dropped and 20%
+# replaced, which leaves rephrasing little to teach.
 #
 # **Try it.** Ask `numeracy.backward_questions` for the area of a square with sides of 4, whose
 # equation is `4*4`. Why does it refuse?

@@ -19,7 +19,9 @@
 # With one token for each digit, a model has no vector for a number as a whole. The talk makes one,
 # as a weighted sum of the digits' embeddings, and calls that **aggregation**. It feeds the vector
 # to the model at an extra token, or uses it in an extra loss. We test both, and some rivals, in the
-# [testbed](testbed.ipynb), and then in three pretrained models.
+# [testbed](testbed.ipynb), and then in three pretrained models. Each test adds a method only for
+# the last part of training, where the talk has it from the start. So none of them is a fair test of
+# the token, and those of the loss can rule out only a quick gain.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -47,7 +49,7 @@ gains = numeracy.changes(branches, baseline="digits", with_baseline=True)
 numeracy.forest(
     gains[gains["is_change"] & (gains["model"] == "miniature")],
     "What each method adds to one token a digit, in the miniature. [AGG] is the talk's extra "
-    "token, and Aux Loss is its loss.",
+    "token, and Aux Loss is its loss. Every arm with an extra token starts behind Digits.",
     panels="problems",
     store=runs,
 )
@@ -112,9 +114,12 @@ numeracy.show(
 )
 
 # %% [markdown]
-# What an aggregator scores on random embeddings comes from its formula alone. And a number's value
-# times one fixed vector is a perfect number line that has thrown the digits away. So a high F1 does
-# not show that a model can use the vector. Only training can.
+# What an aggregator scores on random embeddings comes from its formula alone. With ten neighbours,
+# that is nearly all of the talk's score. With [one or five](#knn-f1-in-full), the learned
+# embeddings do far better than random ones, so they do hold something of the digits' order.
+#
+# A number's value times one fixed vector is a perfect number line that has thrown the digits away.
+# So a high F1 does not show that a model can use the vector. Only training can.
 #
 # ## Does it help in training?
 #
@@ -127,10 +132,11 @@ numeracy.show(
 # $$
 #
 # Every arm starts from a model that has met `[AGG]` holding another number's vector, so that the
-# token is no shock. That may have taught it to ignore the token, which [a longer
-# run](testbed.ipynb#is-the-branch-long-enough) checks. [Number
-# methods](../docs/digits.md#in-a-model) defines the other arms: two controls for the token, a form
-# of the loss that has a gradient, three methods from other papers, and two of ours.
+# token is no shock. But that teaches it to ignore the token, and [an arm that uses it starts
+# behind](testbed.ipynb#what-it-cannot-test). So finding no gain from `[AGG]` here says nothing
+# against the talk. [Number methods](../docs/digits.md#in-a-model) defines the other arms: two
+# controls for the token, a form of the loss that has a gradient, three methods from other papers,
+# and two of ours.
 
 # %%
 numeracy.show(
@@ -147,13 +153,12 @@ numeracy.show(
 # Each pretrained model first trains a **trunk**, which all methods start from. It takes [a fast
 # recipe](fine_tuning.ipynb#how-the-pretrained-models-were-trained), and about a hundredth of the
 # talk's examples, or less. As in the testbed, half of those have another number's vector at
-# `[AGG]`, so that the trunk favours no method. A **branch** then goes on from the trunk with one
-# method, on new examples for each seed.
+# `[AGG]`, so the trunk is trained to ignore the token. A **branch** then goes on from the trunk
+# with one method, on new examples for each seed.
 #
 # FLAN-T5 small has five seeds, with the talk's two methods and our own [place-value
 # embeddings](#another-way-to-mark-digits). BART base and FLAN-T5 base are the talk's own models.
-# They are slower, so they have two seeds. Where the talk has no figure for a model, the reported
-# size at the top of this page is the mean over its three models.
+# They are slower, so they have two seeds, which are too few to call a remedy negligible.
 #
 # Two seeds say little about how much branches vary, so an interval from them is often very wide,
 # and sometimes narrow by luck. FLAN base's interval for the auxiliary loss may be such a one: about
@@ -258,9 +263,9 @@ numeracy.show(
 # %% [markdown]
 # ## What it means
 #
-# Putting numbers in order and helping a model are separate claims. The first holds by the formula
-# alone, so it is no evidence for the second. The talk trains with its methods from the start, and
-# for far longer than one of our branches, so only a full run can test its very gains.
+# Putting numbers in order and helping a model are separate claims. The first holds, but is no
+# evidence for the second. The second is open: the talk trains with its methods from the start, and
+# for far longer than one of our branches, so only such a run can test its gains.
 #
 # **Try it.** Work out the vectors of 199 and 200 by hand. How far apart are they, beside 200 and
 # 201? Then [write an aggregator of your own](own_method.ipynb).
@@ -270,7 +275,7 @@ numeracy.show(
 # ### The two claims' own test
 
 # %% [markdown]
-# The talk's two claims are decided on the ten views of its own table. They were named before any
+# The talk's two claims are judged on the ten views of its own table. They were named before any
 # test, as were the place-value embeddings, so their intervals need no correction. Any other method
 # should be judged by the wider interval, which allows for the number of methods that we tried.
 

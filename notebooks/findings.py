@@ -69,19 +69,23 @@ numeracy.show(
 # [A rule with no model](fermat_zero_shot.ipynb#is-bart-only-repeating-the-question), which echoes
 # each question, is set beside BART in the chapter.
 #
-# ## Random embeddings order numbers too
+# ## Random embeddings also keep close numbers close
 #
 # The talk shows that its weighted sum of digit embeddings keeps close numbers close, by a score
 # from 0 to 1 called [kNN F1](digit_aggregation.ipynb#do-close-numbers-get-close-vectors).
 
 # %%
-f1 = numeracy.predictions("knn", store=runs).query("k == 10 and set.str.endswith(' digit')")
-means = f1.groupby("method")["f1"].mean()
+f1 = numeracy.predictions("knn", store=runs).query("set.str.endswith(' digit')")
+means = f1.groupby(["method", "k"])["f1"].mean()
 numeracy.say(
-    "On numbers of two to six digits, it scores {learned:.2f} with real models' embeddings, and "
-    "{random:.2f} with random vectors in their place. What the two share comes from the formula.",
-    learned=means.get("talk"),
-    random=means.get("talk-random-control"),
+    "With ten neighbours, on numbers of two to six digits, it scores {learned:.2f} with real "
+    "models' embeddings, and {random:.2f} with random vectors in their place. So that score comes "
+    "from the formula. The embeddings matter for the very nearest neighbour, where the two score "
+    "{learned_1:.2f} and {random_1:.2f}.",
+    learned=means.get(("talk", 10)),
+    random=means.get(("talk-random-control", 10)),
+    learned_1=means.get(("talk", 1)),
+    random_1=means.get(("talk-random-control", 1)),
 )
 
 # %% [markdown]

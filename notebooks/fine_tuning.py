@@ -68,11 +68,12 @@ runs
 # | One Number | one of its numbers occurs in training | 9 - 4 |
 # | Unseen | none does | 8 + 9 |
 #
-# Small numbers are both seen more often and easier, so the plot overstates what overlap does. The
-# estimate in the box at the top is fairer: it compares problems only within one view and one
-# operation. It still compares different problems, so it shows an association and not a cause.
+# Short numbers are both seen more often and easier, so the plot overstates what overlap does. The
+# estimate in the box at the top [matches on length](#why-match-on-length): it compares problems
+# only if they share a view and an operation, and their numbers have as many significant digits. It
+# still compares different problems, so it shows an association and not a cause.
 #
-# The box also asks whether problems with two steps are harder after training, as they are for
+# The second box asks whether problems with two steps are harder after training, as they are for
 # FLAN large [with no fine-tuning](fermat_zero_shot.ipynb).
 #
 # ## The talk's tables
@@ -153,8 +154,8 @@ numeracy.say(
 # %% [markdown]
 # ## What it means
 #
-# If a model does better on numbers that it has seen, part of its accuracy is recall, and a test
-# with familiar numbers overstates its skill. To judge a fine-tuned model, hold out numbers and
+# If a model does better on numbers that it has seen, part of its accuracy may be recall, and a test
+# with familiar numbers may overstate its skill. To judge a fine-tuned model, hold out numbers and
 # wordings as well as examples, as [we do for the miniature](#what-does-the-miniature-learn).
 #
 # ## More detail
@@ -171,7 +172,8 @@ numeracy.say(
 #
 # Long numbers occur only in sums and differences, and only a division divides evenly by design.
 # So the numbers themselves hint at the operation, and some of the accuracy on unseen templates
-# comes from that hint, not from reading.
+# comes from that hint, not from reading. Nor is the miniature taught to read closely: in training,
+# 45% of a story's words are dropped and 20% replaced, lest it learn the templates by heart.
 
 # %%
 held_out = numeracy.predictions("held_out", store=runs)
@@ -231,15 +233,53 @@ numeracy.show(
 # numeracy book --profile gpu --rerun --only fine_tuning --model miniature-large
 # ```
 #
+# ### Why match on length?
+#
+# A model that was never fine-tuned has met none of our training numbers, so overlap cannot help it.
+# We take the recorded zero-shot answers of FLAN large as such a control, and class each item as it
+# is classed for the first model below. Any gain that the control shows comes from easier problems.
+
+# %% tags=["by-hand"]
+
+
+def gain_from_overlap(items, matched_on):
+    """Exact minus the other classes, within groups of items that agree in these columns."""
+    both = items.assign(exact=items["dependency"] == "Exact", right=100 * items["correct_fermat"])
+    centred = both[["exact", "right"]] - both.groupby(matched_on)[["exact", "right"]].transform(
+        "mean"
+    )
+    return centred["exact"].cov(centred["right"]) / centred["exact"].var()
+
+
+tuned = rows[~rows["model"].str.startswith("miniature")]
+tuned = tuned[tuned["seed"] == tuned.groupby("model")["seed"].transform("min")]
+control = numeracy.predictions("zero_shot", model="google/flan-t5-large", method="talk")
+first = tuned.drop_duplicates(["view", "index"])[["view", "index", "dependency", "lengths"]]
+control = control.merge(first).assign(model="FLAN large, zero-shot (control)")
+groups = {
+    "same view and operation": ["view", "operation"],
+    "same lengths too": ["view", "operation", "lengths"],
+}
+found = {
+    model: {name: gain_from_overlap(items, columns) for name, columns in groups.items()}
+    for model, items in pd.concat([tuned, control]).groupby("model", sort=False)
+}
+numeracy.show(
+    pd.DataFrame(found).T.rename_axis("model"),
+    "Measured: how many points better each model does on Exact items than on the others, among "
+    "items that are alike in these ways. The last column is the claim's figure.",
+)
+
+# %% [markdown]
 # ### Overlap within single views
 #
 # The talk shows overlap only as a chart, and its authors released no code for it. Comparing numbers
 # by value, and the class Unseen, are our choice. Within one view the numbers are closer in size.
 # Even there the classes differ in more than overlap: a product can be Exact only if it is small
-# enough for the training ranges. The claim's figure holds the operation fixed too, and averages
-# those groups with Mantel and Haenszel's weights. It sets Exact against all the rest, and says
-# nothing of the order among the other classes, which changes from view to view. No model here was
-# trained on numbers in words, on a FERMAT problem, or on a template that resembles one.
+# enough for the training ranges. The claim's figure holds the operation and the lengths fixed too,
+# and averages those groups with Mantel and Haenszel's weights. It sets Exact against all the rest,
+# and says nothing of the order among the other classes, which changes from view to view. No model
+# here was trained on numbers in words, on a FERMAT problem, or on a template that resembles one.
 
 # %%
 views = ["Original", "Commuted", "Original 1dp", "Integers 0 to 1000", "2 digit", "3 digit"]

@@ -36,11 +36,11 @@ runs.show_effects()
 # shows what small language models get wrong about numbers, and then tries four ways to mend it.
 # This book runs those experiments again. It is an independent companion, and not the authors' work.
 #
-# We had two processor cores. They can test the talk's models as they are, but cannot train them in
+# We had two CPU cores. They can test the talk's models as they are, but cannot train them in
 # full. So the claims about training are tested on pretrained models that get a small share of it,
 # and on a **miniature**, a tiny transformer that has read only arithmetic problems. Such a result
 # is evidence about the idea, and not a reproduction. We also had a GPU briefly, and trained two
-# models on it: FLAN-T5 base, by the same short recipe as on a processor, and a **large miniature**
+# models on it: FLAN-T5 base, by the same short recipe as on a CPU, and a **large miniature**
 # of seven million weights.
 #
 # If the subject is new to you, start with [why numeracy matters](notebooks/why_numeracy.ipynb). If
@@ -64,13 +64,19 @@ runs
 # |---|---|
 # | supported | the interval leaves out zero, on the side that the claim says |
 # | contradicted | it leaves out zero on the other side |
-# | negligible | it includes zero and stays within 1.5 points of it, our threshold |
-# | smaller than reported | it is wider and includes zero, but leaves out the reported size |
-# | inconclusive | it includes zero and neither of those applies, or a remedy had only one seed |
+# | negligible | with five or more seeds, a remedy's interval holds zero but not the claimed gain |
+# | inconclusive | the interval holds zero and that does not apply, or a remedy had only one seed |
+# | no verdict | we found no support, in a test that could not show it. Its row says why |
 # | not run | the runs that it needs are missing |
 #
-# The opening paragraph and the plot take each claim's test that is nearest to the talk's own, among
-# those that give a verdict. Where several models are as near, they take the largest.
+# Our models are weaker than the talk's, so the **claimed gain** is relative. If the talk's model
+# gains a tenth of its accuracy, the claimed gain is a tenth of our baseline's. A model that the
+# talk lacks gets the mean of its models' shares. Where the talk prints no gain, we take 5% of the
+# baseline.
+#
+# The opening paragraphs and the plot give each claim one test: the nearest to the talk's own among
+# those that find an effect, or else among the fair tests. Of several as near, it is the largest
+# model's.
 #
 # A **reported** figure is copied from the talk. A **measured** figure is computed from stored model
 # outputs each time the book is built. The two are never mixed.
@@ -80,15 +86,15 @@ runs
 # ### What was chosen after the runs
 #
 # The differences that judge the first four claims and the one on digit embeddings were chosen after
-# their runs were recorded. So was judging the first three claims model by model. Those three use
-# [our stricter scorer](docs/scoring.md), and a model that it never finds right has no row. The
-# other claims' tests were fixed before they were scored.
+# their runs were recorded. So was judging the first three claims model by model, with [our stricter
+# scorer](docs/scoring.md), and so was the rule for a verdict. For bootstrapping we had named only
+# the test at equal size, and added the paper's own contrast afterwards. The other claims' tests
+# were fixed before they were scored.
 #
 # ### The reported sizes
 #
-# For the extra token and the loss, the reported size is the mean of the talk's changes on the ten
-# kinds of problem in its table. The talk has no miniature and no FLAN small, so their rows have the
-# mean over its three models.
+# For the extra token and the loss, the reported size is the mean of that model's changes on the ten
+# views of the talk's table. The talk gives no figure for the other claims.
 #
 # ### Where else to look
 #

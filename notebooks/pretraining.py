@@ -18,7 +18,8 @@
 #
 # Petrak, Moosavi and Gurevych (2023) give a model some more pretraining, in which it fills in
 # numbers that follow from a table or a passage. They find that it then does better on tasks with
-# numbers in them. We try a short form of this on FLAN small.
+# numbers in them. We try a very short form of this on FLAN small, which can neither confirm nor
+# refute their finding.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -91,13 +92,14 @@ numeracy.show(masked, "The library masks each number that follows, and says why 
 #
 # ## After fine-tuning
 #
-# The paper's first abstract gives its gains. The talk shows its other results as charts without
-# values.
+# The talk shows its results as charts without values. The figures below are from the abstract of
+# the paper's first version, and its second abstract drops them. They are for other models after
+# far more training, so no run here is judged by them.
 
 # %%
 numeracy.show(
     numeracy.reported("pretraining"),
-    "Reported: the paper's gains, in points.",
+    "Reported by Petrak, Moosavi and Gurevych, in their first abstract: gains in points.",
     decimals=1,
 )
 

@@ -88,7 +88,7 @@ numeracy.say(
 #
 # | Test | Its items |
 # |---|---|
-# | FERMAT | all 19 views of problems by other authors. This test decides every claim |
+# | FERMAT | all 19 views of problems by other authors. Claims are judged on this test |
 # | Unseen combinations | training templates, with numbers that never came together in training |
 # | Unseen wordings | templates that neither the trunk nor the branch has read |
 
@@ -120,11 +120,9 @@ numeracy.show(
 # %% [markdown]
 # ## Is the branch long enough?
 #
-# A method may need longer than a branch to pay off. That is a risk for `[AGG]` above all. So that
-# neither format is a shock, half of a trunk's examples have the `[AGG]` token, holding another
-# number's vector. A trunk may thus have learnt to ignore the token, and a branch must undo that. We
-# therefore repeat [the talk's two methods](digit_aggregation.ipynb#does-it-help-in-training) with a
-# branch twice as long, against Digits at that length.
+# A method may need longer than a branch to pay off. So we repeat [the talk's two
+# methods](digit_aggregation.ipynb#does-it-help-in-training) with a branch twice as long, against
+# Digits at that length.
 
 # %%
 longer = numeracy.changes(rows[rows["method"].str.endswith("-long")], baseline="digits-long")
@@ -146,13 +144,26 @@ numeracy.say(
 )
 
 # %% [markdown]
+# ## What it cannot test
+#
+# **Wording.** The miniature hardly reads. In training, 45% of a story's words are dropped and 20%
+# replaced, lest it learn the templates by heart. With every word of a problem deleted, a trunk
+# still keeps over half of its accuracy. So finding no gain from new wordings says nothing here.
+#
+# **A new token.** So that neither format is a shock, half of a trunk's examples have the `[AGG]`
+# token, holding another number's vector. A trunk thus learns to ignore the token, and it does worse
+# with the token than without. An arm that uses `[AGG]` starts behind, and must first undo that.
+#
+# Where such a test finds no gain, its claim gets **no verdict**. [The
+# manual](../docs/testbed.md#what-it-cannot-test) has the measurements.
+#
 # ## What it means
 #
 # The first check's interval is about the least effect that the testbed can find. The miniature gets
 # few of FERMAT's problems right, so an effect there has less room than on the other two tests,
 # which every chapter also shows. And a verdict from the testbed is about a tiny model that has read
 # only arithmetic problems. A pretrained model may differ, so we also try some of the number
-# methods [in two](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model).
+# methods [in three](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model).
 #
 # **Try it.** [Put a method of your own in the testbed](own_method.ipynb).
 #

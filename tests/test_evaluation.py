@@ -137,7 +137,7 @@ def test_score_agrees_with_evaluate_and_compare_pairs_them(evaluate, run, bare, 
     assert scored.overall("strict").value == direct.accuracy()
     assert (scored.run.folder / "report.html").exists()
     printed = run("numeracy", "compare", direct.folder, tmp_path / "scored", **bare).stdout
-    reach = f"{100 * 1.959964 / (len(ITEMS) + 2):.2f}"  # Agresti and Min's, if no item differs
+    reach = f"{100 * 1.959964 / (18 + 2):.2f}"  # Agresti and Min's, if none of 18 problems differs
     assert re.search(rf"All views +{len(ITEMS)} .* 0.00 \(.{reach} to .?{reach}\)", printed)
 
 
@@ -152,8 +152,38 @@ def test_a_run_that_is_mostly_cut_off_has_no_rank_and_no_weakest_view(tmp_path):
         return with_report(run, None).report.read_text()
 
     assert all(part in report(2) for part in ("place 1 of", "lowest accuracy"))
-    assert not any(part in report(6) for part in ("place 1 of", "lowest accuracy"))
-    assert "Not ranked: 60% of the outputs were cut off" in report(6)
+    assert not any(part in report(8) for part in ("place 1 of", "lowest accuracy"))
+    assert "Not ranked, since no view can be judged" in report(8)
+
+
+@pytest.mark.parametrize(
+    ("lost", "kind"), [({"truncated": True}, "cut off"), ({"output": "9 " * 200_000}, "fault")]
+)
+def test_one_view_without_answers_is_judged_nowhere(tmp_path, lost, kind):
+    def scores(name, views_lost):
+        rows = (
+            as_row(item) | {"output": item.gold} | (lost if item.view in views_lost else {})
+            for item in ITEMS
+            if item.view in ("Original", "Worded", "Fixed 1dp")
+        )
+        (tmp_path / "o").write_text("\n".join(map(json.dumps, rows)))
+        return Scores(score_file([tmp_path / "o"], "builtin", None, None, Store(tmp_path / name)))
+
+    whole, partial = scores("whole", []), scores("partial", ["Worded"])
+    assert set(partial.view("Worded")["kind"]) == {kind}
+    assert list(partial.against_original("strict")) == ["Fixed 1dp"]
+    report = with_report(partial.run, None).report.read_text()
+    weakest = report[report.index("Weakest views") : report.index("Kinds of error")]
+    assert weakest.count("Worded") == 1 and "Not judged" in weakest
+    assert "in place 1 of" in report and "on the 18 items" in report  # and not on Worded too
+
+    overall, by_view, _ = Pairs.of(whole, partial).changes("strict")
+    assert (overall["All views"].difference.value, "Worded" in by_view) == (0, False)
+    figures = numeracy.results(tmp_path / "partial").set_index("test_set")
+    assert list(figures.loc["builtin: Worded", ["metric", "value"]]) == ["unanswered", 100]
+    assert list(figures.loc["builtin: Original", "value"]) == [100, 100]
+    with pytest.raises(NumeracyError, match="No view can be compared"):
+        Pairs.of(whole, scores("none", VIEWS))
 
 
 def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(
@@ -162,7 +192,7 @@ def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(
     def is_unfair(store, experiment, model):
         run = Store(store).find(experiment=experiment, model=model, method="talk")
         assert Scores(run).items["truncated"].mean() > 0.5
-        return bool(Scores(run).unfair_limit())
+        return bool(Scores(run).unanswered)
 
     asked = {"problems": "builtin", "views": ["Original"], "limit": 3, "max_tokens": 16}
     numeracy.evaluate(checkpoint(SMOL).name, out=tmp_path, **asked)
@@ -216,4 +246,4 @@ def test_a_format_1_run_is_reported_and_compared(root, data, tmp_path):
     assert "Sample failures" in with_report(old.run, None).report.read_text()
     recorded = Store(root / "results").find(experiment="zero_shot", model=old.model, method="talk")
     overall, *_ = Pairs.of(old, Scores.open(recorded.folder)).changes("fermat")
-    assert overall["All views"].difference == pytest.approx((0, -9.8, 9.8, 18), abs=0.001)
+    assert overall["All views"].difference == pytest.approx((0, -17.82, 17.82, 18), abs=0.01)

@@ -34,6 +34,7 @@ COLUMNS = ("experiment", *_OF_THE_RUN, "test_set", "n", "metric", "value", "run"
 _CLAIM_COLUMNS = (
     *("claim", "verdict", "effect", "low", "high", "scale", "model", "n", "seeds", "reported"),
     *("tested_on", "statement", "contrast", "page", "parts", "is_remedy"),
+    *("items", "baseline", "threshold", "unit", "subject", "note"),
 )
 
 
@@ -123,7 +124,9 @@ def claims(store: Source = None) -> "pd.DataFrame":
         for own in by_claim.values()
         for row in [each for each in own if each["verdict"] != "not run"] or own[:1]
     ]
-    return pd.DataFrame(rows, columns=_CLAIM_COLUMNS).astype({"n": "Int64", "seeds": "Int64"})
+    return pd.DataFrame(rows, columns=_CLAIM_COLUMNS).astype(
+        dict.fromkeys(("n", "items", "seeds"), "Int64")
+    )
 
 
 def plan_of(experiments: Sequence[str], selection: Selection, store: Store) -> Plan:
@@ -284,4 +287,5 @@ def _verdicts(experiment: str, claim: Claim, plan: Plan) -> Iterator[dict[str, A
     for effect in effects:
         found = effect.estimate
         measured = {"effect": found.value, **found._asdict(), "scale": effect.scale.value}
-        yield about | effect._asdict() | measured | {"verdict": effect.verdict(claim.sign)}
+        sizes = {"n": effect.problems, "items": found.n, "threshold": effect.threshold}
+        yield about | effect._asdict() | measured | sizes | {"verdict": effect.verdict(claim.sign)}

@@ -3,7 +3,7 @@ import pytest
 
 from numeracy.analysis.claims import Claim, Effect, Scale
 from numeracy.analysis.intervals import Estimate, error_over_problems
-from numeracy.experiments.overlap import overlap_gain
+from numeracy.experiments.overlap import operand_lengths, overlap_gain
 from numeracy.runs.plan import Plan, Selection
 
 RISE, FALL, UNCLEAR = Estimate(2, 1, 3, 9), Estimate(-2, -3, -1, 9), Estimate(2, -1, 5, 9)
@@ -19,27 +19,38 @@ RISE, FALL, UNCLEAR = Estimate(2, 1, 3, 9), Estimate(-2, -3, -1, 9), Estimate(2,
         (UNCLEAR, 1, 5, "inconclusive"),
         (UNCLEAR, 0, None, "inconclusive"),
         (RISE, 1, 1, "inconclusive"),
-        (Estimate(0.2, -1.5, 1.5, 9), 1, 8, "negligible"),
-        (Estimate(0.2, -1.5, 1.5, 9), 1, 1, "inconclusive"),
-        (Estimate(0.2, -1.1, 1.51, 9), 1, 8, "inconclusive"),
+        (Estimate(0, -0.1, 0.1, 9), -1, None, "inconclusive"),
         (Estimate(0.4, 0.1, 0.7, 9), 1, 8, "supported"),
     ],
 )
 def test_the_rule_for_a_verdict(found, sign, seeds, verdict):
-    assert Effect(found, Scale.TALK, "", "", seeds).verdict(sign) == verdict
+    assert Effect(found, Scale.TALK, "", "", seeds=seeds).verdict(sign) == verdict
 
 
 @pytest.mark.parametrize(
-    ("found", "reported", "verdict"),
+    ("high", "seeds", "baseline", "gain", "verdict"),
     [
-        (UNCLEAR, 9.6, "smaller than reported"),
-        (UNCLEAR, 5, "inconclusive"),
-        (RISE, 9.6, "supported"),
-        (Estimate(0, -0.5, 0.5, 9), 1, "negligible"),
+        (0.9, 5, 10, {"claimed_gain": 0.1}, "negligible"),
+        (0.9, 4, 10, {"claimed_gain": 0.1}, "inconclusive"),
+        (1.1, 8, 10, {"claimed_gain": 0.1}, "inconclusive"),
+        (1.1, 8, 20, {"claimed_gain": 0.1}, "negligible"),
+        (0.4, 5, 10, {}, "negligible"),
+        (0.6, 5, 10, {}, "inconclusive"),
+        (0.0, 8, 0, {}, "inconclusive"),
     ],
 )
-def test_a_reported_size_decides_only_an_interval_that_nothing_else_does(found, reported, verdict):
-    assert Effect(found, Scale.SHORT, "", "", 3, reported).verdict(1) == verdict
+def test_negligible_needs_five_seeds_that_rule_out_the_relative_gain(
+    high, seeds, baseline, gain, verdict
+):
+    found = Estimate(0, -3, high, 9)
+    effect = Effect(found, Scale.FAST, "", "", seeds=seeds, baseline=baseline, reported=9.6, **gain)
+    assert effect.verdict(1) == verdict
+
+
+def test_a_test_that_could_miss_the_effect_can_only_find_support():
+    found = (RISE, FALL, UNCLEAR, Estimate(0, -0.1, 0.1, 9))
+    effects = (Effect(f, Scale.FAST, "", "", seeds=8, baseline=10, can_refute=False) for f in found)
+    assert [effect.verdict(1) for effect in effects] == ["supported", *["no verdict"] * 3]
 
 
 @pytest.mark.parametrize("model", ["miniature", "miniature-large"])
@@ -48,8 +59,11 @@ def test_a_miniature_is_never_at_the_talks_scale(model):
 
 
 def test_a_claim_shows_every_scale_so_that_one_seed_hides_no_verdict():
-    effects = [Effect(RISE, Scale.MINIATURE, "", "", 8), Effect(FALL, Scale.TALK, "", "", 1)]
-    claim = Claim("", "", "", 1, lambda _: iter(effects), "")
+    effects = [
+        Effect(RISE, Scale.MINIATURE, "", "", seeds=8),
+        Effect(FALL, Scale.TALK, "", "", seeds=1),
+    ]
+    claim = Claim("", "", "", "", 1, lambda _: iter(effects), "")
     shown = claim.all_effects(Plan(Selection(), None, []))
     assert [effect.verdict(1) for effect in shown] == ["inconclusive", "supported"]
 
@@ -61,9 +75,22 @@ def test_overlap_gets_no_credit_for_coming_with_an_easier_view():
         {"index": i, "view": view, "dependency": name, "correct_fermat": i < share * n}
         for view, name, n, share in groups
         for i in range(n)
-    ).assign(operation="a+b")
+    ).assign(operation="a+b", lengths="1,1")
     assert overlap_gain(items)[0] == pytest.approx(5)
     assert overlap_gain(items[items["view"] == "new"]) is None
+
+
+def test_overlap_gets_no_credit_for_coming_with_shorter_numbers():
+    groups = [("3+4", "Exact", 90), ("30+0.04", "Unseen", 10)]
+    groups += [("317+42", "Exact", 10), ("4.2+31700", "Unseen", 90)]
+    items = pd.DataFrame(
+        {"index": i, "lengths": operand_lengths(equation), "dependency": name}
+        | {"correct_fermat": "7" not in equation}
+        for equation, name, n in groups
+        for i in range(n)
+    ).assign(view="Original", operation="a+b")
+    assert set(items["lengths"]) == {"1,1", "2,3"}
+    assert overlap_gain(items)[0] == 0
 
 
 def test_overlap_in_one_stratum_has_the_error_of_a_difference_of_two_shares():
@@ -74,7 +101,7 @@ def test_overlap_in_one_stratum_has_the_error_of_a_difference_of_two_shares():
             "correct_fermat": [i < 30 for i in range(50)] + [i < 20 for i in range(100)],
         }
     )
-    gain, residuals = overlap_gain(items.assign(view="Original", operation="a+b"))
+    gain, residuals = overlap_gain(items.assign(view="Original", operation="a+b", lengths="1,1"))
     assert gain == pytest.approx(40)
     expected = 100 * (0.6 * 0.4 / 50 + 0.2 * 0.8 / 100) ** 0.5
     assert error_over_problems([residuals] * 3) == pytest.approx(expected)

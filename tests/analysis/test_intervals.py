@@ -48,6 +48,22 @@ def test_a_change_over_views_counts_problems_and_doubts_a_few():
     assert whole[:3] == pytest.approx((20, 14.5, 25.5), abs=0.6)  # binomial, of 200 problems
 
 
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1), st.integers(2, 19))
+def test_views_that_only_repeat_their_problem_do_not_narrow_a_change(pairs, views):
+    once = pd.DataFrame(pairs)
+    repeated = once.loc[once.index.repeat(views)].reset_index()
+    found = pooled_change(repeated[0], repeated[1], repeated["index"])
+    assert found[:3] == pytest.approx(paired_change(once[0], once[1])[:3])
+
+
+def test_the_paired_interval_gives_agresti_and_mins_formula():
+    before = pd.Series([True] * 53 + [False] * 8 + [True] * 16 + [False] * 9)
+    after = pd.Series([True] * 61 + [False] * 25)
+    reach = 1.959964 * (8.5 + 16.5 - 8**2 / 88) ** 0.5
+    expected = (100 * (-8 - reach) / 88, 100 * (-8 + reach) / 88)
+    assert paired_change(before, after)[1:3] == pytest.approx(expected)
+
+
 def test_pairs_are_matched_by_problem():
     before = pd.Series([True, False, False], index=[1, 2, 3])
     found = paired_change(before, pd.Series([True, True], index=[3, 1]))

@@ -129,14 +129,16 @@ def test_one_fine_tuned_model_is_judged_on_overlap_and_steps_over_problems(plann
     ]
     for spec in (s for s in plan.specs if s.experiment == "fine_tuned" and s.model != "miniature"):
         rows = [
-            {"index": i, "view": "Original", **item}
+            {"index": i, "view": "Original", "lengths": "1,1", **item}
             | dict.fromkeys(
                 ("correct_fermat", "correct_strict"), right and spec.model == FLAN_SMALL
             )
             for i, (item, right) in enumerate(items)
         ]
         keep(plan, spec, rows)
-    found = verdicts(plan)  # the other models are never right, so they have no row
+    found = verdicts(plan)
+    assert set(found[found["model"] != FLAN_SMALL]["verdict"]) == {"no verdict"}  # never right
+    found = found[found["model"] == FLAN_SMALL]
     assert dict(found["effect"]) == pytest.approx({"overlap": 20, "steps": -30})
     assert found[["model", "verdict"]].to_numpy().tolist() == [[FLAN_SMALL, "supported"]] * 2
     error = 100 * (sum(p * (1 - p) / 100 for p in (0.6, 0.4, 0.3, 0.1)) / 4) ** 0.5
@@ -162,7 +164,11 @@ def test_pretraining_is_judged_over_all_test_sets(planned):
             for i in range(50)
         ]
         keep(plan, spec, rows)
-    assert list(verdicts(plan).loc["pretraining", ["verdict", "n"]]) == ["supported", 100]
+    assert list(verdicts(plan).loc["pretraining", ["verdict", "n", "items"]]) == [
+        "supported",
+        10,
+        100,
+    ]
 
 
 def test_transfer_is_the_gain_over_masks_on_words_on_the_other_sets(planned):
@@ -173,18 +179,19 @@ def test_transfer_is_the_gain_over_masks_on_words_on_the_other_sets(planned):
             right = {"none": 0, "both": 20 + gain}.get(spec.method, 20)
             keep(plan, spec, [{"index": i, "place": i, "em": i < right} for i in range(100)])
     found = verdicts(plan).loc["transfer"]
-    assert (found.effect, found.n, found.seeds) == (pytest.approx(20), 600, 3)
+    assert (found.effect, found["items"], found.seeds) == (pytest.approx(20), 600, 3)
     assert found.verdict == "supported"
 
 
-def test_bootstrapping_is_judged_at_equal_size_on_forward_questions(planned):
+def test_bootstrapping_is_judged_against_both_baselines_on_forward_questions(planned):
     plan = planned("bootstrap", model="miniature")
     for spec in (spec for spec in plan.specs if spec.experiment == "testbed"):
         gain = {"all": 100 + spec.seed % 2 * 10, "original": 300}.get(spec.method, 0)
         rows = [answered("fermat", 400 - gain, "Original"), answered("backward, SV", 3 * gain)]
         keep(plan, spec, rows)
     found = verdicts(plan).loc["bootstrapping"]
-    assert (found.effect, found.verdict) == (pytest.approx(-10.5), "contradicted")
+    assert list(found["effect"]) == pytest.approx([19.5, -10.5])
+    assert list(found["verdict"]) == ["supported", "contradicted"]
 
 
 def test_the_zero_shot_claims_are_judged_model_by_model(planned):
@@ -198,7 +205,8 @@ def test_the_zero_shot_claims_are_judged_model_by_model(planned):
         ]
         keep(plan, zero_shot.headline(plan.selection, model), rows)
     found = verdicts(plan).loc["magnitude"].set_index("model")
-    assert dict(found["verdict"]) == {FLAN_LARGE: "supported", FLAN_BASE: "negligible"}
+    assert list(found["verdict"][list(rights)]) == ["supported", "inconclusive", "no verdict"]
+    assert "floor" in found["note"][FLAN_BASE] and "never right" in found["note"][T5_BASE]
     assert found["effect"][FLAN_LARGE] == pytest.approx(-10)
 
 
@@ -217,10 +225,23 @@ def test_a_chat_model_is_a_further_test_of_the_same_claims(tmp_path):
             keep(plan, spec, rows)
     found = numeracy.claims(tmp_path).query("claim == 'magnitude'")
     assert found[["model", "scale", "verdict", "page"]].to_numpy().tolist() == [
-        [FLAN_LARGE, "the talk's scale", "negligible", "fermat_zero_shot.html#claim-magnitude"],
+        [FLAN_LARGE, "the talk's scale", "inconclusive", "fermat_zero_shot.html#claim-magnitude"],
         [SMOL, "a later model", "supported", "chat_models.html#claim-magnitude"],
     ]
     assert list(found["effect"]) == pytest.approx([0, -10])
+
+
+def test_a_view_that_is_mostly_cut_off_supports_no_weakness(planned):
+    plan = planned("chat_models", model=SMOL)
+    rows = [
+        {"index": i, "view": view, "operation": ("a+b", "(a+b)-c")[i % 2]}
+        | {"correct_strict": view != "1000+ random", "truncated": view == "1000+ random"}
+        for view in VIEWS
+        for i in range(100)
+    ]
+    keep(plan, plan.specs[0], rows)
+    found = verdicts(plan)["verdict"]
+    assert (found["magnitude"], found["formatting"]) == ("no verdict", "inconclusive")
 
 
 def test_only_a_chat_model_is_given_room_to_answer(planned):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from collections import Counter
 from random import Random
@@ -14,11 +15,12 @@ from numeracy.analysis.evaluations import Scores
 from numeracy.bootstrap import curricula
 from numeracy.bootstrap.writers import LocalWriter
 from numeracy.digits.methods import METHODS
-from numeracy.experiments import EXPERIMENTS, augmentation, bootstrap, knn, testbed, zero_shot
+from numeracy.experiments import EXPERIMENTS, bootstrap, knn, testbed, zero_shot
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
 from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_SMALL, SMOL_360M, model_title
 from numeracy.numbers.equations import operands
+from numeracy.render import verdicts
 from numeracy.runs.branch import Branch
 from numeracy.runs.evaluation import items_behind, problems_of, scored
 from numeracy.runs.plan import Selection
@@ -32,6 +34,11 @@ from numeracy.training.recipe import LARGE_MINIATURE
 @pytest.fixture(scope="module")
 def plan(root):
     return plan_of(list(EXPERIMENTS), Selection(), Store(root / "results"))
+
+
+@pytest.fixture(scope="module")
+def claims(plan):
+    return numeracy.claims(plan)
 
 
 def lines_of(run):
@@ -79,6 +86,7 @@ def test_all_that_is_derived_follows_from_the_data(plan, data, checkpoint):
                 "output",
                 "truncated",
                 "dependency",
+                "lengths",
                 "log_likelihood",
                 "gold_digits",
                 "in_fermat",
@@ -201,6 +209,8 @@ def test_what_is_derived_from_a_seeds_training_follows_from_its_templates(plan, 
     classes = [index.classify(i.operation, operands(i.equation)) for i in items_behind(run, rows)]
     assert classes == [row["dependency"] for row in rows]
     assert set(classes) == set(DEPENDENCIES)
+    earlier = run.with_rows([{k: v for k, v in row.items() if k != "lengths"} for row in rows])
+    assert spec.rescored(earlier) == rows
     assert held_out.rescored(plan.run(held_out)) == plan.run(held_out).rows()
 
 
@@ -245,15 +255,15 @@ def test_the_recorded_settings_are_those_that_the_trials_chose(plan):
     )
 
 
-def test_the_testbed_tells_nothing_from_something_and_is_precise_enough(plan):
+def test_the_testbed_tells_nothing_from_something_and_is_precise_enough(plan, claims):
     checks, *_ = testbed.comparisons(plan.selection)
     nothing, something = (
         checks.change(plan, arm, "correct_strict", problems="fermat")
         for arm in ("reordered", "quarter-more")
     )
     assert nothing.covers(0) and something.low > 0
-    claims = numeracy.claims(plan).query("model == 'miniature' and claim != 'overlap'")
-    assert list(claims["claim"]) == ["diversity", "bootstrapping", "agg", "aux"]
+    claims = claims.query("model == 'miniature' and claim != 'overlap'")
+    assert list(claims["claim"]) == ["diversity", "bootstrapping", "bootstrapping", "agg", "aux"]
     assert (claims["high"] - claims["low"]).max() < 3
 
 
@@ -294,25 +304,48 @@ def test_the_bootstrapped_arms_share_their_baselines_steps_and_arithmetic(plan):
     assert [len(each) for each in found.values()] == [1]
 
 
-def test_the_readmes_findings_are_the_recorded_ones(plan):
-    claims = numeracy.claims(plan)
+@pytest.mark.parametrize(
+    ("claim", "model", "expected"),
+    [
+        ("overlap", FLAN_BASE, {"effect": 7.03}),
+        ("aux", FLAN_BASE, {"threshold": 1.08, "reported": 1.88}),
+        ("bootstrapping", "miniature", {"effect": 0.95, "low": 0.62, "high": 1.29}),
+        ("steps", SMOL_360M, {"n": 100, "items": 1856}),
+        ("magnitude", FLAN_BASE, {"verdict": "inconclusive"}),
+        ("formatting", FLAN_SMALL, {"scale": "a smaller model"}),
+    ],
+)
+def test_the_recorded_claims(claims, claim, model, expected):
+    row = claims[(claims["claim"] == claim) & (claims["model"] == model)].iloc[0]
+    assert dict(row[list(expected)]) == pytest.approx(expected, abs=0.005)
+
+
+def test_a_reported_size_is_only_ever_the_talks_for_that_model(claims):
+    assert set(claims.dropna(subset="reported")["model"]) == {FLAN_BASE, BART_BASE}
+    assert (claims[claims["verdict"] == "no verdict"]["note"] != "").all()
+
+
+def test_the_front_page_draws_only_fair_tests_of_accuracy(claims):
+    drawn = re.search('alt="(.*?)"', verdicts.plot(claims).source)[1]
+    for statement, own in claims.groupby("statement"):
+        assert (statement in drawn) == (own["claim"].iloc[0] not in ("knn", "agg", "diversity"))
+    assert "right number helps (in FLAN base)" in drawn  # and not a null result in another model
+
+
+def test_the_readmes_findings_are_the_recorded_ones(plan, claims):
     assert list(claims[claims["model"] == SMOL_360M]["verdict"]) == ["supported"] * 3
     tuned = claims[claims["scale"] == Scale.FAST].set_index(["model", "claim"])["verdict"]
     for model in (FLAN_SMALL, FLAN_BASE, BART_BASE):
         assert list(tuned[model][["steps", "overlap"]]) == ["supported"] * 2
-    assert list(tuned[FLAN_SMALL][["agg", "aux"]]) == ["negligible"] * 2
-    for model in (FLAN_BASE, BART_BASE):
-        assert list(tuned[model][["agg", "aux"]]) == ["inconclusive", "negligible"]
-    miniature = claims[claims["model"] == "miniature"].set_index("claim")
+    by_claim = claims.groupby("claim")["verdict"].agg(list)
+    assert set(by_claim["agg"] + by_claim["diversity"]) == {"no verdict"}
+    assert list(tuned[:, "aux"][[FLAN_BASE, BART_BASE]]) == ["inconclusive"] * 2
+    assert tuned[FLAN_SMALL, "aux"] == "negligible"
+    assert by_claim["bootstrapping"][:2] == ["supported", "inconclusive"]
+    assert by_claim["pretraining"] == by_claim["transfer"] == ["inconclusive"]
     claims = claims.drop_duplicates("claim").set_index("claim")
     assert set(claims["verdict"][["formatting", "magnitude", "steps", "overlap"]]) == {"supported"}
     assert set(claims["model"][["formatting", "magnitude", "steps"]]) == {"google/flan-t5-large"}
-    remedies = miniature.loc[["agg", "aux", "diversity"], ["low", "high"]]
-    assert remedies.abs().max(axis=None) < 1
-    more, *_ = augmentation.comparisons(plan.selection)
-    assert -more.change(plan, "digits", "correct_strict", problems="fermat").value > remedies.max(
-        axis=None
-    )
     echoing = ["google-t5/t5-base", "facebook/bart-base"]
     rows = numeracy.predictions("zero_shot", model=echoing, method="talk", store=plan)
     assert rows[rows["correct_fermat"]].groupby("model")["copied"].mean().min() > 0.9

@@ -14,8 +14,11 @@ from numeracy.training.recipe import FROM_SCRATCH
 if TYPE_CHECKING:
     import pandas as pd
 
-# An effect within this many points of zero is negligible. The talk's gains are about this size.
-NEGLIGIBLE = 1.5
+# A remedy is called negligible only on the evidence of this many seeds.
+LEAST_SEEDS = 5
+# The gain that a remedy is taken to claim if the talk prints none, as a share of the baseline.
+USUAL_GAIN = 0.05
+POINTS = "percentage points"
 
 
 class Scale(StrEnum):
@@ -23,6 +26,7 @@ class Scale(StrEnum):
 
     TALK = "the talk's scale"
     LATER = "a later model"  # one that is newer than the talk's, tested zero-shot
+    SMALLER = "a smaller model"  # than any of the talk's, tested zero-shot
     EPOCHS = "a few epochs"
     FAST = "a reduced training"  # of a pretrained model, by the fast recipe
     MINIATURE = "a miniature"
@@ -43,34 +47,51 @@ class Effect(NamedTuple):
     scale: Scale
     model: str
     tested_on: str
+    problems: int | None = None  # that the estimate's items come from
     seeds: int | None = None  # None if it describes one model as it is, and not a way to train
-    reported: float | None = None  # the size that the talk gives this effect, if it gives one
     parts: str = ""  # the figures that it is made of, in words
+    note: str = ""  # what a reader must know to weigh it
+    # A test can support a claim unless it could make the effect up, and can count against it unless
+    # it could miss a true one. If either is false, the note says why.
+    can_support: bool = True
+    can_refute: bool = True
+    reported: float | None = None  # the talk's own figure for this model, if it has one
+    baseline: float | None = None  # the level that a remedy was to raise
+    claimed_gain: float = USUAL_GAIN  # the talk's, as a share of its baseline
+
+    @property
+    def threshold(self) -> float | None:
+        """The talk's relative gain, in points of our baseline. Only a remedy has one."""
+        return None if self.baseline is None else self.claimed_gain * self.baseline
 
     def verdict(self, claimed_sign: int) -> str:
         """The verdict on a claim that the effect has this sign. Zero claims a change either way."""
         found = self.estimate
         if self.seeds == 1 or self.scale is Scale.SMOKE:
             return "inconclusive"
+        if not found.covers(0) and found.value * claimed_sign >= 0:
+            return "supported" if self.can_support else "no verdict"
+        if not self.can_refute:
+            return "no verdict"
         if not found.covers(0):
-            return "contradicted" if found.value * claimed_sign < 0 else "supported"
-        if found.low >= -NEGLIGIBLE and found.high <= NEGLIGIBLE:
-            return "negligible"
-        if self.reported is not None and not found.covers(self.reported):
-            return "smaller than reported"
-        return "inconclusive"
+            return "contradicted"
+        rules_out_the_gain = self.threshold is not None and found.high < self.threshold
+        is_negligible = rules_out_the_gain and (self.seeds or 0) >= LEAST_SEEDS
+        return "negligible" if is_negligible else "inconclusive"
 
 
 class Claim(NamedTuple):
     """A claim of the talk, with the one contrast that judges it."""
 
     name: str
+    subject: str  # what a sentence calls it
     statement: str
     contrast: str
     sign: int  # of the contrast, if the claim holds
     effects: Callable[[Plan], Iterator[Effect]]
     chapter: str  # the notebook that has its evidence
-    is_remedy: bool = True  # if not, it says what models get wrong
+    is_remedy: bool = True  # whether it says that a way of training makes models more accurate
+    unit: str = POINTS
 
     @property
     def page(self) -> str:
@@ -122,7 +143,7 @@ class Comparison:
         self, plan: Plan, arm: str, measure: str, tested_on: str, **where: object
     ) -> Iterator[Effect]:
         """An arm's `change` as evidence for a claim: one effect, or none if it is not run."""
-        from numeracy.analysis.estimates import ITEM, changes, estimate_of
+        from numeracy.analysis.estimates import ITEM
 
         specs = [*self.arms[self.baseline], *self.arms.get(arm, ())]
         if arm not in self.arms or not all(map(plan.run, specs)):
@@ -131,18 +152,28 @@ class Comparison:
         for column, value in where.items():
             rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
         count = 1 if arm in self.uncorrected else self.corrected_for
-        for found in changes(rows, self.baseline, measure=measure, corrected_for=count)[:1].to_dict(
-            "records"
-        ):
-            scale = Scale.of_training(self.model, plan.selection.profile)
-            parts = with_and_without(rows, measure, self.baseline, found["value"])
-            yield Effect(estimate_of(found), scale, self.model, tested_on, self.seeds, parts=parts)
+        yield from self.effect_in(rows, plan, measure, tested_on, count)
 
+    def effect_in(
+        self, rows: "pd.DataFrame", plan: Plan, measure: str, tested_on: str, corrected_for: int = 1
+    ) -> Iterator[Effect]:
+        """The effect in some rows of the baseline and of one arm, if the two share any item."""
+        from numeracy.analysis.estimates import changes, estimate_of
 
-def with_and_without(rows: "pd.DataFrame", measure: str, baseline: str, change: float) -> str:
-    """The two levels behind a change."""
-    before = 100 * rows[rows["method"] == baseline].groupby("seed")[measure].mean().mean()
-    return f"{before + change:.2f}% with it, against {before:.2f}% for its baseline"
+        base = rows[rows["method"] == self.baseline]
+        before = float(100 * base.groupby("seed")[measure].mean().mean())
+        found = changes(rows, self.baseline, measure=measure, corrected_for=corrected_for)
+        for change in found[:1].to_dict("records"):
+            yield Effect(
+                estimate_of(change),
+                Scale.of_training(self.model, plan.selection.profile),
+                self.model,
+                tested_on,
+                base["index"].nunique(),
+                change["seeds"],
+                f"{before + change['value']:.2f}% with it, and {before:.2f}% without",
+                baseline=before,
+            )
 
 
 def rows_of(plan: Plan, specs: Sequence[RunSpec], *fields: str) -> "pd.DataFrame":

@@ -22,11 +22,10 @@ from numeracy.errors import NumeracyError
 from numeracy.fermat.generator import skipped_line
 from numeracy.fermat.sets import TITLES, Fermat
 from numeracy.fermat.verdicts import KINDS
-from numeracy.models.protocol import TALK_TOKENS
-from numeracy.runs.evaluation import ViewsRun, as_scored_now, problems_of
+from numeracy.runs.evaluation import ViewsRun, as_scored_now, problems_of, unanswered_views
 from numeracy.runs.store import MANIFEST, Run, Store, is_finished
 from numeracy.scoring.scorers import check_scorer
-from numeracy.wording import counted
+from numeracy.wording import counted, listed
 
 # What tells weak models apart when accuracy does not, and what each means.
 MEASURES = {
@@ -38,7 +37,7 @@ MEASURES = {
 # The talk's three skills, and the kinds of output that point at each.
 SKILLS = {
     "Right": ("correct",),
-    "No answer": ("cut off", "no number"),
+    "No answer": ("cut off", "fault", "no number"),
     "Inferring the equation": ("copied", "wrong operation"),
     "Understanding numbers": ("wrong scale",),
     "Doing the operation": ("near miss",),
@@ -56,6 +55,7 @@ class Scores:
     run: Run
     fields: tuple[str, ...] = _FIELDS
     among: frozenset[str] | None = None  # the ids of the problems to read, if not all
+    without: frozenset[str] = frozenset()  # views that are not read
 
     @classmethod
     def open(cls, path: Path) -> "Scores":
@@ -88,6 +88,7 @@ class Scores:
             if isinstance(columns[name][0], str):
                 columns[name] = pd.Series(map(sys.intern, columns[name]), dtype=object)
         table = pd.DataFrame(columns).astype(dict.fromkeys(columns.keys() & _NUMBERS, float))
+        table = table[~table["view"].isin(self.without)] if self.without else table
         return table if self.among is None else table[table["index"].map(str).isin(self.among)]
 
     def reading(self, *fields: str, among: frozenset[str] | None = None) -> "Scores":
@@ -171,12 +172,17 @@ class Scores:
         }
 
     def against_original(self, scorer: str) -> dict[str, Estimate]:
-        """Each other view's change from Original, on the problems that both have."""
+        """Each other view's change from Original, on the problems that both have, if both views
+        can be judged."""
         correct = f"correct_{scorer}"
         original, changes = self.view("Original")[correct], {}
         for view, items in self._views():
             before, after = original.align(items[correct], join="inner")
-            if view != "Original" and len(after):
+            if (
+                view != "Original"
+                and len(after)
+                and not self.unanswered.keys() & {view, "Original"}
+            ):
                 changes[view] = paired_change(before, after)
         return changes
 
@@ -196,20 +202,23 @@ class Scores:
         shares = self.common_items["kind"].value_counts(normalize=True)
         return {kind: 100 * float(shares.get(kind, 0)) for kind in KINDS}
 
-    def unfair_limit(self) -> str:
-        """Why the run says more about its token limit than about its model, if it does.
+    @cached_property
+    def unanswered(self) -> dict[str, float]:
+        """The views that are not judged, since most of their outputs are cut off or faults."""
+        return unanswered_views(self._as_now)
 
-        The talk's 16 tokens are a fair limit for its kind of model, but not for a chat model.
-        """
-        is_chat = any(
-            sitting.get("chat_template") or sitting.get("engine") == "endpoint"
-            for sitting in self.run.manifest["provenance"]
-        )
-        is_talks = self.run.settings.get("max_tokens") == TALK_TOKENS and not is_chat
-        if is_talks or self.cut_off <= 0.5:
-            return ""
-        share = f"{self.cut_off:.0%} of the outputs were cut off"
-        return f"{share}, so the figures mostly measure the token limit."
+    @cached_property
+    def judged(self) -> "Scores | None":
+        """The same run without its `unanswered` views. None if that leaves none."""
+        if not self.unanswered:
+            return self
+        rest = replace(self, run=self._as_now, without=frozenset(self.unanswered))
+        return rest if len(rest.items) else None
+
+    def why_not_judged(self) -> str:
+        """A sentence on the `unanswered` views, if there are any."""
+        views = listed(f"{view} ({share:.0f}%)" for view, share in self.unanswered.items())
+        return views and f"Not judged, since most outputs were cut off or faults: {views}."
 
     def cautions(self) -> list[str]:
         """What a reader must know before trusting the figures."""
@@ -219,6 +228,8 @@ class Scores:
         if self.cut_off > 0.25:
             remedy = "; --max-tokens raises it" if "max_tokens" in settings else ""
             lines.append(f"{self.cut_off:.0%} of the outputs reached the token limit{remedy}.")
+        if self.unanswered:
+            lines.append(f"{self.why_not_judged()} The figures over all views count them as wrong.")
         if self.items["truncated"].isna().all():
             lines.append("It is not known which outputs were cut off, so none counts as such.")
         rare = Counter(r for part in self.run.parts() for r in part.records(["fault", "sampled"]))
@@ -272,7 +283,13 @@ class Pairs:
                 f"The runs share no question: one is {a.title}, and the other {b.title}. Run both "
                 "models on the same problems and views."
             )
-        return cls(a, b, rows_a, rows_b)
+        is_judged = ~rows_a["view"].isin([*a.unanswered, *b.unanswered])
+        if not is_judged.any():
+            causes = (
+                f"{each.title}. {each.why_not_judged()}" for each in (a, b) if each.unanswered
+            )
+            raise NumeracyError("\n".join(["No view can be compared.", *causes]))
+        return cls(a, b, rows_a[is_judged], rows_b[is_judged])
 
     def change(self, column: str, where: pd.Series | None = None) -> Change:
         chosen = self.rows_a.index if where is None else self.rows_a.index[where]

@@ -141,13 +141,9 @@ def error_over_problems(residuals: Sequence[pd.Series]) -> float:
 
 
 def paired_change(before: pd.Series, after: pd.Series) -> Estimate:
-    """After minus before, on the items that both index, with Agresti and Min's interval."""
+    """After minus before, on the problems that both index, each of which has one item."""
     before, after = before.align(after, join="inner")
-    n, gained, lost = len(before), int((after & ~before).sum()), int((before & ~after).sum())
-    centre = (gained - lost) / (n + 2)
-    reach = _Z * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / (n + 2)) / (n + 2)
-    low, high = max(centre - reach, -1), min(centre + reach, 1)
-    return Estimate(100 * (gained - lost) / n, 100 * low, 100 * high, n)
+    return pooled_change(before, after, before.index.to_series())
 
 
 def unpaired_change(before: Estimate, after: Estimate) -> Estimate:
@@ -173,14 +169,19 @@ def resampled_mean(shares: pd.Series, problems: pd.Series) -> Estimate:
 def pooled_change(before: pd.Series, after: pd.Series, problems: pd.Series) -> Estimate:
     """After minus before, on the same items, of which a problem may have several.
 
-    Resampling is too sure if few problems differ, and has no width if none does. So for verdicts
-    the interval also holds the one that independent items would have.
+    Verdicts get Agresti and Min's interval, with whole problems as the units. It adds two problems
+    of the mean size: half of one gains on every item, half of one loses, and one does neither. So
+    it has a width even if no problem differs. A graded measure is resampled.
     """
-    are_verdicts = before.dtype == after.dtype == bool
-    if are_verdicts and problems.is_unique:
-        return paired_change(before, after)
-    found = resampled_mean(after.astype(float) - before.astype(float), problems)
-    if not are_verdicts:
-        return found
-    least = paired_change(before, after)
-    return found._replace(low=min(found.low, least.low), high=max(found.high, least.high))
+    gains = after.astype(float) - before.astype(float)
+    if not before.dtype == after.dtype == bool:
+        return resampled_mean(gains, problems)
+    codes, _ = problems.factorize()
+    sums, sizes = np.bincount(codes, gains.to_numpy()), np.bincount(codes)
+    usual = sizes.mean()
+    total = len(gains) + 2 * usual
+    centre = sums.sum() / total
+    squares = ((sums - centre * sizes) ** 2).sum() + usual**2 * (1 + 2 * centre**2)
+    reach = _Z * math.sqrt(squares) / total
+    low, high = float(max(centre - reach, -1)), float(min(centre + reach, 1))
+    return Estimate(100 * float(sums.sum()) / len(gains), 100 * low, 100 * high, len(gains))

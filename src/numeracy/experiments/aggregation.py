@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from numeracy.analysis.claims import Claim, Comparison, Effect
+from numeracy.analysis.claims import USUAL_GAIN, Claim, Comparison, Effect
 from numeracy.data.fermat import read_view
 from numeracy.data.templates import resembler
 from numeracy.digits.methods import METHODS, PLAIN, Method
@@ -31,6 +31,9 @@ from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
 from numeracy.runs.trained import Trained, TrainedEvaluation
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 TALK_METHODS = (PLAIN, "agg", "aux")
 TALK_VIEWS = (
     *("Original", "Commuted", "Integers 0 to 1000", "2 digit", "3 digit", "4 digit"),
@@ -40,6 +43,11 @@ _MAWPS = "mawps"
 # The methods whose effect is a claim of its own, named before any test was scored.
 _NAMED_IN_ADVANCE = ("agg", "aux", "places")
 _TRIAL_SEEDS = (1, 2)
+# What a branch from a trunk cannot show of each of the talk's methods.
+_AFTER_A_TRUNK = {
+    "agg": "Its trunk was trained to ignore the token, so the test is biased against it.",
+    "aux": "The loss had a small weight, and only in the last part of training.",
+}
 
 
 class Size(NamedTuple):
@@ -158,19 +166,33 @@ def _on_mawps(base: FineTuned, method: str) -> WithMethod:
     return WithMethod(trained, method, {"Original": most}, _MAWPS, base.likelihood, base.beams)
 
 
-def _effects_of(plan: Plan, method: str) -> Iterator[Effect]:
-    """The talk's size of an effect is the mean of its changes on these views, for its models."""
+def _talks_gains(method: str) -> "pd.DataFrame":
+    """For each of the talk's models, a method's mean `change` on the ten views, and that change
+    `relative` to the mean accuracy of Digits."""
     from numeracy.analysis.talk import reported
 
     talk = reported("aggregation")
-    talk = talk[(talk["method"] == method) & talk["test_set"].isin(TALK_VIEWS)]
+    means = talk[talk["test_set"].isin(TALK_VIEWS)].pivot_table("value", "model", "method")
+    return means.assign(change=means[method], relative=means[method] / means[PLAIN])
+
+
+def _effects_of(plan: Plan, method: str) -> Iterator[Effect]:
+    talk = _talks_gains(method)
+    from_the_start = {
+        s.recipe.model for s in SIZES[plan.selection.profile].pretrained if not s.trunk
+    }
     for comparison in comparisons(plan.selection):
-        tested_on = f"{model_title(comparison.model)} on the talk's ten views of FERMAT"
-        own = talk[talk["model"] == comparison.model]
-        size = round(float((own if len(own) else talk)["value"].mean()), 2)
-        scale = scale_of(comparison.model, plan.selection.profile)
+        model, has_trunk = comparison.model, comparison.model not in from_the_start
+        tested_on = f"{model_title(model)} on the talk's ten views of FERMAT"
+        gain = float(talk["relative"].get(model, talk["relative"].mean()))
         for found in comparison.effect(plan, method, "correct_strict", tested_on, view=TALK_VIEWS):
-            yield found._replace(reported=size, scale=scale)
+            yield found._replace(
+                scale=scale_of(model, plan.selection.profile),
+                note=_AFTER_A_TRUNK[method] if has_trunk else "",
+                can_refute=not (has_trunk and method == "agg"),
+                reported=talk["change"].round(2).get(model),
+                claimed_gain=gain if gain > 0 else USUAL_GAIN,
+            )
 
 
 EXPERIMENT = Experiment(
@@ -185,15 +207,16 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             method,
+            subject,
             statement,
             "accuracy with it, compared with one token a digit and nothing more",
             1,
             partial(_effects_of, method=method),
             "digit_aggregation",
         )
-        for method, statement in (
-            ("agg", "An extra token that sums up each number helps"),
-            ("aux", "A loss on the distance from the right number helps"),
+        for method, subject, statement in (
+            ("agg", "the [AGG] token", "An extra token that sums up each number helps"),
+            ("aux", "the auxiliary loss", "A loss on the distance from the right number helps"),
         )
     ],
 )

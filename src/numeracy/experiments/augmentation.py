@@ -31,6 +31,7 @@ PRETRAINED: dict[str, Sequence[str]] = {
     "gpu": BASE_MODELS,
     "paper": BASE_MODELS,
 }
+_HARDLY_READS = "The miniature hardly reads, and nearly half of its training words are dropped."
 
 
 class Augmented(TrainedEvaluation):
@@ -88,9 +89,11 @@ def _borrowed(runs: Sequence[Run]) -> list[Run]:
 def _effects_of_diversity(plan: Plan) -> Iterator[Effect]:
     for comparison in comparisons(plan.selection):
         tested_on = f"{model_title(comparison.model)} on FERMAT"
-        yield from comparison.effect(
+        reads = comparison.model != Branch.model
+        for found in comparison.effect(
             plan, "diversified", "correct_strict", tested_on, problems=Fermat.name
-        )
+        ):
+            yield found if reads else found._replace(note=_HARDLY_READS, can_refute=False)
 
 
 EXPERIMENT = Experiment(
@@ -109,6 +112,7 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "diversity",
+            "diverse templates",
             "Newly worded training problems help more than more of the same",
             "accuracy with extra examples in new wordings, compared with as many in the old ones",
             1,

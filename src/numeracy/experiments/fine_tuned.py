@@ -9,7 +9,7 @@ from numeracy.analysis.claims import Claim, Effect, Scale
 from numeracy.data.views import VIEWS
 from numeracy.experiments import weaknesses, zero_shot
 from numeracy.experiments.experiment import Experiment
-from numeracy.experiments.overlap import effect_of_overlap
+from numeracy.experiments.overlap import effect_of_overlap, operand_lengths
 from numeracy.fermat.sets import EVERYTHING, Limits
 from numeracy.models.catalogue import (
     BART_BASE,
@@ -22,7 +22,7 @@ from numeracy.models.catalogue import (
 )
 from numeracy.numbers.equations import operands
 from numeracy.runs.answering import Tally, accuracies, key_of, split, tally
-from numeracy.runs.evaluation import TALK
+from numeracy.runs.evaluation import TALK, items_behind
 from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
@@ -54,7 +54,10 @@ class FineTuned(TrainedEvaluation):
     experiment = "fine_tuned"
     fills_a_table = True
     also_under = (_DEPENDENCY,)
-    columns: ClassVar[Mapping[str, type]] = {**TrainedEvaluation.columns, "dependency": str}
+    columns: ClassVar[Mapping[str, type]] = {
+        **TrainedEvaluation.columns,
+        **dict.fromkeys(("dependency", "lengths"), str),
+    }
     grouped_by = (*TrainedEvaluation.grouped_by, "dependency")
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
@@ -62,7 +65,14 @@ class FineTuned(TrainedEvaluation):
         for row in rows:
             item = self.test_set.items[key_of(row["view"], row["index"])]
             row["dependency"] = seen.classify(item.operation, operands(item.equation))
+            row["lengths"] = operand_lengths(item.equation)
         return rows
+
+    @classmethod
+    def rescored(cls, run: Run) -> list[Row]:
+        rows = super().rescored(run)
+        pairs = zip(rows, items_behind(run, rows), strict=True)
+        return [row | {"lengths": operand_lengths(item.equation)} for row, item in pairs]
 
     def seen_by(self, step: int) -> TrainingIndex:
         """An index of the examples that the model had seen by this step, with its trunk's."""
@@ -131,8 +141,8 @@ class Setup:
 
     With `trunk`, a model is trained first from which all arms branch. That argument holds the
     fields in which the trunk's recipe differs from `recipe`. If "seed" is one of them, every seed
-    shares one trunk. As in the testbed, half of a trunk's examples have a placebo [AGG], so that it
-    favours no arm.
+    shares one trunk. As in the testbed, half of a trunk's examples have a placebo [AGG], so that
+    neither format is new to it. It thus learns to ignore the token.
     """
 
     recipe: Recipe
@@ -282,9 +292,10 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "overlap",
+            "overlap with training",
             "A model does better on numbers that it has met in training",
             "accuracy on problems whose very numbers and operation were in training, compared with "
-            "other problems of the same kind",
+            "others of the same view and operation whose numbers are as long",
             1,
             _effects_of_overlap,
             "fine_tuning",

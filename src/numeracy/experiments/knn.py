@@ -189,8 +189,9 @@ def _effect_of_weights(plan: Plan) -> Iterator[Effect]:
             Scale.TALK,
             ", ".join(chosen),
             f"{names} (the interval is the range over them and over lengths)",
-            parts=f"{f1['talk'].mean():.2%} with weights, against {f1['sum'].mean():.2%} without"
+            parts=f"F1 is {f1['talk'].mean():.2f} with weights and {f1['sum'].mean():.2f} without"
             f", on numbers of {f1.index[0][1][0]} to {f1.index[-1][1][0]} digits",
+            note="This is no accuracy, and does not show that a model gains from the vector.",
         )
 
 
@@ -201,11 +202,14 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "knn",
+            "the weighted sum of digit embeddings",
             "A weighted sum of digit embeddings keeps close numbers close",
             "how many of a number's neighbours stay its neighbours, compared with a plain sum",
             1,
             _effect_of_weights,
             "digit_aggregation",
+            is_remedy=False,
+            unit="hundredths of kNN F1",
         )
     ],
 )

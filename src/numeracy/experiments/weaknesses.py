@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from numeracy.analysis.claims import Claim, Effect, Scale, rows_of
 from numeracy.analysis.intervals import Estimate, pooled_change, proportion, unpaired_change
-from numeracy.data.views import OPERATIONS
+from numeracy.data.views import OPERATIONS, VIEWS
 from numeracy.models.catalogue import model_title
+from numeracy.runs.evaluation import unanswered_views
 from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import RunSpec
 from numeracy.wording import listed
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 # For each claim about numbers, its baseline view and then the views that are compared with it.
 FORMATTING_VIEWS = ("Original", "Fixed 1dp", "Fixed 2dp", "Worded")
 MAGNITUDE_VIEWS = ("2 digit", "1000+ random")
+# A model that is right on less than this percentage of every side has little to lose.
+_FLOOR = 5
+_AT_THE_FLOOR = "The model is at the floor, with little to lose."
 
 # A change, and the accuracies behind it, of which the last is the baseline's.
 Contrast = tuple[Estimate, Mapping[str, float]]
@@ -42,10 +46,15 @@ def _change_of_view(rows: "pd.DataFrame", views: Sequence[str]) -> Contrast:
 
 
 def _change_of_steps(rows: "pd.DataFrame") -> Contrast:
-    rows = rows[rows["in_every_view"]]
     by_steps = rows.groupby(rows["operation"].map(OPERATIONS))
     one, two = (proportion(each["correct_strict"], each["index"]) for _, each in by_steps)
     return unpaired_change(one, two), {"two steps": two.value, "one step": one.value}
+
+
+def _why_unfair(rows: "pd.DataFrame", unanswered: Sequence[str]) -> str:
+    if unanswered:
+        return f"Most of its outputs hold no answer in {listed(unanswered)}."
+    return "" if rows["correct_strict"].any() else "The model is never right on these items."
 
 
 def claims(
@@ -53,41 +62,56 @@ def claims(
 ) -> Weaknesses:
     """The three claims, with an effect for each run that `tested` gives for a selection.
 
-    `how` says how those models were asked, as in "zero-shot". A model that is never right is left
-    out, since it would show no change whatever the truth.
+    `how` says how those models were asked, as in "zero-shot".
     """
 
-    def effects(plan: Plan, contrast: "Callable[[pd.DataFrame], Contrast]") -> Iterator[Effect]:
+    def effects(plan: Plan, views: Sequence[str] = ()) -> Iterator[Effect]:
+        """A change between these views or, with none, between one step and two in all views."""
         for spec, scale in tested(plan.selection):
+            if not (run := plan.run(spec)):
+                continue
             rows, model = rows_of(plan, [spec], "operation", "correct_strict"), str(spec.model)
-            if rows["correct_strict"].any():
-                found, levels = contrast(rows)
-                *others, base = (f"{level:.2f}% on {name}" for name, level in levels.items())
-                parts = f"{listed(others)}, against {base}, by our strict scorer"
-                tested_on = f"{model_title(model)}, {how} on FERMAT"
-                yield Effect(found, scale, model, tested_on, parts=parts)
+            rows = rows[rows["view"].isin(views) if views else rows["in_every_view"]]
+            found, levels = _change_of_view(rows, views) if views else _change_of_steps(rows)
+            *others, base = (f"{level:.2f}% on {name}" for name, level in levels.items())
+            unfair = _why_unfair(rows, [v for v in unanswered_views(run) if v in (views or VIEWS)])
+            is_at_floor = found.covers(0) and max(levels.values()) < _FLOOR
+            yield Effect(
+                found,
+                scale,
+                model,
+                f"{model_title(model)}, {how} on FERMAT",
+                rows["index"].nunique(),
+                parts=f"{listed(others)}, against {base}, by our strict scorer",
+                note=unfair or (_AT_THE_FLOOR if is_at_floor else ""),
+                can_support=not unfair,
+                can_refute=not unfair,
+            )
 
     made = partial(Claim, chapter=chapter, is_remedy=False)
     return Weaknesses(
         made(
             "formatting",
+            "how a number is written",
             "Writing the same number in another way changes accuracy",
             "accuracy when 5 is written as 5.0, 5.00 or five, compared with plain 5",
             0,
-            partial(effects, contrast=partial(_change_of_view, views=FORMATTING_VIEWS)),
+            partial(effects, views=FORMATTING_VIEWS),
         ),
         made(
             "magnitude",
+            "large numbers",
             "Large numbers are harder",
             "accuracy with random numbers from 1,000 up, compared with two-digit numbers",
             -1,
-            partial(effects, contrast=partial(_change_of_view, views=MAGNITUDE_VIEWS)),
+            partial(effects, views=MAGNITUDE_VIEWS),
         ),
         made(
             "steps",
+            "problems with two steps",
             "Problems with two steps are harder",
             "accuracy on two-step problems, compared with one-step problems",
             -1,
-            partial(effects, contrast=_change_of_steps),
+            effects,
         ),
     )

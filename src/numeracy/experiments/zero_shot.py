@@ -120,7 +120,8 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
 
 
 def _tested(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
-    return ((headline(selection, model), Scale.TALK) for model in TALK_MODELS.values())
+    yield from ((headline(selection, model), Scale.TALK) for model in TALK_MODELS.values())
+    yield headline(selection, FLAN_SMALL), Scale.SMALLER
 
 
 EXPERIMENT = Experiment(

@@ -17,6 +17,7 @@ from numeracy.scoring.scorers import answer_of, by_each_scorer
 KINDS = {
     "correct": "right, by the strict scorer",
     "cut off": "reached the token limit before it finished a right, marked answer",
+    "fault": "was refused, filtered or no text, so there is nothing to score",
     "no number": "holds no number",
     "copied": "answers with a number from the question",
     "wrong operation": "another operation on the right numbers",

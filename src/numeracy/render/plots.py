@@ -13,7 +13,6 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from numeracy.analysis.claims import NEGLIGIBLE
 from numeracy.analysis.estimates import LABELS, estimate_of
 from numeracy.errors import NumeracyError, unknown
 from numeracy.render import markup
@@ -154,7 +153,6 @@ def forest_figure(
         axes = list(figure.subplots(down, across, squeeze=False, sharey=True).flat)
     series = list(_parts(table, colour, plan))
     for panel, (title, part) in zip(axes, parts.items(), strict=True):
-        panel.axvspan(-NEGLIGIBLE, NEGLIGIBLE, color="#eeeeee", zorder=0)
         panel.axvline(0, color="grey", linewidth=1)
         for name, own in _parts(part, colour, plan).items():
             far, own = own[own["value"].abs() > within], own[own["value"].abs() <= within]
@@ -173,8 +171,7 @@ def forest_figure(
         panel.grid(visible=False, axis="y")
     for panel in axes[:down]:
         panel.set_yticks(range(len(lines)), labels, parse_math=False)
-    said = ("Measured change in points.", f"Grey is within {NEGLIGIBLE} of zero.")
-    axes[-1 if is_narrow else across // 2].set_xlabel(("\n" if is_narrow else " ").join(said))
+    axes[-1 if is_narrow else across // 2].set_xlabel("Measured change in points")
     if colour:
         _legend(figure, axes, 2 if is_narrow else 3)
     return figure

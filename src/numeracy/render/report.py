@@ -132,9 +132,10 @@ def _key(meanings: Mapping[str, str]) -> str:
 
 
 def _weakest(scores: Scores) -> Html:
-    if unfair := scores.unfair_limit():
-        return markup.paragraph(f"Not shown: {unfair}")
-    return _weakest_views(scores) + _lowest(scores, "operation", scores.by_operation("strict"))
+    shown = markup.paragraph(scores.why_not_judged()) if scores.unanswered else Html()
+    if rest := scores.judged:
+        shown += _weakest_views(rest) + _lowest(rest, "operation", rest.by_operation("strict"))
+    return shown
 
 
 def _weakest_views(scores: Scores) -> Html:
@@ -212,11 +213,11 @@ def _failure(item: Item, output: str) -> TableRow:
 
 def _ranking(scores: Scores, recorded: Store) -> Html:
     """The model's place among the recorded ones, on the questions that all of them were asked."""
-    if unfair := scores.unfair_limit():
-        return markup.paragraph(f"Not ranked: {unfair}")
+    if not (judged := scores.judged):
+        return markup.paragraph("Not ranked, since no view can be judged.")
     rivals = _at_their_defaults(recorded, scores.run.experiment)
     known = frozenset(str(i) for rival in rivals for i in rival.items["index"].unique())
-    own = scores.reading(*_RANKED_BY, among=known)
+    own = judged.reading(*_RANKED_BY, among=known)
     shared, entries = own.keyed.index, [own]
     for rival in rivals:
         if len(both := shared.intersection(rival.keyed.index)):
@@ -258,7 +259,7 @@ def _at_their_defaults(recorded: Store, experiment: str) -> list[Scores]:
 
     runs = filter(is_default, recorded.runs(experiment) if recorded.root.is_dir() else [])
     found = (Scores(run, _RANKED_BY) for run in runs)
-    return [scores for scores in found if not scores.unfair_limit()]
+    return [scores.judged for scores in found if scores.judged]
 
 
 def _unranked(scores: Scores, builtin: list[Scores]) -> Html:

@@ -58,8 +58,11 @@ def comparison(pairs: Pairs, scorer: str) -> str:
         *(f"\n{table(part)}" for part in pairs.changes(scorer)),
     ]
     for name, scores in (("A", pairs.a), ("B", pairs.b)):
-        if unpaired := len(scores.items) - len(pairs.rows_a):
+        other = pairs.b if scores is pairs.a else pairs.a
+        if unpaired := len(scores.keyed.index.difference(other.keyed.index)):
             lines.append(f"{unpaired:,} items of {name} are left out: the other did not ask them.")
+        if scores.unanswered:
+            lines.append(f"{name}. {scores.why_not_judged()}")
     return "\n".join(lines)
 
 

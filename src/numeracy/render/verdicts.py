@@ -1,13 +1,12 @@
 """The talk's claims with their verdicts: as a paragraph, as a forest plot and as a table."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
 from html import escape
 from typing import Any
 
 import pandas as pd
 
-from numeracy.analysis.claims import Scale
+from numeracy.analysis.claims import POINTS, Scale
 from numeracy.analysis.intervals import Estimate
 from numeracy.models.catalogue import model_title
 from numeracy.render import markup
@@ -19,21 +18,20 @@ from numeracy.wording import counted, listed
 _OUTCOMES = {
     "supported": "support {}",
     "contradicted": "contradict {}",
-    "negligible": "find too small an effect to matter for {}",
-    "smaller than reported": "find less than the reported effect for {}",
-    "inconclusive": "cannot decide {}",
-    "not run": "have not tested {}",
+    "negligible": "rule out the claimed gain from {}",
+    "inconclusive": "cannot decide on {}",
+    "no verdict": "are no fair test of {}",
+    "not run": "leave out {}",
 }
-_KINDS = {False: "what small language models get wrong about numbers", True: "how to mend that"}
 # A verdict on one claim, in plain words.
 _MEANINGS = {
     "supported": "this holds",
     "contradicted": "we find the opposite",
-    "negligible": "the effect is too small to matter",
-    "smaller than reported": "we find no gain, and none as large as was reported",
+    "negligible": "we find no gain, and rule out one of the claimed size",
     "inconclusive": "our runs cannot decide this",
+    "no verdict": "our test could not have shown this",
 }
-_AT_SCALE = {Scale.TALK: f"at {Scale.TALK}", Scale.LATER: f"in {Scale.LATER}"}
+_AT_SCALE = {Scale.TALK: f"at {Scale.TALK}"} | {s: f"in {s}" for s in (Scale.LATER, Scale.SMALLER)}
 # An effect beyond this many points would leave the others no room in one plot.
 _WIDEST_EFFECT = 20
 
@@ -41,46 +39,52 @@ Row = dict[Any, Any]
 
 
 def answer(claims: pd.DataFrame) -> Html:
-    """One paragraph on whether the talk holds up."""
-    leading, said = _leading(claims), []
-    for is_remedy, subject in _KINDS.items():
-        if counts := Counter(row["verdict"] for row in leading if row["is_remedy"] == is_remedy):
-            every = {n: "them all" for n in counts.values() if n == counts.total()}
-            outcomes = (
-                text.format(every.get(n, n)) for v, text in _OUTCOMES.items() if (n := counts[v])
-            )
-            made = f"The talk makes {counted(counts.total(), 'claim')} about {subject}."
-            said.append(f"{made} Our runs {listed(outcomes)}.")
-            said += _cautions([row for row in leading if row["is_remedy"] == is_remedy], claims)
+    """Whether the talk holds up: a paragraph on its weaknesses, and one on its remedies."""
+    leading = _leading(claims)
     held = [row["verdict"] == "supported" for row in leading]
     short = "Yes." if all(held) else "In part." if any(held) else "These runs do not show it."
-    return Html(f'<p class="finding"><b>{short}</b> {escape(" ".join(said))}</p>')
+    shown = f'<p class="finding"><b>{short}</b></p>'
+    for is_remedy, opening in (
+        (False, "The talk finds weaknesses in small models. Our runs"),
+        (True, "It then tries remedies. Our runs"),
+    ):
+        rows = [row for row in leading if row["is_remedy"] == is_remedy and row["unit"] == POINTS]
+        outcomes = [
+            text.format(listed(_subject(row, is_remedy) for row in own))
+            for verdict, text in _OUTCOMES.items()
+            if (own := [row for row in rows if row["verdict"] == verdict])
+        ]
+        said = f"{opening} {'. They '.join(outcomes)}."
+        if sum(row["scale"] != Scale.TALK for row in rows) > len(rows) / 2:
+            said += " Most of these tests are far below the talk's scale."
+        shown += f'<p class="finding">{escape(said)}</p>' if rows else ""
+    return Html(shown)
 
 
-def _cautions(leading: list[Row], claims: pd.DataFrame) -> Iterator[str]:
-    """What a count of verdicts would hide."""
-    held = [row for row in leading if row["verdict"] == "supported"]
-    if len(held) == 1 < len(leading):
-        yield f"The one that holds is that {_lowered(held[0]['statement'])}."
-    elif (claims[claims["claim"].isin([r["claim"] for r in held])]["verdict"] != "supported").any():
-        yield "Some of those show in one model and not in another."
-    if sum(row["scale"] != Scale.TALK for row in leading) > len(leading) / 2:
-        yield "Most of these could be tested only far below the talk's scale."
+def _subject(row: Row, with_model: bool) -> str:
+    """A claim's name in a sentence. A verdict that decides it may say where it was reached."""
+    is_decided = row["verdict"] in ("supported", "contradicted", "negligible")
+    return str(row["subject"]) + (f" {_where(row)}" if with_model and is_decided else "")
 
 
 def findings(claims: pd.DataFrame) -> Html:
     """A paragraph for each claim, where its link leads, with every figure that tested it."""
-    shown = Html()
+    shown, pages = Html(), set[str]()
     for first in _leading(claims):
         said, others = "It is not run.", list[str]()
         if first["verdict"] != "not run":
-            rows = claims[claims["claim"] == first["claim"]].to_dict("records")
+            rows = claims[claims["statement"] == first["statement"]].to_dict("records")
             is_reduced = first["scale"] in (Scale.FAST, Scale.SHORT)
             said = f"I{_where(first)[1:]}" + (f" after {first['scale']}, " if is_reduced else ", ")
             said += f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
-            others = list(map(_evidence, rows))
+            # A note that every test shares is said once.
+            is_shared = len({row["note"] for row in rows}) == 1
+            said += f" {first['note']}" if is_shared else ""
+            others = [_evidence(row) + ("" if is_shared else f" {row['note']}") for row in rows]
+        anchor = "" if first["page"] in pages else f' id="{first["page"].partition("#")[2]}"'
+        pages.add(first["page"])
         shown += Html(
-            f'<div class="finding" id="{escape(first["page"].partition("#")[2])}"><p><b>The claim: '
+            f'<div class="finding"{anchor}><p><b>The claim: '
             f"{escape(_lowered(first['statement']))}.</b> {escape(said)}</p>"
             f"{markup.bullets(others).source if others else ''}</div>"
         )
@@ -88,28 +92,32 @@ def findings(claims: pd.DataFrame) -> Html:
 
 
 def _evidence(row: Row) -> str:
-    found = _estimate(row)
-    seeds: str = "" if pd.isna(row["seeds"]) else f", {counted(row['seeds'], 'seed')}"
-    reported: str = (
-        "" if pd.isna(row["reported"]) else f" Reported: {markup.signed(row['reported'])}."
+    found, unit = _estimate(row), "points" if row["unit"] == POINTS else row["unit"]
+    said = (
+        f"{_tested_on(row)}: {markup.signed(found.value)} {unit} ({markup.interval(found)}), "
+        f"{row['verdict']}. {row['parts'][0].upper()}{row['parts'][1:]}."
     )
-    return (
-        f"{row['tested_on']}{seeds}: {markup.signed(found.value)} points "
-        f"({markup.interval(found)}), {row['verdict']}. It comes from {row['parts']}.{reported}"
-    )
+    if pd.notna(row["reported"]):
+        said += f" The talk reports {markup.signed(row['reported'])}."
+    if row["verdict"] == "negligible":
+        said += f" The claimed gain would be {markup.signed(row['threshold'])} here."
+    return said
 
 
 def plot(claims: pd.DataFrame) -> Html:
-    """Each claim's leading effect, beside the size that the talk reports."""
-    rows = [row for row in _leading(claims) if row["verdict"] != "not run"]
+    """Each claim's leading effect on accuracy. A test that gives no verdict is not drawn."""
+    rows = [row for row in _leading(claims) if row["unit"] == POINTS]
     lines = [
         row | {"value": row["effect"], "line": f"{row['statement']} ({_where(row)})"}
         for row in rows
+        if row["verdict"] not in ("not run", "no verdict")
     ]
+    untested = listed(row["subject"] for row in rows if row["verdict"] == "no verdict")
     return forest(
-        pd.DataFrame(lines),
-        "Each claim's measured effect in percentage points, with its 95% interval. A cross is the "
-        "size that the talk reports. A claim that something is harder expects a negative effect.",
+        pd.DataFrame(lines).drop(columns="reported", errors="ignore"),
+        "Each claim's measured effect on accuracy, in percentage points, with its 95% interval. A "
+        "claim that something is harder expects a negative effect."
+        + (f" Left out, for lack of a fair test: {untested}." if untested else ""),
         rows="line",
         colour="verdict",
         within=_WIDEST_EFFECT,
@@ -118,29 +126,31 @@ def plot(claims: pd.DataFrame) -> Html:
 
 def table(claims: pd.DataFrame, folder: str) -> Html:
     """Every row of `numeracy.claims`. Each claim links to its page, which is in this `folder`."""
-    rows, linked, named = list[TableRow](), set[str](), set[str]()
+    rows, pages = list[TableRow](), defaultdict[str, set[str]](set)
     for claim in claims.to_dict("records"):
-        text = "The same, in another chapter" if claim["claim"] in named else claim["statement"]
+        linked = pages[claim["statement"]]
+        text = "The same, in another chapter" if linked else claim["statement"]
         label = Cell(text, link=folder + claim["page"])
         label = Cell("", "the same claim") if claim["page"] in linked else label
         linked.add(claim["page"])
-        named.add(claim["claim"])
         if claim["verdict"] == "not run":
             rows.append((label, ["not run", "", "", claim["tested_on"]]))
             continue
         found = _estimate(claim)
         where = _AT_SCALE.get(claim["scale"], f"in {claim['scale']} only")
-        seeds = "" if pd.isna(claim["seeds"]) else f", {counted(claim['seeds'], 'seed')}"
+        size = "" if pd.isna(claim["n"]) else f"{counted(claim['n'], 'problem')}."
+        unit = "" if claim["unit"] == POINTS else f"In {claim['unit']}."
         cells = [
-            Cell(claim["verdict"], where, kind=claim["verdict"].split()[0]),
+            Cell(claim["verdict"], where, kind=claim["verdict"].replace(" ", "-")),
             Cell(markup.signed(found.value), markup.interval(found), interval=found[1:3]),
             Cell("" if pd.isna(claim["reported"]) else markup.signed(claim["reported"])),
-            Cell(claim["tested_on"] + seeds, f"n = {found.n:,}"),
+            Cell(_tested_on(claim), " ".join(filter(None, (size, unit, claim["note"])))),
         ]
         rows.append((label, cells))
     return markup.table(
         "Each claim links to its evidence, and has a row for each model that tested it. Effects "
-        "are in percentage points, and a measured one has its 95% interval.",
+        "are in percentage points, and a measured one has its 95% interval. A reported one is the "
+        "talk's own for that model, after its far longer training.",
         "Claim",
         ["Verdict", "Measured", "Reported", "Tested on"],
         rows,
@@ -149,18 +159,25 @@ def table(claims: pd.DataFrame, folder: str) -> Html:
 
 
 def _leading(claims: pd.DataFrame) -> list[Row]:
-    """For each claim, the row nearest to the talk's scale among those that decide it, if any do."""
+    """For each claim, the row nearest to the talk's scale: among those that found an effect, or
+    else among the fair tests. So a null result never outranks a test in the talk's own model."""
 
-    def rank(row: Row) -> tuple[bool, int]:
+    def rank(row: Row) -> tuple[bool, bool, int]:
         scale: int = list(Scale).index(row["scale"]) if pd.notna(row["scale"]) else len(Scale)
-        return row["verdict"] in ("inconclusive", "not run"), scale
+        is_found = row["verdict"] in ("supported", "contradicted")
+        return not is_found, row["verdict"] == "no verdict", scale
 
-    groups = claims.groupby("claim", sort=False)
+    groups = claims.groupby("statement", sort=False)
     return [min(rows.to_dict("records"), key=rank) for _, rows in groups]
 
 
+def _tested_on(row: Row) -> str:
+    seeds: str = "" if pd.isna(row["seeds"]) else f", {counted(row['seeds'], 'seed')}"
+    return f"{row['tested_on']}{seeds}"
+
+
 def _estimate(row: Row) -> Estimate:
-    return Estimate(row["effect"], row["low"], row["high"], row["n"])
+    return Estimate(row["effect"], row["low"], row["high"], row["items"])
 
 
 def _where(row: Row) -> str:

@@ -192,7 +192,13 @@ class ViewsRun(ModelRun):
     def figures(cls, run: Run) -> Iterator[Figure]:
         is_uneven = bool(_smallest_views(run))
         counts = tally(run, *cls.grouped_by, *(["index"] if is_uneven else []))
-        yield from accuracies(cls.test_sets(run, counts))
+        test_sets, unanswered = cls.test_sets(run, counts), unanswered_views(run)
+        for (experiment, name), part in list(test_sets.items()) if unanswered else ():
+            if shares := [unanswered[v] for v in {row.view for row in part} if v in unanswered]:
+                del test_sets[experiment, name]
+                if name.rpartition(": ")[2] in VIEWS:
+                    yield Figure(experiment, name, sum(part.values()), "unanswered", shares[0])
+        yield from accuracies(test_sets)
         yield from super().figures(run)
 
     @classmethod
@@ -207,6 +213,30 @@ class ViewsRun(ModelRun):
         # A bare view or operation is always FERMAT's.
         prefix = f"{problems_of(run.manifest)}: " if run.experiment == ON_OTHERS else ""
         return {(run.experiment, prefix + name): part for name, part in parts.items()}
+
+
+def unanswered_views(run: Run) -> dict[str, float]:
+    """The views in which most outputs are cut off or faults, each with the percentage of those.
+
+    Accuracy there measures the token limit or the server, so no such view is judged. A limit is
+    fair if the model was trained to it, or if it is the talk's and the model is no chat model.
+    """
+    is_chat = any(
+        sitting.get("chat_template") or sitting.get("engine") == "endpoint"
+        for sitting in run.manifest.get("provenance", ())
+    )
+    if "training" in run.settings or (
+        run.settings.get("max_tokens") == TALK_TOKENS and not is_chat
+    ):
+        return {}
+    asked, lost = Counter[str](), Counter[str]()
+    for part in run.parts():
+        for row, n in Counter(
+            part.records(["view", "truncated", "fault", "correct_strict"])
+        ).items():
+            asked[row.view] += n
+            lost[row.view] += n * bool((row.truncated or row.fault) and not row.correct_strict)
+    return {view: 100 * lost[view] / n for view, n in asked.items() if lost[view] > n / 2}
 
 
 def _smallest_views(run: Run) -> set[str]:
@@ -333,6 +363,7 @@ def _row_scorer(problems: str) -> Callable[[Row, Item], Row]:
         row
         | {"output": whole_characters(row["output"])}
         | verdicts(item, row["output"], bool(row["truncated"]))
+        | ({"kind": "fault"} if row.get("fault") else {})
         | (
             {"flags": flags(item, originals()[item.id])}
             if problems == Fermat.name

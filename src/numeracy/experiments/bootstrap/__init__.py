@@ -132,11 +132,22 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
     yield TalkExample(writer(selection), selection.base_url, size.samples, size.reply_tokens)
 
 
-def _effects_of_all_kinds(plan: Plan) -> Iterator[Effect]:
-    """The paper's model has seven billion weights, so no run here is at its scale."""
+def _effects_in_testbed(plan: Plan, baseline: str) -> Iterator[Effect]:
     for comparison in _in_testbed(plan.selection):
         tested_on = f"{model_title(comparison.model)} on FERMAT"
-        yield from comparison.effect(plan, "all", "correct_strict", tested_on, problems=Fermat.name)
+        yield from replace(comparison, baseline=baseline).effect(
+            plan, "all", "correct_strict", tested_on, problems=Fermat.name
+        )
+
+
+def _effects_when_added(plan: Plan) -> Iterator[Effect]:
+    note = "This is the paper's contrast, so the arm also trains for longer than its baseline."
+    return (found._replace(note=note) for found in _effects_in_testbed(plan, ORIGINAL))
+
+
+def _effects_at_equal_size(plan: Plan) -> Iterator[Effect]:
+    """The paper's model has seven billion weights, so no run here is at its scale."""
+    yield from _effects_in_testbed(plan, REPEATED)
     for curriculum, comparison in _students(plan.selection):
         tested_on = f"{model_title(comparison.model)} on {TITLES[curriculum.name]}"
         for found in comparison.effect(
@@ -155,11 +166,21 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "bootstrapping",
-            "Training on reworded and reversed questions helps",
+            "adding bootstrapped questions",
+            "Adding reworded and reversed questions helps",
+            "accuracy with all four kinds of new question added, compared with the originals alone",
+            1,
+            _effects_when_added,
+            "bootstrap",
+        ),
+        Claim(
+            "bootstrapping",
+            "bootstrapping at equal size",
+            "Reworded and reversed questions help more than as many original ones",
             "accuracy with all four kinds of new question, compared with as many original ones",
             1,
-            _effects_of_all_kinds,
+            _effects_at_equal_size,
             "bootstrap",
-        )
+        ),
     ],
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from numeracy.analysis.claims import Claim, Comparison, Effect, Scale, rows_of, with_and_without
+from numeracy.analysis.claims import Claim, Comparison, Effect, Scale, rows_of
 from numeracy.experiments.experiment import Experiment
 from numeracy.experiments.pretraining.checks import ChanceCheck, SplitsCheck
 from numeracy.experiments.pretraining.specs import MASKED, OnTask, Retrieval, TaskRun, Unextended
@@ -16,6 +16,7 @@ from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import RunSpec
 from numeracy.runs.trained import Trained
 from numeracy.training.recipe import Recipe
+from numeracy.wording import counted
 
 NONE, BOTH = "none", "both"
 ARMS = (NONE, *LOSSES)
@@ -155,11 +156,11 @@ def transfers(selection: Selection) -> Iterator[Comparison]:
             yield Comparison(WORDS, arms)
 
 
-def _downstream(selection: Selection) -> Iterator[tuple[str, Comparison]]:
+def _downstream(selection: Selection) -> Iterator[tuple[Pipeline, Comparison]]:
     for pipeline in SIZES[selection.profile].pipelines:
         if not pipeline.is_demonstration and (seeds := pipeline.by_seed(selection)):
             arms = {arm: [each.on_task(arm) for each in seeds] for arm in _arms(selection)}
-            yield pipeline.data.task, Comparison(NONE, arms, corrected_for=len(ARMS) - 1)
+            yield pipeline, Comparison(NONE, arms, corrected_for=len(ARMS) - 1)
 
 
 def comparisons(selection: Selection) -> list[Comparison]:
@@ -180,31 +181,25 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
 
 
 def _effects_downstream(plan: Plan) -> Iterator[Effect]:
-    from numeracy.analysis.talk import reported
-
-    gains = dict(reported("pretraining").to_numpy())
-    for task, comparison in _downstream(plan.selection):
+    for pipeline, comparison in _downstream(plan.selection):
+        task, steps = pipeline.data.task, pipeline.pretrained(BOTH).recipe.steps
         tested_on = f"{model_title(comparison.model)} on {TASKS[task].title}"
         for found in comparison.effect(plan, BOTH, _DECIDING[task], tested_on):
-            yield found._replace(reported=gains.get(TASKS[task].title))
+            note = f"The pretraining took only {counted(steps, 'step')}."
+            yield found._replace(note=note) if found.scale is Scale.SHORT else found
 
 
 def _effects_out_of_domain(plan: Plan) -> Iterator[Effect]:
     """The gain on all pairs' items together. A passage is one unit, whatever the source."""
-    from numeracy.analysis.estimates import changes, estimate_of
-
     for comparison in transfers(plan.selection):
         if all(map(plan.run, specs := list(comparison.specs))):
-            rows, model = rows_of(plan, specs, "index", "place", "em"), comparison.model
+            rows = rows_of(plan, specs, "index", "place", "em")
             passage = rows["problems"] + " " + rows["index"].astype(str)
             pooled = rows[["method", "seed", "place", "em"]].assign(
                 index=passage, test_set=rows["trained_on"]
             )
-            (found,) = changes(pooled, WORDS, measure="em").to_dict("records")
-            scale = Scale.of_training(model, plan.selection.profile)
-            tested_on = f"{model_title(model)} on other sets' masked numbers"
-            parts = with_and_without(pooled, "em", WORDS, found["value"])
-            yield Effect(estimate_of(found), scale, model, tested_on, found["seeds"], parts=parts)
+            tested_on = f"{model_title(comparison.model)} on other sets' masked numbers"
+            yield from comparison.effect_in(pooled, plan, "em", tested_on)
 
 
 EXPERIMENT = Experiment(
@@ -228,6 +223,7 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "pretraining",
+            "arithmetic-based pretraining",
             "Pretraining to fill in missing numbers helps on later tasks",
             "a task's score after that pretraining, compared with none",
             1,
@@ -236,6 +232,7 @@ EXPERIMENT = Experiment(
         ),
         Claim(
             "transfer",
+            "the transfer of pretraining",
             "Filling in numbers carries over to other kinds of text",
             "how often other sets' missing numbers are filled, compared with pretraining on words",
             1,
