@@ -59,8 +59,8 @@ numeracy.say("The method is called {name}.", name=written["mine"].name)
 # ## Check it in a second
 #
 # Does it keep close numbers close? That [proves nothing about
-# training](findings.ipynb#random-embeddings-order-numbers-too), but it shows that the function
-# runs.
+# training](findings.ipynb#random-embeddings-also-keep-close-numbers-close), but it shows that the
+# function runs.
 
 # %% tags=["by-hand"]
 import numpy as np
