@@ -53,15 +53,46 @@ ours["state"] = is_reduced.map({False: "measured in full", True: "measured in a 
 cell = ["experiment", "model", "method", "test_set"]
 fullest = ours.loc[is_reduced.sort_values().index].drop_duplicates(cell)
 cells = talk.merge(fullest[[*cell, "state"]], how="left", on=cell)
-cells = pd.concat([cells, cells.assign(table="all")]).fillna({"state": "not run"})
+cells = cells.fillna({"state": "not run"})
+counted = pd.concat([cells, cells.assign(table="all")])
+counted = pd.concat([counted.assign(state="reported"), counted])
 states = ["reported", "measured in full", "measured in a reduced run", "not run"]
-cells = pd.concat([cells.assign(state="reported"), cells])
-cells["state"] = pd.Categorical(cells["state"], states)
+counted["state"] = pd.Categorical(counted["state"], states)
 numeracy.show(
-    cells.groupby(["table", "state"], sort=False, observed=True).size(),
+    counted.groupby(["table", "state"], sort=False, observed=True).size(),
     "The talk's reported cells, and how many of them are measured here with the same model. "
     "An empty cell means zero.",
 )
+
+# %% [markdown]
+# ## Each table and model
+#
+# A command in the last column computes a model's missing cells, and shows them in this book beside
+# ours. Those with the `paper` profile take many hours of a GPU. Add `--dry-run` to see how many.
+
+# %%
+commands = {
+    "zero_shot": "numeracy book --rerun --only fermat_zero_shot",
+    "fine_tuned": "numeracy book --profile paper --rerun --only fine_tuning",
+    "aggregation": "numeracy book --profile paper --rerun --only digit_aggregation",
+}
+
+
+def about(own):
+    """One model's cells of one table: their state, and for missing ones the cause and remedy."""
+    counts, (experiment, name) = own["state"].value_counts(), own[["experiment", "model"]].iloc[0]
+    is_missing = "not run" in counts
+    return pd.Series(
+        {
+            "cells": ", ".join(f"{count} {state}" for state, count in counts.items()),
+            "why not": runs.why_not(name) if is_missing else "",
+            "command": f"{commands[experiment]} --model {name}" if is_missing else "",
+        }
+    )
+
+
+by_model = cells.groupby(["table", "model"], sort=False)[["experiment", "model", "state"]]
+numeracy.show(by_model.apply(about), "Each of the talk's tables, model by model.", store=runs)
 
 # %% [markdown]
 # ## Where to find each

@@ -46,9 +46,9 @@ runs.show_widget("playground")
 # ## One problem in all its views
 #
 # These are the recorded outputs behind [The same test on new problems](your_model.ipynb), with each
-# model's token limit there, and the [strict scorer's](../docs/scoring.md) verdicts. The problems
-# are our model-written ones. FERMAT's are not shown, since its authors keep its questions apart
-# from its answers.
+# model's token limit there, and those of a [fine-tuned](fine_tuning.ipynb) T5 base. The verdicts
+# are the [strict scorer's](../docs/scoring.md). The problems are our model-written ones. FERMAT's
+# are not shown, since its authors keep its questions apart from its answers.
 
 # %%
 runs.show_widget("explorer")

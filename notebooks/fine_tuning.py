@@ -17,9 +17,10 @@
 # # Does training teach arithmetic, or the numbers?
 #
 # The talk fine-tunes five models on 200,000 word problems, and finds that they do best on numbers
-# that they met in training. We test that on FLAN-T5 small, FLAN-T5 base and BART base, with a small
-# share of the talk's training, and on a **miniature**: a T5 of under half a million weights that
-# starts from nothing. A **large miniature** has seven million weights, and was trained on a GPU.
+# that they met in training. We test that on FLAN-T5 small, FLAN-T5 base, T5 base and BART base,
+# with a small share of the talk's training, and on a **miniature**: a T5 of under half a million
+# weights that starts from nothing. A **large miniature** has seven million weights, and was trained
+# on a GPU.
 
 # %% tags=["parameters", "remove-cell"]
 profile = "cpu"  # smoke, cpu, gpu or paper
@@ -80,8 +81,7 @@ runs
 #
 # Two processor cores cannot repeat the talk's fine-tuning, which shows a model up to six million
 # examples over 30 epochs. A pretrained model here sees about a hundredth of that, or less, by [a
-# recipe of ours](#how-the-pretrained-models-were-trained). Most of it goes into a **trunk**: a
-# first stretch of training that all of the model's runs share. So a measured row shows what such a
+# recipe of ours](#how-the-pretrained-models-were-trained). So a measured row shows what such a
 # model can learn, and cannot be compared with a reported one. It is one training, and its intervals
 # cover only the choice of problems.
 #
@@ -91,8 +91,8 @@ runs
 # the talk reports. That is a coincidence: our figures are counted from the model's stored answers,
 # and differ from the talk's on nearly every other view.
 #
-# Our rows do not show whether a larger model is better. FLAN base is slow on a processor, so the
-# recipe gives it under half as many examples as FLAN small and BART base. We recorded it on a GPU,
+# Our rows do not show whether a larger model is better. FLAN base and T5 base are slow on a CPU, so
+# they get under half as many examples as FLAN small and BART base. We recorded FLAN base on a GPU,
 # with no change to that recipe. Only the [large miniature](#what-does-the-large-miniature-learn)
 # had the talk's long numbers and all 30 epochs.
 
@@ -107,12 +107,11 @@ by_operation = numeracy.accuracy(common, by="operation", measure="correct_fermat
 numeracy.show(by_operation, "Accuracy by operation, over all views.", beside=talk, store=runs)
 
 # %% [markdown]
-# The talk's other models are not run, since they need hours of a GPU. The first command trains T5
-# base for a few epochs, and the second gives FLAN large the talk's whole recipe. Each adds its rows
-# to these tables. NT5 is trained like FLAN large, if the model hub serves it to you.
+# FLAN large is not run, since even our recipe takes it many hours of a CPU. This command gives it
+# the talk's whole recipe on a GPU, and adds its rows to these tables. NT5 is trained in the same
+# way, if the model hub serves it to you.
 #
 # ```sh
-# numeracy book --profile gpu --rerun --only fine_tuning --model google-t5/t5-base
 # numeracy book --profile paper --rerun --only fine_tuning --model google/flan-t5-large
 # ```
 #
@@ -296,10 +295,11 @@ numeracy.show(
 # %% [markdown]
 # ### How the pretrained models were trained
 #
-# The `cpu` profile uses [our fast recipe](../docs/training.md#the-fast-recipe), in two parts. Each
-# model first trains one trunk. Short **branches** then go on from it, one for each seed and
-# [number method](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). This chapter tests
-# the first branch that has digit tokens alone. The `paper` profile has none of these departures.
+# The `cpu` profile uses [our fast recipe](../docs/training.md#the-fast-recipe). T5 base takes it in
+# one piece. Each other model first trains a **trunk**, which all of its runs share. Short
+# **branches** then go on from it, one for each seed and [number
+# method](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). This chapter tests the first
+# branch that has digit tokens alone. The `paper` profile has none of these departures.
 #
 # | | The talk | Here |
 # |---|---|---|
@@ -336,7 +336,7 @@ numeracy.show(
 numeracy.plot(
     curves[curves["model"].isin(trainings.index)].drop_duplicates(["model", "measure", "step"]),
     x="step",
-    caption="The pretrained models' measured learning curves, through the trunk and then the first "
+    caption="The pretrained models' measured learning curves, through any trunk and its first "
     "branch. The development examples are always word problems.",
     colour="model",
     panels="measure",

@@ -216,6 +216,8 @@ def test_every_reported_cell_is_in_its_place_and_is_counted(book):
     counts = [int(row["value"]) for row in downloads(book, "coverage") if row["row"] == "All"]
     assert counts[0] == sum(counts[1:]) == 499
     assert counts[1] == 4 * (19 + 9)  # four models, in every view and operation
+    by_model = [row for row in downloads(book, "coverage") if row["column"].lower() == "cells"]
+    assert sum(int(row["text"].split()[0]) for row in by_model) == 499
 
 
 def test_the_explorer_works_by_keyboard_and_keeps_outputs_text(book, page):

@@ -6,11 +6,14 @@ import shutil
 from dataclasses import fields, is_dataclass, replace
 
 import pytest
+import transformers
 
+import numeracy
 from numeracy.bootstrap.curricula import Curriculum
 from numeracy.experiments import EXPERIMENTS
-from numeracy.models.catalogue import BART_BASE, FLAN_SMALL
+from numeracy.models.catalogue import BART_BASE, FLAN_SMALL, OPTIONAL, TALK_MODELS
 from numeracy.pretraining.inputs import TaskData
+from numeracy.runs.evaluation import ZeroShot
 from numeracy.runs.plan import Selection
 from numeracy.runs.store import Store
 from numeracy.runs.trained import TrainedEvaluation, TrainedRun
@@ -26,7 +29,7 @@ OWN = [
 BRANCHES = [
     spec
     for spec in plan_of(["fine_tuned", "aggregation"], Selection(), None).specs
-    if isinstance(spec, TrainedRun) and spec.trained.recipe.fast
+    if isinstance(spec, TrainedRun) and spec.trained.after
 ]
 
 
@@ -128,3 +131,36 @@ def test_digits_takes_over_the_fine_tuned_runs_answers_if_it_has_the_same_weight
     shutil.rmtree(digits.trained.folder)
     monkeypatch.setattr("numeracy.environment.now", lambda: "2099-01-01T00:00:00+00:00")
     assert source(later.ensure(digits)) is None
+
+
+def stand_in(name, shrunk):
+    """A folder of that name with small random weights of its kind, saved in shards."""
+    if name == TALK_MODELS["Bhaskara"]:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(shrunk("distilbert/distilgpt2"))
+        sizes = {"hidden_size": 16, "num_heads": 2, "num_layers": 2}
+        config = transformers.GPTNeoConfig(**sizes, attention_types=[[["global", "local"], 1]])
+        model = transformers.GPTNeoForCausalLM(config)
+    else:
+        like = shrunk("google-t5/t5-small" if name == TALK_MODELS["NT5"] else FLAN_SMALL, 2000)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(like)
+        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(like)
+    model.save_pretrained(name, max_shard_size="50KB")
+    tokenizer.save_pretrained(name)
+
+
+@pytest.mark.parametrize(
+    ("table", "profile", "name"),
+    [*(("zero_shot", "cpu", name) for name in OPTIONAL), ("fine_tuned", "paper", OPTIONAL[-1])],
+)
+def test_a_model_that_the_hub_did_not_serve_would_fill_its_cells(
+    table, profile, name, data, shrunk, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    stand_in(name, shrunk)
+    spec = plan_of([table], Selection(profile, name), None).specs[0]
+    spec = spec if isinstance(spec, ZeroShot) else smaller(spec, name)
+    Store(tmp_path / "runs").ensure(replace(spec, limits=dict.fromkeys(spec.limits, 9)), profile)
+    cell = ["model", "method", "test_set"]
+    talk = numeracy.reported(table).query("model == @name")[cell]
+    assert len(talk.merge(numeracy.results(tmp_path / "runs")[cell].drop_duplicates())) == 19 + 9

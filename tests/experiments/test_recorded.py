@@ -18,7 +18,14 @@ from numeracy.digits.methods import METHODS
 from numeracy.experiments import EXPERIMENTS, bootstrap, knn, testbed, zero_shot
 from numeracy.experiments.place_variants import VARIANTS
 from numeracy.experiments.pretraining.checks import SplitsCheck
-from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_SMALL, SMOL_360M, model_title
+from numeracy.models.catalogue import (
+    BART_BASE,
+    FLAN_BASE,
+    FLAN_SMALL,
+    SMOL_360M,
+    T5_BASE,
+    model_title,
+)
 from numeracy.numbers.equations import operands
 from numeracy.render import verdicts
 from numeracy.runs.branch import Branch
@@ -119,14 +126,15 @@ def test_the_readmes_figures_are_the_recorded_ones(root, plan):
         assert f"| {model_title(model)} | {' | '.join(cells)} |" in readme
 
 
-def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, plan):
+def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_training(root, plan):
     readme, specs = (root / "README.md").read_text(encoding="utf-8"), pretrained(plan)
-    assert {spec.model for spec in specs} == {FLAN_SMALL, FLAN_BASE, BART_BASE}
+    assert {spec.model for spec in specs} == {FLAN_SMALL, FLAN_BASE, BART_BASE, T5_BASE}
     for spec in specs:
-        manifest, recipe = plan.run(spec).manifest, spec.trained.after.recipe
+        manifest, recipe = plan.run(spec).manifest, spec.trained.first.recipe
+        first = manifest.get("trunk", manifest["training"])
         assert manifest["items"] == 18 * 1111 + 611
-        assert manifest["trunk"]["settings"].items() >= recipe.settings.items()
-        assert manifest["trunk"]["last_step"] == recipe.steps
+        assert first["settings"].items() >= recipe.settings.items()
+        assert first["last_step"] == recipe.steps
         original = Scores(plan.run(spec)).by_view("fermat")["Original"]
         assert f"measures {original} on" in readme
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from numeracy.data.views import VIEWS
 from numeracy.digits.weights import PLACE_WEIGHTS, odometer_weights
-from numeracy.experiments import knn, problems
+from numeracy.experiments import fine_tuned, knn, problems
 from numeracy.experiments.experiment import Experiment
 from numeracy.fermat.verdicts import KINDS
 from numeracy.models.catalogue import model_title
-from numeracy.runs.evaluation import ZeroShot, items_behind
+from numeracy.runs.evaluation import ViewsRun, items_behind
 from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import RunSpec
 
@@ -17,13 +17,17 @@ from numeracy.runs.spec import RunSpec
 _MOST_DIGITS = 5
 
 
-def _answers(selection: Selection) -> list[ZeroShot]:
-    """The runs on the built-in set. FERMAT's authors keep its questions apart from its answers."""
-    return [problems.at_defaults(selection, m, "builtin") for m in problems.models(selection)]
+def _answers(selection: Selection) -> dict[str, ViewsRun]:
+    """The runs on the built-in set, by title. FERMAT's authors keep its questions apart from its
+    answers."""
+    untrained = (problems.at_defaults(selection, m, "builtin") for m in problems.models(selection))
+    return {f"{model_title(spec.model)}, zero-shot": spec for spec in untrained} | {
+        f"{model_title(spec.model)}, fine-tuned": spec for spec in fine_tuned.on_builtin(selection)
+    }
 
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
-    yield from _answers(selection)
+    yield from _answers(selection).values()
     yield from map(knn.Geometry, knn.models(selection))
 
 
@@ -31,9 +35,9 @@ def _explorer(plan: Plan) -> dict[str, Any] | None:
     """Each problem in each view, and what each model wrote for it."""
     asked: dict[int | str, dict[str, list[str]]] = {}
     written: dict[str, dict[str, list[list[str]]]] = {}
-    for spec in _answers(plan.selection):
+    for title, spec in _answers(plan.selection).items():
         if run := plan.run(spec):
-            table, outputs = spec.table(run), written.setdefault(model_title(spec.model), {})
+            table, outputs = spec.table(run), written.setdefault(title, {})
             items = items_behind(run, run.rows())
             for item, output, kind in zip(items, table["output"], table["kind"], strict=True):
                 asked.setdefault(item.id, {})[item.view] = [item.question, item.gold]

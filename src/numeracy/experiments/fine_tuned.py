@@ -183,6 +183,11 @@ def from_one_trunk(model: str, sums: int, stories: int, seeds: Sequence[int]) ->
     return Setup(recipe, EVERYTHING, seeds, likelihood=False, trunk=trunk)
 
 
+def from_the_first_step(model: str) -> Setup:
+    """The fast recipe as it is, with no trunk. Its one seed fills a row of the talk's tables."""
+    return Setup(fast_recipe(model), EVERYTHING, SEEDS[:1], likelihood=False)
+
+
 def in_a_night(model: str) -> Setup:
     """The talk's data for a few epochs. The rates are usual for so short a run, not tuned."""
     recipe = Recipe(
@@ -201,7 +206,7 @@ class Size(NamedTuple):
     others: Sequence[Setup]
 
 
-# The cpu profile's pretrained models, from the largest.
+# The cpu profile's pretrained models that have number methods, from the largest.
 BRANCHED = (
     from_one_trunk(FLAN_BASE, sums=19_200, stories=6400, seeds=SEEDS[:2]),
     from_one_trunk(BART_BASE, sums=48_000, stories=19_200, seeds=SEEDS[:2]),
@@ -230,7 +235,10 @@ SIZES = {
         ],
     ),
     # One seed is tested on all views. The aggregation tests every seed on its own ten.
-    "cpu": Size(_MINIATURE, [replace(setup, seeds=SEEDS[:1]) for setup in BRANCHED]),
+    "cpu": Size(
+        _MINIATURE,
+        [*(replace(setup, seeds=SEEDS[:1]) for setup in BRANCHED), from_the_first_step(T5_BASE)],
+    ),
     "gpu": Size(_LARGE_MINIATURE, list(map(in_a_night, BASE_MODELS))),
     "paper": Size(
         _MINIATURE,
@@ -249,6 +257,14 @@ def _with_held_out(miniature: Setup, selection: Selection) -> Iterator[RunSpec]:
         yield from (run, HeldOut(run.trained, BASE))
 
 
+def on_builtin(selection: Selection) -> Iterator[TrainedEvaluation]:
+    """The first seed of each fast training that has no trunk, on the built-in problems. Unlike
+    FERMAT's, these can be shown with the model's answers."""
+    for setup in SIZES[selection.profile].others:
+        for run in setup.runs(selection)[:1] if setup.recipe.fast and not setup.trunk else ():
+            yield TrainedEvaluation(run.trained, BASE, run.limits, "builtin")
+
+
 def plan(selection: Selection) -> Iterator[RunSpec]:
     size = SIZES[selection.profile]
     yield from _with_held_out(size.miniature, selection)
@@ -257,6 +273,7 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
             yield run
             if not setup.recipe.is_miniature:  # to show what fine-tuning changed
                 yield zero_shot.headline(selection, run.model)
+    yield from on_builtin(selection)
 
 
 def scale_of(model: str, profile: str) -> Scale:
