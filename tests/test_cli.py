@@ -98,7 +98,7 @@ def test_rescore_restores_verdicts_without_a_model(evaluated, run, tmp_path):
         ("evaluate --model m --limit 0", "1 or more"),
         ("evaluate --model m --prompt cot", "none, flan"),
         ("evaluate --model m --precision float16", "float32, int8"),
-        ("evaluate --model m --max-tokens 99999", "4096"),
+        ("evaluate --model m --max-tokens 99999", "32768"),
         ("book --profile huge", "smoke, cpu, gpu, paper"),
         ("results --store nowhere", "not a folder of runs"),
         ("audit", "NUMERACY_DATA"),

@@ -113,7 +113,7 @@ def evaluate(
     options = ModelOptions(name, max_tokens, precision, method, tokenizer, base_url, concurrency)
 
     def spec_on(chosen: "ProblemSet") -> "RunSpec":
-        return options.spec(model, TestSet(chosen, limits), prompting, batch_size)
+        return options.spec(model, TestSet(chosen, limits), prompting, batch_size, store)
 
     try:
         run = store.ensure(spec_on(open_set("fermat" if problems is None else problems, seed)))

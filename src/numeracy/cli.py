@@ -49,6 +49,8 @@ ReportOption = Annotated[
 _PROMPTS = "none, flan, qa, t0, nt5, or your own text with {question}"
 SystemOption = Annotated[str | None, typer.Option(help="A system message.")]
 ShotsOption = Annotated[int, typer.Option(help="Solved examples before each question.")]
+_KEYS = "Its key is NUMERACY_API_KEY; OpenAI's is OPENAI_API_KEY."
+BaseUrlOption = Annotated[str | None, typer.Option(help=f"An OpenAI-compatible endpoint. {_KEYS}")]
 # --views takes several words, which typer leaves over.
 with_views = app.command(context_settings={"allow_extra_args": True})
 
@@ -80,9 +82,7 @@ def evaluate(
     ] = None,
     system: SystemOption = None,
     shots: ShotsOption = 0,
-    base_url: Annotated[
-        str | None, typer.Option(help="An OpenAI-compatible endpoint. Its key is OPENAI_API_KEY.")
-    ] = None,
+    base_url: BaseUrlOption = None,
     concurrency: Annotated[
         int | None, typer.Option(help="Requests to the endpoint at a time.  [default: 8]")
     ] = None,
@@ -179,12 +179,19 @@ def views(
     system: SystemOption = None,
     shots: ShotsOption = 0,
     max_tokens: Annotated[int | None, typer.Option(help="For --batch.  [default: 512]")] = None,
+    no_temperature: Annotated[
+        bool, typer.Option("--no-temperature", help="For --batch, if the model refuses one of 0.")
+    ] = False,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
     from numeracy.fermat.export import FIELDS, ViewsExport, as_row
 
-    if batch is None and (shots or (prompt, system, max_tokens) != (None, None, None)):
-        raise NumeracyError("--prompt, --system, --shots and --max-tokens are for --batch.")
+    if batch is None and (
+        shots or no_temperature or (prompt, system, max_tokens) != (None, None, None)
+    ):
+        raise NumeracyError(
+            "--prompt, --system, --shots, --max-tokens and --no-temperature are for --batch."
+        )
     export = ViewsExport.of(problems, seed, _views(context, views), limit)
     if batch is None:
         write_lines(out, map(as_row, export.items()), FIELDS, problems)
@@ -192,7 +199,8 @@ def views(
         from numeracy.fermat.batch import REQUEST_FIELDS, requests
         from numeracy.runs.prompting import Prompting
 
-        asked = requests(export, batch, Prompting(prompt, system, shots), max_tokens)
+        prompting = Prompting(prompt, system, shots)
+        asked = requests(export, batch, prompting, max_tokens, greedy=not no_temperature)
         write_lines(out, asked, REQUEST_FIELDS, problems)
     print(export.summary(out))
 
@@ -321,9 +329,7 @@ def bootstrap(
         str | None,
         typer.Option(help=f"A hub name or folder, or the endpoint's model.  [default: {WRITER}]"),
     ] = None,
-    base_url: Annotated[
-        str | None, typer.Option(help="An OpenAI-compatible endpoint. Its key is OPENAI_API_KEY.")
-    ] = None,
+    base_url: BaseUrlOption = None,
     samples: Annotated[int, typer.Option(help="Solutions or rephrasings for each problem.")] = 4,
     max_tokens: Annotated[int, typer.Option(help="The limit on a reply's length.")] = 512,
     limit: Annotated[int | None, typer.Option(help="Use only the first problems.")] = None,

@@ -9,9 +9,11 @@ from numeracy import NumeracyError
 from numeracy.bootstrap.candidates import Bootstrapper, bootstrap
 from numeracy.bootstrap.kinds import Generation
 from numeracy.bootstrap.originals import Original
-from numeracy.bootstrap.writers import LocalWriter, Replies, Reply
+from numeracy.bootstrap.writers import LocalWriter
 from numeracy.data.problems import Problem
 from numeracy.models.catalogue import SMOL
+from numeracy.models.completions import Reply
+from numeracy.models.replies import Replies
 from numeracy.models.sampling import Sampler, drawn
 from numeracy.numbers.equations import parse
 
@@ -40,7 +42,7 @@ def scripted(monkeypatch, tmp_path):
                 status, body = step
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
+            self.send_header("Retry-After", "0")
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
@@ -52,7 +54,7 @@ def scripted(monkeypatch, tmp_path):
         assert calls == [f"Bearer {KEY}"] * len(steps)
         return summary, list(map(json.loads, out.read_text().splitlines()))
 
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("NUMERACY_API_KEY", KEY)
     (tmp_path / "p.csv").write_text(f'question,equation\n"{QUESTION}",3+8\n')
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -102,11 +104,30 @@ def reply(**message):
     return 200, {"choices": [{"message": message, "finish_reason": "stop"}]}
 
 
-def test_a_reply_of_no_use_is_asked_for_again_and_the_others_are_announced(scripted, capsys):
-    useless = ["", reply(refusal="No."), reply(content=7), (200, {"choices": [{}]}), "1" * 100_001]
-    assert len(scripted(["It is 11.", *useless], "answer", 6)[1]) == 1
-    assert len(scripted([f"{word} 11" for word in "abcde"], "answer", 6)[1]) == 6
-    assert "Reused 1 stored replies" in capsys.readouterr().err
+def test_a_fault_is_counted_and_kept_and_a_failure_is_asked_again(scripted, capsys):
+    aborted = 200, {"choices": [{"message": {"content": "So 11"}, "finish_reason": "abort"}]}
+    steps = [aborted, "It is 11.", reply(content=None), reply(refusal="No."), 400, "2"]
+    summary, (row,) = scripted(steps, "answer", 4)
+    assert row["response"].startswith("It is 11.")
+    for fault in ("empty", "refused by the model", "rejected by the server"):
+        assert f"1: no reply: {fault}" in summary
+    assert len(scripted(["11 figs"], "answer", 4)[1]) == 2
+    assert "Reused 3 stored replies" in capsys.readouterr().err
+
+
+def test_an_earlier_releases_replies_are_reused(scripted, tmp_path):
+    scripted(["It is 11."], "answer", 1)
+    file = tmp_path / "o.jsonl.replies"
+    (key,) = json.loads(file.read_text())
+    file.write_text(json.dumps({key: ["11 figs", False]}) + "\n")
+    assert scripted([], "answer", 1)[1][0]["response"].startswith("11 figs")
+
+
+def test_another_writer_behind_the_name_is_refused(scripted):
+    first, second = ((200, reply(content="11")[1] | {"model": model}) for model in ("m-1", "m-2"))
+    scripted([first], "answer", 1)
+    with pytest.raises(NumeracyError, match="named m-1, and now m-2"):
+        scripted([second], "answer", 1)
 
 
 def test_a_newer_model_gets_the_options_that_it_takes_and_may_reply_in_parts(scripted):
@@ -180,7 +201,8 @@ def test_the_replies_for_many_problems_are_asked_for_together():
         def write(self, asks, max_tokens):
             calls.append(len(asks))
             rewordings = (prompt.rpartition("Text: ")[2].split("\n")[0] for prompt, _ in asks)
-            yield [Reply(f"Well, {text}" if len(calls) == 1 else "9", False) for text in rewordings]
+            texts = (f"Well, {text}" if len(calls) == 1 else "9" for text in rewordings)
+            yield {i: Reply(text, False) for i, text in enumerate(texts)}
 
     problems = [Problem("", n, f"Add {n} and {9 - n}.", parse(f"{n}+{9 - n}")) for n in (2, 3, 4)]
     bootstrapper = Bootstrapper(["rephrase"], Generation(Replies(Echo(), 0, 9, None), 2))

@@ -8,10 +8,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from numeracy import NumeracyError
 from numeracy.api import with_report
+from numeracy.cli import app
 from numeracy.data.spilling import SpillingDict, checksum_of_json
+from numeracy.data.tool_outputs import request_id
 from numeracy.data.views import VIEWS
 from numeracy.fermat.export import FIELDS, as_row
 from numeracy.fermat.sets import items_of, open_set
@@ -134,6 +137,38 @@ def test_a_batchs_outputs_are_scored_against_the_requests_that_views_wrote(score
             score(lines)
     with pytest.raises(NumeracyError, match="Every request"):
         score(rows[2:], seed=1)
+
+
+def test_a_batchs_replies_are_answers_faults_or_failures(score, capsys):
+    items = list(items_of(open_set("builtin"), {"Original": 6}))
+
+    def returned(item, ending, status=200, model="m-1"):
+        choice = {"message": {"content": item.gold}, "finish_reason": ending}
+        body = {"model": model, "choices": [choice]} if status == 200 else {"error": ending}
+        return {"custom_id": request_id(item), "response": {"status_code": status, "body": body}}
+
+    endings = ("stop", "content_filter", "The output limit was reached.", "abort", "No.", "Busy.")
+    rows = list(map(returned, items, endings, (200, 200, 400, 200, 400, 500)))
+    run = score([*rows, returned(items[5], "stop")])
+    found = {r["index"]: (r["correct_strict"], r.get("fault"), r["truncated"]) for r in run.rows()}
+    right, filtered, cut_off = (True, None, False), (False, "filtered", False), (False, None, True)
+    assert [found.get(item.id) for item in items] == [right, filtered, cut_off, None, None, right]
+    assert (run.manifest["failed"], run.manifest["served_model"]) == (2, "m-1")
+    assert "2 failed requests" in capsys.readouterr().err
+    with pytest.raises(NumeracyError, match="names m-2, not m-1"):
+        score([*rows, returned(items[5], "stop", model="m-2")])
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_REQUESTS", 3), ("MOST_BYTES", 1500)])
+def test_a_batch_may_lack_a_temperature_but_not_be_too_large(tmp_path, monkeypatch, limit, value):
+    monkeypatch.setattr(f"numeracy.fermat.batch.{limit}", value)
+    line = "views builtin --batch m --views Original --no-temperature --max-tokens 32768 --out"
+    command = [*line.split(), str(out := tmp_path / "asked"), "--limit"]
+    CliRunner().invoke(app, [*command, "3"], catch_exceptions=False)
+    with pytest.raises(NumeracyError, match="A batch holds at most"):
+        CliRunner().invoke(app, [*command, "9"], catch_exceptions=False)
+    bodies = [json.loads(request)["body"] for request in out.read_text().splitlines()]
+    assert [list(body) for body in bodies] == [["model", "messages", "max_completion_tokens"]] * 3
 
 
 def test_the_samples_of_another_harness_task_are_scored_once_each(score):

@@ -1,15 +1,10 @@
-"""Endpoints, loaded models and prompting. Every server here is one that the test itself starts."""
+"""Loaded models, prompting, and a real server, which the test itself starts."""
 
-import json
 import socket
 import subprocess
 import sys
-import threading
 import time
-from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import transformers
@@ -17,13 +12,9 @@ import transformers
 import numeracy
 from numeracy import NumeracyError
 from numeracy.data.views import Item
-from numeracy.fermat.sets import items_of, open_set
 from numeracy.models.catalogue import SMOL
 from numeracy.runs.prompting import MOST_SHOTS, Prompting
 from numeracy.runs.store import Run
-
-KEY = "a-made-up-key"
-GOLDS = {item.question: item.gold for item in items_of(open_set("builtin"), {"Original": 18})}
 
 
 @pytest.fixture
@@ -37,108 +28,6 @@ def evaluate(tmp_path):
 
 def outputs(result):
     return [row["output"] for row in Run.open(result.folder).rows()]
-
-
-def right(body):
-    said = GOLDS[body["messages"][-1]["content"].removeprefix("Q: ")]
-    return 200, {"choices": [{"message": {"content": said}, "finish_reason": "stop"}]}
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """Replies by its `rule`. It keeps the requests that it `paid` out, and its `busiest` count."""
-    state, lock = SimpleNamespace(rule=right, paid=[], busy=0, busiest=0), threading.Lock()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            with lock:
-                state.busy += 1
-                state.busiest = max(state.busiest, state.busy)
-            status, reply = state.rule(body)
-            with lock:
-                state.busy -= 1
-                state.paid += [body] * (status == 200)
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
-
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
-        threading.Thread(target=running.serve_forever, daemon=True).start()
-        state.url = f"http://127.0.0.1:{running.server_port}/v1"
-        yield state
-        running.shutdown()
-
-
-def test_requests_run_together_up_to_the_bound(evaluate, server):
-    meeting = threading.Barrier(3, timeout=60)
-
-    def rule(body):
-        meeting.wait()
-        return right(body)
-
-    server.rule = rule
-    assert evaluate("m", base_url=server.url, concurrency=3).accuracy() == 100
-    assert server.busiest == 3
-
-
-def test_a_failing_server_is_paid_once_for_each_question(evaluate, server, tmp_path):
-    tries, doomed = Counter(), list(GOLDS)[7]
-
-    def rule(body):
-        tries[question := body["messages"][-1]["content"]] += 1
-        if question == doomed or tries[question] == 1:
-            return 503 if question == doomed else 429, {"error": {"message": f"Not for {KEY}."}}
-        return right(body)
-
-    server.rule = rule
-    with pytest.raises(NumeracyError, match=r"503.*\[the key\]"):
-        evaluate("m", base_url=server.url)
-    assert server.paid
-    server.rule = right
-    for _ in range(2):
-        assert evaluate("m", base_url=server.url, concurrency=2).accuracy() == 100
-    assert len(server.paid) == len(GOLDS)
-    assert not any(KEY.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
-
-
-def test_one_bad_reply_is_one_wrong_item_and_sampling_is_told(evaluate, server):
-    bad = [
-        (400, {"error": {"message": "Refused.", "code": "content_filter"}}),
-        (200, {"choices": [{"message": {"content": "1 " * 60_000}}]}),
-        (200, {"choices": [{"message": None, "finish_reason": "length"}]}),
-    ]
-    replies = dict(zip(GOLDS, bad, strict=False))
-
-    def rule(body):
-        if refused := {"temperature", "max_tokens"} & body.keys():
-            return 400, {"error": {"message": f"Unsupported parameter: {min(refused)}"}}
-        return replies.get(body["messages"][-1]["content"]) or right(body)
-
-    server.rule = rule
-    result = evaluate("m", base_url=server.url)
-    assert result.accuracy() == pytest.approx(100 * 15 / 18)
-    assert "over 100,000 characters: 1 output" in str(result) and "were sampled" in str(result)
-
-
-def test_each_part_of_the_prompting_is_sent_and_names_the_run(evaluate, server):
-    ways = [
-        {},
-        {"prompt": "Q: {question}"},
-        {"system": "Be brief."},
-        {"system": "Be."},
-        {"shots": 2},
-    ]
-    assert len({evaluate("m", base_url=server.url, limit=1, **way).folder for way in ways}) == 5
-    result = evaluate("m", base_url=server.url, limit=1, **ways[1] | ways[2] | ways[4])
-    assert "endpoint+prompt-own+system+shots-2+tokens-512" in str(result)
-    system, *turns = server.paid[-1]["messages"]
-    assert system == {"role": "system", "content": "Be brief."}
-    assert [turn["role"][0] for turn in turns] == list("uauau")
-    assert all(turn["content"].startswith("Q: ") for turn in turns[::2])
 
 
 def test_a_function_gets_the_shots_as_text_and_other_braces_as_they_are(evaluate):
@@ -188,7 +77,7 @@ def test_a_loaded_model_answers_as_its_checkpoint_does_and_is_left_as_it_was(eva
 
 
 def test_a_real_server_answers_as_the_checkpoint_does(evaluate, checkpoint, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("NUMERACY_API_KEY", raising=False)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(sys.executable).parent / "transformers", "serve", checkpoint(SMOL).name]

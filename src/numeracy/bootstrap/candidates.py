@@ -11,12 +11,14 @@ from tqdm import tqdm
 
 from numeracy.bootstrap.kinds import KINDS, Candidate, Generation, words_of
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
-from numeracy.bootstrap.writers import Replies, open_writer
+from numeracy.bootstrap.writers import open_writer
 from numeracy.data.problems import Unusable
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.files import NothingToWrite, check_output, rows_with, write_lines
 from numeracy.models.catalogue import WRITER
 from numeracy.models.endpoint import check_url
+from numeracy.models.protocol import MOST_TOKENS
+from numeracy.models.replies import Replies
 
 T = TypeVar("T")
 FIELDS = ("type", "query", "original_question", "response", "answer", "generator", "id")
@@ -99,7 +101,7 @@ class Bootstrapper:
         return "\n".join(lines)
 
 
-_MOST_SAMPLES, _MOST_TOKENS = 100, 32_768
+_MOST_SAMPLES = 100
 
 
 def bootstrap(
@@ -120,7 +122,7 @@ def bootstrap(
         if kind not in KINDS:
             raise unknown("kind", kind, KINDS)
     check_count("The number of samples", samples, _MOST_SAMPLES)
-    check_count("The token limit", max_tokens, _MOST_TOKENS)
+    check_count("The token limit", max_tokens, MOST_TOKENS)
     if limit is not None:
         check_count("The limit", limit)
     if base_url:

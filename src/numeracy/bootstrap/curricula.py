@@ -20,11 +20,12 @@ from numeracy.bootstrap.candidates import Bootstrapper, prepared
 from numeracy.bootstrap.forms import Form, forms_of, original_of, probe
 from numeracy.bootstrap.kinds import KINDS, Generation
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
-from numeracy.bootstrap.writers import Replies, open_writer
+from numeracy.bootstrap.writers import open_writer
 from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
 from numeracy.data.templates import read_templates
 from numeracy.fermat import generator
 from numeracy.locations import cache_dir
+from numeracy.models.replies import Replies
 from numeracy.numbers.writing import plain
 from numeracy.scoring.markup import plain_text
 from numeracy.training.corpus import Texts, checksum_of

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from numeracy.bootstrap.masking import Masked, maskings
 from numeracy.bootstrap.originals import Original
 from numeracy.bootstrap.statements import split_question, statement
-from numeracy.bootstrap.writers import Replies, Reply
 from numeracy.data.records import whole_characters
+from numeracy.models.completions import Reply
+from numeracy.models.replies import Replies
 from numeracy.numbers.equations import leaves
 from numeracy.numbers.mentions import find_mentions
 from numeracy.numbers.reading import MOST_CHARACTERS
@@ -73,9 +74,8 @@ class Generation(NamedTuple):
 
 def _said(reply: Reply) -> Reply:
     """A reply without its thinking. One that is too long to read counts as cut off."""
-    if len(reply.text) > MOST_CHARACTERS:
-        return Reply("", cut_off=True)
-    return reply._replace(text=without_thinking(whole_characters(reply.text)))
+    text = without_thinking(whole_characters(reply.text))
+    return Reply("", cut_off=True) if len(text) > MOST_CHARACTERS else reply._replace(text=text)
 
 
 def _without_chat(text: str) -> str:
@@ -98,7 +98,7 @@ def rephrasings(original: Original, generation: Generation) -> Iterator[Candidat
     for reply in replies:
         own, goes_on, _ = reply.text.partition("\nText:")  # it may invent further examples
         query = _without_chat(own)
-        unfinished = _unfinished(Reply(query, reply.cut_off and not goes_on))
+        unfinished = _unfinished(Reply(query, reply.cut_off and not goes_on, reply.fault))
         if fault := unfinished or _rephrasing_fault(original, query):
             yield Candidate(query, generator=name, rejected=fault)
         else:
@@ -117,6 +117,8 @@ def _solved(
 
 
 def _unfinished(reply: Reply) -> str:
+    if reply.fault:
+        return f"no reply: {reply.fault}"
     return "the reply was cut off" if reply.cut_off else "" if reply.text.strip() else "no reply"
 
 

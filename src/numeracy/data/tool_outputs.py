@@ -10,11 +10,13 @@ from numeracy.data.records import Record, RecordFile
 from numeracy.data.tables import MOST_STREAMED, open_rows
 from numeracy.data.views import Item
 from numeracy.errors import NumeracyError
-from numeracy.models.endpoint import reply_of
+from numeracy.models.completions import Failure, reply_of
 
 COLUMNS = ("output", "id", "view")
 # The field in which a row has the `digest` of the item that it answers.
 HASH = "item hash"
+# The field in which a row of a batch has its whole `Reply`.
+REPLY = "batch reply"
 _SAMPLES = "samples_*.jsonl"
 
 
@@ -59,17 +61,20 @@ class _Outputs(RecordFile):
 
 
 def _of_batch(fields: dict[str, Any]) -> dict[str, Any]:
-    """A request that `failed` never reached the model, so it is no wrong answer."""
+    """A request that `failed` has no reply from the model, so it is no wrong answer."""
     if "body" in fields:
         raise NumeracyError("This is a request. Give the file that the batch returned.")
     if len(parts := str(fields["custom_id"]).rsplit("|", 2)) != 3:
         raise NumeracyError("The custom_id is not one that numeracy views --batch wrote.")
     row, response = dict(zip(("id", "view", HASH), parts, strict=True)), fields.get("response")
-    body = response.get("body") if isinstance(response, dict) else None
-    if not isinstance(body, dict) or "choices" not in body:
-        return row | {"output": "", "failed": True}
-    output, truncated = reply_of(body["choices"])
-    return row | {"output": output, "truncated": truncated}
+    if fields.get("error") or not isinstance(response, dict):
+        return row | {"output": "", "failed": str(fields.get("error"))}
+    try:
+        status = str(response.get("status_code", 200))
+        reply = reply_of(int(status) if status.isdecimal() else 0, response.get("body"))
+    except Failure as failure:
+        return row | {"output": "", "failed": str(failure)}
+    return row | {"output": reply.text, "truncated": reply.cut_off, REPLY: reply}
 
 
 def _of_harness(fields: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def filled(template: str, question: str) -> str:
 
 
 TALK_TOKENS = 16
-MOST_TOKENS = 4096
+MOST_TOKENS = 32_768
 # A chat model explains before it answers.
 CHAT_TOKENS = 512
 

@@ -18,6 +18,7 @@ from numeracy.runs.prompting import earlier_turns
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
 from numeracy.scoring import scorers
+from numeracy.scoring.answers import without_thinking
 
 if TYPE_CHECKING:
     from numeracy.models.generation import Generator
@@ -140,12 +141,16 @@ def answers_of(
     )
 
 
-def output_row(output: object, truncated: bool | None = None) -> Row:
+def output_row(output: object, truncated: bool | None = None, fault: str = "") -> Row:
     """An output as a run stores it. One that cannot be scored is wrong, and has a `fault`."""
-    if isinstance(output, str) and len(output) <= MOST_CHARACTERS:
-        return {"output": output, "truncated": truncated}
-    fault = f"over {MOST_CHARACTERS:,} characters" if isinstance(output, str) else "not text"
-    return {"output": "", "truncated": truncated, "fault": fault}
+    if isinstance(output, str) and len(output) > MOST_CHARACTERS:
+        output = without_thinking(output)
+    if not isinstance(output, str):
+        fault = "not text"
+    elif len(output) > MOST_CHARACTERS:
+        fault = f"over {MOST_CHARACTERS:,} characters"
+    row = {"output": output, "truncated": truncated}
+    return row | {"output": "", "fault": fault} if fault else row
 
 
 def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, str]:

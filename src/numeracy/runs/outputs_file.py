@@ -16,8 +16,9 @@ from numeracy.data.fermat import operations
 from numeracy.data.records import Record, RecordFile, whole_characters
 from numeracy.data.sources import DataUnavailable
 from numeracy.data.spilling import SpillingDict, checksum_of_json
-from numeracy.data.tool_outputs import COLUMNS, HASH, open_outputs
+from numeracy.data.tool_outputs import COLUMNS, HASH, REPLY, open_outputs
 from numeracy.data.views import Item, parse_view
+from numeracy.environment import announce
 from numeracy.errors import NumeracyError
 from numeracy.fermat.audit import shown
 from numeracy.fermat.generator import is_drawn
@@ -33,11 +34,13 @@ from numeracy.fermat.sets import (
     spread,
 )
 from numeracy.files import Journal
+from numeracy.models.completions import Reply
 from numeracy.numbers.reading import find_numbers, parse_number
 from numeracy.runs.answering import Answers, key_of, output_row
 from numeracy.runs.evaluation import TestSet, ViewsRun, check_name
 from numeracy.runs.store import Row, Run, Store
 from numeracy.scoring.scorers import is_correct
+from numeracy.wording import counted
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": None}
 _FEWEST_SELECTED, _MOST_TRIED = 3, 2000
@@ -50,6 +53,7 @@ class GivenOutputs(ViewsRun):
     model: str
     test_set: TestSet
     outputs: SpillingDict[Row]
+    batch_notes: Mapping[str, Any]
 
     method = "external"
     seed = None
@@ -74,7 +78,7 @@ class GivenOutputs(ViewsRun):
 
     def compute(self, journal: Journal) -> tuple[Iterator[Row], dict[str, Any]]:
         unanswered = len(self.test_set.items) - len(self.outputs)
-        notes = self.notes() | {"provenance": [], "unanswered": unanswered}
+        notes = self.notes() | {"provenance": [], "unanswered": unanswered, **self.batch_notes}
         return self.each_row(self.outputs), notes
 
 
@@ -89,13 +93,14 @@ def score_file(
     file.check_commas(COLUMNS, "output")
     chosen = _set_of(file, seed or 0) if problems is None else open_set(problems, seed or 0)
     test_set = TestSet(chosen, EVERYTHING)
-    outputs, unproven = _read_outputs(file, test_set)
+    outputs, unproven, batch_notes = _read_outputs(file, test_set)
     if unproven and problems is None and isinstance(chosen, Fermat):
         _check_is_fermat(test_set, outputs)
     if unproven and seed is None and isinstance(chosen, Generated):
         _check_seed(test_set, outputs, unproven)
     own_name = path.resolve().name if path.is_dir() else path.stem
-    return store.ensure(GivenOutputs(own_name if name is None else name, test_set, outputs))
+    model = own_name if name is None else name
+    return store.ensure(GivenOutputs(model, test_set, outputs, batch_notes))
 
 
 def _check_is_fermat(test_set: TestSet, outputs: Mapping[str, Row]) -> None:
@@ -184,8 +189,10 @@ def _is_from_fermat(listed: Listed) -> bool:
 
 def _read_outputs(
     file: RecordFile, test_set: TestSet
-) -> tuple[SpillingDict[Row], Mapping[str, None]]:
-    """The outputs, and the keys of those whose rows do not show which item they answer."""
+) -> tuple[SpillingDict[Row], Mapping[str, None], dict[str, Any]]:
+    """The outputs; the keys of those whose rows do not show which item they answer; and for a
+    batch, how many requests `failed` and the `served_model` that its replies name."""
+    failures, notes = dict[str, str](), dict[str, Any]()
     outputs, lines, unproven = SpillingDict[Row](), SpillingDict[int](), SpillingDict[None]()
     items, title = test_set.items, TITLES.get(test_set.problems.name, test_set.problems.name)
 
@@ -199,6 +206,7 @@ def _read_outputs(
                 f"The request was not for {title}. Are --problems and --seed right?"
             )
         if HASH in record.fields and "failed" in record.fields:
+            failures[key] = record.text("failed")[:300]
             return
         if key in lines:
             raise NumeracyError(f"This id and view are already on line {lines[key]}.")
@@ -213,9 +221,17 @@ def _read_outputs(
             output = whole_characters("" if output is None else str(output))
         if (flag := record.text("truncated").lower()) not in _FLAGS:
             raise NumeracyError("truncated must be true or false.")
-        outputs[key] = output_row(output, _FLAGS[flag])
+        fault = ""
+        if isinstance(reply := record.fields.get(REPLY), Reply):
+            fault = reply.fault
+            if reply.model and notes.setdefault("served_model", reply.model) != reply.model:
+                raise NumeracyError(f"This reply names {reply.model}, not {notes['served_model']}.")
+        outputs[key] = output_row(output, _FLAGS[flag], fault)
 
     file.feed(COLUMNS, take)
+    if causes := [cause for key, cause in failures.items() if key not in outputs]:
+        notes["failed"] = len(causes)
+        announce(f"Left out: {counted(len(causes), 'failed request')}. The first: {causes[0]}")
     if not outputs:
         raise NumeracyError(f"Every request in {file.path} failed, so there is nothing to score.")
-    return outputs, unproven
+    return outputs, unproven, notes

@@ -1,23 +1,38 @@
 """Evaluations of a function, a loaded model or an endpoint, and the choice of a model's run."""
 
+import hashlib
+import json
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import FileLock
+
 from numeracy.digits.methods import Method
 from numeracy.digits.own_methods import get_method
-from numeracy.digits.tokenization import as_text
+from numeracy.digits.tokenization import Message, as_text
 from numeracy.errors import NumeracyError, check_count
+from numeracy.files import Journal
 from numeracy.models.checkpoint import tidy_name
+from numeracy.models.completions import Reply
 from numeracy.models.endpoint import CONCURRENCY, MOST_CONCURRENT, Endpoint, check_url
-from numeracy.models.protocol import CHAT_TOKENS, MOST_TOKENS, Protocol, protocol_in_memory
-from numeracy.runs.answering import BATCH_SIZE, Answers, answers_of, decoding_changes, output_row
-from numeracy.runs.evaluation import TestSet, ViewsRun, ZeroShot, check_name
+from numeracy.models.protocol import CHAT_TOKENS, MOST_TOKENS, Protocol, filled, protocol_in_memory
+from numeracy.models.replies import Replies
+from numeracy.runs.answering import (
+    BATCH_SIZE,
+    Answers,
+    answers_of,
+    decoding_changes,
+    key_of,
+    output_row,
+)
+from numeracy.runs.evaluation import TestSet, ViewsRun, ZeroShot, check_name, items_behind
 from numeracy.runs.prompting import Prompting, earlier_turns
-from numeracy.runs.store import Row
+from numeracy.runs.store import Row, Run, Store
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,10 +137,16 @@ class LoadedRun(_OwnModel):
 
 @dataclass(frozen=True, kw_only=True)
 class EndpointRun(_OwnModel):
-    """A model behind an OpenAI-compatible server answers. Each reply is stored as it comes."""
+    """A model behind an OpenAI-compatible server answers.
+
+    Its replies are kept by prompt in the `store`, for every run that asks the same.
+    """
 
     url: str
     concurrency: int
+    store: Store
+
+    may_change = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -146,19 +167,87 @@ class EndpointRun(_OwnModel):
         return self._asked() | {"max_tokens": self.max_tokens or CHAT_TOKENS}
 
     def revision(self) -> str:
-        """A server tells nothing of its model's version, so its address stands for that."""
+        """A server tells little of its model's version, so its address stands for that."""
         return self.url.rstrip("/")
 
+    def notes(self) -> dict[str, Any]:
+        return super().notes() | {"served_model": self._replies.served_model}
+
+    def compute(self, journal: Journal) -> tuple[Iterable[Row], dict[str, Any]]:
+        with self._lock():
+            entries = [entry for entry in journal.entries if "outputs" in entry]
+            final = self._final({k: row for it in entries for k, row in it["outputs"].items()})
+            for entry in entries:
+                entry["outputs"] = {k: row for k, row in entry["outputs"].items() if k in final}
+            return super().compute(journal)
+
+    def refreshed(self, run: Run) -> list[Row]:
+        """Its rows, if the same model is still served. What is not final is asked again."""
+        with self._lock():
+            outputs = self._final({key_of(row["view"], row["index"]): row for row in run.rows()})
+            if waiting := {k: prompt for k, prompt in self._prompts.items() if k not in outputs}:
+                _, batches = self.answer(list(waiting.values()))
+                rows = {prompt: row for batch in batches for prompt, row in batch.items()}
+                outputs |= {key: rows[prompt] for key, prompt in waiting.items()}
+        return self.rows(outputs)
+
     def answer(self, prompts: list[str]) -> Answers:
-        endpoint, earlier = Endpoint(self.model, self.url), earlier_turns(self.settings)
-        options = {"temperature": 0, "max_tokens": self.settings["max_tokens"]}
+        def batches() -> Iterator[dict[str, Row]]:
+            for group in self._replies.each(prompts):
+                yield {prompt: _row_of(reply) for prompt, reply in group.items()}
+            self._replies.announce_reuse()
 
-        def replies() -> Iterator[dict[str, Row]]:
-            for prompt, reply in endpoint.complete_all(prompts, earlier, self.concurrency, options):
-                is_sampled = "temperature" in endpoint.refused
-                yield {prompt: output_row(*reply) | ({"sampled": True} if is_sampled else {})}
+        self._adopt_earlier_runs()
+        return {"engine": "endpoint", "concurrency": self.concurrency}, batches()
 
-        return {"engine": "endpoint", "concurrency": self.concurrency}, replies()
+    @property
+    def _replies_file(self) -> Path:
+        """Runs share it if they differ only in their prompts."""
+        shared = [self.model, self.revision(), *_context_of(self.settings)]
+        name = hashlib.sha256(json.dumps(shared).encode()).hexdigest()[:24]
+        return self.store.root / "replies" / f"{name}.jsonl"
+
+    def _lock(self) -> FileLock:
+        self._replies_file.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._replies_file.with_suffix(".lock"))
+
+    @cached_property
+    def _replies(self) -> Replies:
+        earlier, limit = _context_of(self.settings)
+        endpoint = Endpoint(self.model, self.url, 0, earlier, self.concurrency)
+        return Replies(endpoint, 0, limit, self._replies_file)
+
+    def _final(self, outputs: Mapping[str, Row]) -> dict[str, Row]:
+        """Those of this run's stored outputs that stand. It fails if the model has changed."""
+        replies = {key: _reply_in(row, self._prompts[key]) for key, row in outputs.items()}
+        self._replies.adopt(replies.values())
+        return {key: outputs[key] for key, reply in replies.items() if reply.is_final}
+
+    def _adopt_earlier_runs(self) -> None:
+        """Takes in what this model replied in runs whose release kept no replies by prompt."""
+        for run in self.store.runs():
+            is_same = run.matches({"model": self.model, "revision": self.revision()})
+            is_earlier = is_same and "served_model" not in run.manifest
+            if is_earlier and _context_of(run.settings) == _context_of(self.settings):
+                with suppress(NumeracyError):  # another model's, or its items cannot be had
+                    rows, template = run.rows(), run.settings["prompt"]
+                    prompts = (filled(template, it.question) for it in items_behind(run, rows))
+                    self._replies.adopt(map(_reply_in, rows, prompts))
+
+
+def _context_of(settings: Mapping[str, Any]) -> tuple[list[Message], int]:
+    """What determines a model's reply besides its prompt: the earlier turns and the token limit."""
+    return earlier_turns(settings), settings["max_tokens"]
+
+
+def _row_of(reply: Reply) -> Row:
+    row = output_row(reply.text, reply.cut_off, reply.fault)
+    return row | ({"sampled": True} if reply.sampled else {})
+
+
+def _reply_in(row: Row, prompt: str) -> Reply:
+    rare = {name: row[name] for name in ("fault", "sampled") if name in row}
+    return Reply(row["output"], row["truncated"], prompt=prompt, **rare)
 
 
 class ModelOptions(NamedTuple):
@@ -172,7 +261,9 @@ class ModelOptions(NamedTuple):
     base_url: str | None
     concurrency: int | None
 
-    def spec(self, model: Any, tests: TestSet, prompting: Prompting, batch_size: int) -> ViewsRun:
+    def spec(
+        self, model: Any, tests: TestSet, prompting: Prompting, batch_size: int, store: Store
+    ) -> ViewsRun:
         """The run for a model of any kind."""
         asked: dict[str, Any] = {"test_set": tests, "prompting": prompting, "name": self.name}
         asked["max_tokens"] = self.max_tokens
@@ -180,7 +271,7 @@ class ModelOptions(NamedTuple):
             self._takes("An endpoint", "max_tokens", "base_url", "concurrency")
             at_once = CONCURRENCY if self.concurrency is None else self.concurrency
             asked["name"] = model
-            return EndpointRun(**asked, url=self.base_url, concurrency=at_once)
+            return EndpointRun(**asked, url=self.base_url, concurrency=at_once, store=store)
         if isinstance(model, str | Path):
             self._takes("A checkpoint", "max_tokens", "precision", "method")
             method = None if self.method is None else get_method(self.method)

@@ -47,6 +47,8 @@ class RunSpec(ABC):
     columns: ClassVar[Mapping[str, type]] = {}
     # The versions of the code that derives the rows. A run with others is brought up to date.
     versions: ClassVar[dict[str, int]] = {}
+    # Whether its model can change unseen, so that a stored run is `refreshed` before each reuse.
+    may_change: ClassVar[bool] = False
     # Other experiments under which `numeracy results` lists some of its figures.
     also_under: ClassVar[tuple[str, ...]] = ()
     # Whether its figures go in one of the talk's printed tables, so that a rerun does it early.

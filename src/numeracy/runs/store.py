@@ -192,9 +192,9 @@ class Store:
                     finish(folder, identity | made | notes, rows)
                     return Run.open(folder)
         run = Run.open(folder)
-        environment.announce(f"Reusing the run {folder.name} of {run.manifest['finished'][:10]}.")
-        if run.is_outdated(spec.versions):
+        if spec.may_change or run.is_outdated(spec.versions):
             run.update(spec.refreshed(run), **spec.versions)
+        environment.announce(f"Reusing the run {folder.name} of {run.manifest['finished'][:10]}.")
         return Run.open(folder)
 
 

@@ -13,11 +13,12 @@ from numeracy.bootstrap.curricula import ORIGINAL, VERSION, OnGsm8k, OnTemplates
 from numeracy.bootstrap.kinds import KINDS, Candidate, Generation
 from numeracy.bootstrap.masking import Masked, maskings
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
-from numeracy.bootstrap.writers import Replies, open_writer
+from numeracy.bootstrap.writers import open_writer
 from numeracy.data.problems import Problem
 from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
 from numeracy.fermat.verdicts import digit_match
 from numeracy.models.catalogue import EMBEDDER
+from numeracy.models.replies import Replies
 from numeracy.numbers.equations import parse
 from numeracy.numbers.reading import find_numbers, parse_number
 from numeracy.runs.answering import accuracies, key_of, split, tally
