@@ -17,6 +17,7 @@ import pytest
 import numeracy
 from numeracy import NumeracyError
 from numeracy.fermat.sets import items_of, open_set
+from numeracy.files import Journal
 from numeracy.models import endpoint
 from numeracy.models.replies import PROBES
 from numeracy.runs.store import Run, Store
@@ -348,6 +349,18 @@ def test_an_earlier_releases_run_is_not_paid_for_again(evaluate, server, earlier
     result = evaluate(limit=limit)
     assert (result.accuracy(), len(server.asked)) == (100, PROBES + limit - 9)
     assert (result.folder == earlier_run.folder) == (limit == 10)
+
+
+def test_an_earlier_releases_unfinished_run_resumes(evaluate, server, earlier_run):
+    stored = {
+        f"Original/{row['index']}": {"output": row["output"], "truncated": False}
+        for row in earlier_run.rows()
+    }
+    (earlier_run.folder / "run.json").unlink()
+    journal = Journal(earlier_run.folder / "journal.jsonl")
+    journal.append({"sitting": earlier_run.manifest["provenance"][0]})
+    journal.append({"outputs": stored, "seconds": 1})
+    assert (evaluate(limit=10).accuracy(), len(server.asked)) == (100, PROBES + 1)
 
 
 def test_an_earlier_releases_run_of_another_model_is_left_alone(evaluate, server, earlier_run):
