@@ -5,8 +5,9 @@ import pytest
 from numeracy.bootstrap.curricula import OnGsm8k, OnTemplates
 from numeracy.bootstrap.forms import forms_of, probe
 from numeracy.bootstrap.kinds import Generation
-from numeracy.bootstrap.writers import Replies, Reply
 from numeracy.data.templates import Template
+from numeracy.models.completions import Reply
+from numeracy.models.replies import Replies
 from numeracy.numbers.equations import parse
 from numeracy.training.examples import Example
 from numeracy.training.recipe import MINIATURE_RECIPE
@@ -28,9 +29,10 @@ def forms(kind, *replies):
 
     class Scripted:
         name = revision = "scripted"
+        may_differ = False
 
         def write(self, asks, max_tokens):
-            yield [Reply(waiting.pop(0), False) for _ in asks]
+            yield {i: Reply(waiting.pop(0), False) for i in range(len(asks))}
 
     return list(forms_of(TEMPLATE, [kind], Generation(Replies(Scripted(), 0, 9, None), 1)))
 
