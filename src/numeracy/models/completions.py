@@ -20,9 +20,8 @@ _FAULTS = {
     **dict.fromkeys(("content_filter", "content_policy_violation", "invalid_prompt"), "filtered"),
     **dict.fromkeys(("tool_calls", "function_call"), "a tool call"),
 }
-_SPENT_TOKENS = re.compile(
-    r"(?i)(?:max_\w*tokens|output limit|token budget).{0,40}(?:reached|exhausted|spent)"
-)
+# The tokens of this one reply, and not an account's allowance.
+_SPENT_TOKENS = re.compile(r"(?i)(?:max_\w*tokens|output limit).{0,40}(?:reached|exhausted|spent)")
 _LONG_PROMPT = re.compile(r"(?i)context.(?:length|size|window)|too long")
 _TOO_LONG, _REJECTED = "too long for the model's context", "rejected by the server"
 
@@ -74,9 +73,9 @@ def reply_of(status: int, body: Any) -> Reply:
         case 400, {"error": {"code": str(code)}} if code in _FAULTS:
             return Reply("", False, _FAULTS[code])
     said = f"HTTP {status}, {body if isinstance(body, str) else json.dumps(body)}"
+    if status == 400 and _SPENT_TOKENS.search(said):
+        return Reply("", cut_off=True)
     if status in (400, 403, 413, 422):
-        if _SPENT_TOKENS.search(said):
-            return Reply("", cut_off=True)
         raise Rejection(said)
     if status in (200, 408, 409, 429) or status in range(500, 600):
         raise PassingFailure(said)
