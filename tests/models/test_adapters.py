@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import peft
 import pytest
@@ -9,6 +10,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
+import numeracy
 from numeracy import NumeracyError
 from numeracy.models.checkpoint import locate
 from numeracy.models.generation import Generator
@@ -45,8 +47,9 @@ def answer(folder):
     return outputs[PROMPT].text
 
 
-def test_an_adapter_is_applied_alone_or_beside_its_base(adapted, tmp_path):
+def test_an_adapter_is_applied_alone_or_beside_its_base(adapted, tmp_path, monkeypatch):
     before, after = adapted
+    monkeypatch.delattr(Path, "symlink_to")  # Windows forbids links
     assert answer(tmp_path / "base") == before != after == answer(tmp_path / "alone")
     both = shutil.copytree(tmp_path / "base", tmp_path / "both")
     shutil.copytree(tmp_path / "alone", both, dirs_exist_ok=True)
@@ -61,6 +64,20 @@ def test_an_adapters_revision_follows_its_base(adapted, tmp_path):
     config = tmp_path / "base/config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"n_positions": 512}))
     assert locate(str(tmp_path / "alone")).revision != before
+
+
+def test_an_adapter_whose_base_was_replaced_is_refused(adapted, tmp_path):
+    base, out = tmp_path / "base", tmp_path / "tuned"
+    numeracy.train(base, out, "builtin", examples=8, epochs=1, batch_size=8, lora=True)
+    asked = {"problems": "builtin", "views": "Original", "limit": 1, "out": tmp_path / "runs"}
+    first = numeracy.evaluate(out, **asked)
+    file = base / "model.safetensors"
+    weights = file.read_bytes()
+    save_file({name: 2 * tensor for name, tensor in load_file(file).items()}, file)
+    with pytest.raises(NumeracyError, match="an adapter for another model"):
+        numeracy.evaluate(out, **asked)
+    file.write_bytes(weights)
+    assert numeracy.evaluate(out, **asked).folder == first.folder
 
 
 def test_an_adapter_that_would_change_nothing_is_refused(adapted, tmp_path):

@@ -11,12 +11,11 @@ import torch
 
 from numeracy.models import hardware
 from numeracy.models.catalogue import model_title
-from numeracy.models.checkpoint import ModelUnavailable, has_weights, locate
+from numeracy.models.checkpoint import RECORD, ModelUnavailable, has_weights, locate
 from numeracy.runs.plan import Plan
 from numeracy.runs.spec import Computation, RunSpec
 from numeracy.training.recipe import FROM_SCRATCH, MINIATURE
 from numeracy.training.sizing import PASSES_IN_TRAINING, PROCESSOR_SHARE, ModelSize
-from numeracy.training.train import RECORD
 
 # The rate is its maker's figure for dense products in bfloat16.
 REFERENCE_CARD, _REFERENCE_RATE = "GeForce RTX 4090", 165e12

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,7 +15,9 @@ from numeracy.errors import NumeracyError
 ADAPTER = "adapter_config.json"
 # An adapter has no config.json to hold the notes of its training.
 ADAPTER_NOTES = "numeracy.json"
+RECORD = "training.json"
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".spm", ".tiktoken"}
+_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model", "*.spm")
 
 
 class ModelUnavailable(NumeracyError):
@@ -77,7 +78,7 @@ class Checkpoint:
     def file(self, name: str) -> Path | None:
         """One of its files, downloaded if need be. None if it has no such file."""
         if self.on_hub:
-            _download(self.name, name, self.commit)
+            _download(self.name, self.folder, name)
         return self.folder / name if (self.folder / name).is_file() else None
 
     def read_json(self, name: str) -> dict[str, Any]:
@@ -93,11 +94,11 @@ def tidy_name(name: str) -> str:
     return str(Path(name)) if Path(name).is_dir() else name.strip()
 
 
-def locate(name: str, suggestions: Iterable[str] = ()) -> Checkpoint:
-    """Finds a model: in a local folder of that name if there is one, else on the hub."""
+def locate(name: str, suggestions: Iterable[str] = (), commit: str | None = None) -> Checkpoint:
+    """Finds a model: in a local folder of that name, or else on the hub, at any given `commit`."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        found = Checkpoint(name, _snapshot(name, suggestions), on_hub=True)
+        found = Checkpoint(name, _snapshot(name, suggestions, commit), on_hub=True)
     elif (folder / "config.json").is_file() or (folder / ADAPTER).is_file():
         found = Checkpoint(name, folder, on_hub=False)
     else:
@@ -133,12 +134,31 @@ def _read_json(file: Path) -> dict[str, Any]:
 
 
 @cache
-def _download(model: str, file: str, commit: str) -> None:
+def _download(model: str, snapshot: Path, file: str) -> None:
+    """Fetches a file if the model has it. A hub that is down does not show that it has none."""
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
-    if try_to_load_from_cache(model, file, revision=commit) is None:
-        with suppress(errors.EntryNotFoundError):
-            hf_hub_download(model, file, revision=commit)
+    try:
+        if try_to_load_from_cache(model, file, revision=snapshot.name) is None:
+            hf_hub_download(model, file, revision=snapshot.name)
+    except OSError as error:
+        is_absent = isinstance(error, errors.EntryNotFoundError) and _status(error) == 404
+        if not (is_absent or _cache_rules_out(model, snapshot, file)):
+            cause = _cause(error)
+            message = f"The cache holds only part of {model!r}, without {file}, and {cause}."
+            raise ModelUnavailable(message, cause, model) from error
+
+
+def _cache_rules_out(model: str, snapshot: Path, file: str) -> bool:
+    """Whether the cache shows that a model has no such file: by the commit's list of files or, if
+    it has none, by holding the model's weights and vocabulary, which loaders fetch last."""
+    from huggingface_hub import errors, get_cached_repo_tree
+
+    try:
+        return all(f.path != file for f in get_cached_repo_tree(model, revision=snapshot.name))
+    except errors.CachedRepoTreeNotFoundError:
+        last = _VOCABULARIES if has_weights(snapshot) else ["adapter_model.*"]
+        return any(any(snapshot.glob(pattern)) for pattern in last)
 
 
 @cache
@@ -159,28 +179,42 @@ def _on_hub(name: str) -> Path:
 
 
 def _is_unchanged(name: str, snapshot: Path, commit: str) -> bool:
-    """Whether a commit has a cached snapshot's model files, and lacks those known to be absent.
-
-    The cache names each file's content by the hub's checksum.
-    """
+    """Whether a commit has a cached snapshot's model files, and lacks those known to be absent."""
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
 
-    def checksum(file: str) -> str | None:
+    def is_same(file: Path) -> bool:
         try:
-            return get_hf_file_metadata(hf_hub_url(name, file, revision=commit)).etag
+            etag = get_hf_file_metadata(hf_hub_url(name, file.name, revision=commit)).etag
         except errors.EntryNotFoundError:
-            return None
+            return not file.exists()
+        return file.exists() and _has_etag(file, str(etag))
 
-    known: dict[str, str | None] = {file.name: file.resolve().name for file in snapshot.iterdir()}
-    known |= {f.name: None for f in snapshot.parents[1].glob(f".no_exist/{snapshot.name}/*")}
+    known = [*snapshot.iterdir(), *snapshot.parents[1].glob(f".no_exist/{snapshot.name}/*")]
     try:
-        return all(checksum(f) == was for f, was in known.items() if Path(f).suffix in _MODEL_FILES)
+        return all(is_same(snapshot / file.name) for file in known if file.suffix in _MODEL_FILES)
     except Exception:  # the hub cannot be asked, so only a snapshot that has weights is of use
         return not has_weights(snapshot.with_name(commit))
 
 
-def _snapshot(name: str, suggestions: Iterable[str]) -> Path:
+def _has_etag(file: Path, etag: str) -> bool:
+    """Whether a cached file has the hub's checksum: SHA-256 for a large file, else git's.
+
+    Its link is named so, though that may lead on to another. A cache on Windows has no links.
+    """
+    if file.is_symlink() and file.readlink().name == etag:
+        return True
+    as_in_git = hashlib.sha1(b"blob %d\0" % file.stat().st_size)
+    with file.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256" if len(etag) == 64 else as_in_git.copy)
+    return digest.hexdigest() == etag
+
+
+def _snapshot(name: str, suggestions: Iterable[str], commit: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
     try:
+        if commit:
+            return Path(hf_hub_download(name, "config.json", revision=commit)).parent
         return _on_hub(name)
     except (OSError, ValueError) as error:
         cause = _cause(error)
@@ -201,20 +235,33 @@ def _with_adapter(found: Checkpoint) -> Checkpoint:
                 f"{found.name!r} holds an adapter, but no weights for it. Name their model as "
                 f"base_model_name_or_path in its {ADAPTER}."
             )
+        record = found.read_json(RECORD) if found.file(ADAPTER_NOTES) else {}
+        trained_on = record.get("settings", {}).get("revision") or ""
         try:
-            base = locate(name)
+            base = locate(name, commit=None if trained_on.startswith("sha256:") else trained_on)
         except ModelUnavailable as error:
             raise NumeracyError(
                 f"{found.name!r} is an adapter for {name!r}, which is not a folder, and "
                 f"{error.cause}. Correct base_model_name_or_path in its {ADAPTER}."
             ) from error
+        if trained_on and base.revision != trained_on:
+            raise NumeracyError(
+                f"{found.name!r} is an adapter for another model than {name!r} now holds: its "
+                f"{RECORD} has the revision {trained_on}. Restore that model's files or, if you "
+                f"know that the weights are the same, move {RECORD} out of the adapter's folder."
+            )
     return replace(found, has_adapter=True, base=base)
 
 
+def _status(error: BaseException) -> int | None:
+    """The HTTP status behind an error. The client reports a mirror's 404 as a lost connection."""
+    responses = (getattr(link, "response", None) for link in (error, error.__cause__))
+    return next((response.status_code for response in responses if response is not None), None)
+
+
 def _cause(error: BaseException) -> str:
-    for link in (error, error.__cause__):
-        if (response := getattr(link, "response", None)) is not None:
-            return f"the model hub did not serve it (HTTP {response.status_code})"
+    if status := _status(error):
+        return f"the model hub did not serve it (HTTP {status})"
     if isinstance(error, OSError):
         return "the model hub could not be reached"
     return "it is not a valid hub name"

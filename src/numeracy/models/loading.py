@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers.utils.hub import cached_file
 
 from numeracy.digits.attaching import EMBEDDING, EMBEDDING_FILE, restore
 from numeracy.digits.tokenization import changes_inputs
 from numeracy.errors import NumeracyError
-from numeracy.models.checkpoint import ADAPTER_NOTES, Checkpoint
+from numeracy.models.checkpoint import ADAPTER, ADAPTER_NOTES, Checkpoint
 from numeracy.models.protocol import stop_tokens
 
 # The options of `from_pretrained` that keep it from running any code from the model hub. On a GPU,
@@ -94,7 +91,9 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
 def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = torch.float32) -> Any:
     """The model with any adapter merged in, refused if any of its weights would be random."""
     if checkpoint.has_adapter:
-        model = _adapted(checkpoint, _base_weights(checkpoint, seq2seq, dtype))
+        base = checkpoint.base or replace(checkpoint, has_adapter=False)
+        model = load_weights(replace(base, method=checkpoint.method), seq2seq, dtype)
+        model = _adapted(checkpoint, model)
         if checkpoint.file(ADAPTER_NOTES):
             checkpoint.file(EMBEDDING_FILE)
             model.config.numeracy, model.numeracy_folder = checkpoint.notes, checkpoint.folder
@@ -104,6 +103,9 @@ def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = tor
         return model
     auto: Any = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
     with _loading(checkpoint, "weights") as where:
+        if (checkpoint.folder / ADAPTER).exists():
+            # transformers would attach it unchecked, and in a form that cannot be merged.
+            where["adapter_kwargs"] = {"subfolder": "no adapter here"}
         model, info = auto.from_pretrained(
             **where, dtype=dtype, output_loading_info=True, **NO_HUB_CODE
         )
@@ -115,18 +117,6 @@ def load_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype = tor
     if changes_inputs(notes := checkpoint.notes):
         restore(model, load_tokenizer(checkpoint), notes, checkpoint.method)
     return model.eval()
-
-
-def _base_weights(checkpoint: Checkpoint, seq2seq: bool, dtype: torch.dtype) -> Any:
-    if checkpoint.base:
-        return load_weights(replace(checkpoint.base, method=checkpoint.method), seq2seq, dtype)
-    # transformers would attach an adapter that it finds, unchecked and in a form that cannot merge.
-    with TemporaryDirectory() as links:
-        for file in checkpoint.folder.iterdir():
-            if not file.name.startswith("adapter_"):
-                Path(links, file.name).symlink_to(file.resolve())
-        bare = replace(checkpoint, folder=Path(links), has_adapter=False)
-        return load_weights(bare, seq2seq, dtype)
 
 
 def _adapted(checkpoint: Checkpoint, model: Any) -> Any:
@@ -150,14 +140,10 @@ def load_decoding(
     checkpoint: Checkpoint, config: Any, tokenizer: Any, max_tokens: int, as_talk: bool = False
 ) -> Decoding:
     """How to decode with a checkpoint, within a token limit."""
-    with _loading(checkpoint.weights_source, "generation settings") as where:
-        name = where.pop("pretrained_model_name_or_path")
-        own_file = cached_file(
-            name, "generation_config.json", **where, _raise_exceptions_for_missing_entries=False
-        )
-        own = transformers.GenerationConfig.from_pretrained(
-            name, "generation_config.json" if own_file else "config.json", **where
-        )
+    source, file = checkpoint.weights_source, "generation_config.json"
+    file = file if source.file(file) else "config.json"
+    with _loading(source, "generation settings"):
+        own = transformers.GenerationConfig.from_pretrained(source.folder, file)
     return decoding_of(own, config, tokenizer, max_tokens, as_talk)
 
 

@@ -20,7 +20,7 @@ from numeracy.files import Journal
 from numeracy.first_release import changed_inputs
 from numeracy.locations import cache_dir
 from numeracy.models.catalogue import SUGGESTED
-from numeracy.models.checkpoint import Checkpoint, has_weights, locate
+from numeracy.models.checkpoint import RECORD, Checkpoint, has_weights, locate
 from numeracy.numbers.writing import plain
 from numeracy.runs.answering import Answers, ModelRun, copy_outputs, generate, key_of
 from numeracy.runs.evaluation import TestSet, ViewsRun
@@ -28,7 +28,7 @@ from numeracy.runs.spec import Cost, Figure
 from numeracy.runs.store import Row, Run, Store, is_finished
 from numeracy.training.corpus import Corpus, Texts, extra_checksums
 from numeracy.training.recipe import FROM_SCRATCH, VERSION, Recipe
-from numeracy.training.train import RECORD, read_record, train_on
+from numeracy.training.train import read_record, train_on
 
 # Scoring a gold holds the logits of all its places, so its batches are smaller.
 _LIKELIHOOD_BATCH = 32

@@ -15,14 +15,13 @@ from numeracy.digits.own_methods import get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
 from numeracy.models.catalogue import SUGGESTED
-from numeracy.models.checkpoint import Checkpoint, has_weights, locate, tidy_name
+from numeracy.models.checkpoint import RECORD, Checkpoint, has_weights, locate, tidy_name
 from numeracy.training import processes
 
 if TYPE_CHECKING:
     from numeracy.training.corpus import Corpus, Texts
     from numeracy.training.recipe import Recipe
 
-RECORD = "training.json"
 FORMAT = 1
 _WORK = "unfinished"
 _FAILED_WRITE = re.compile(
