@@ -73,6 +73,8 @@ def evaluate(
     prompt: str | None = None,
     system: str | None = None,
     shots: int = 0,
+    chat: bool | None = None,
+    thinking: bool | None = None,
     max_tokens: int | None = None,
     precision: str | None = None,
     batch_size: int = 128,
@@ -110,7 +112,9 @@ def evaluate(
     report = None if report is None else Path(report)
     check_report(report, problems)
     prompting = Prompting(prompt, system, shots)
-    options = ModelOptions(name, max_tokens, precision, method, tokenizer, base_url, concurrency)
+    options = ModelOptions(
+        name, max_tokens, precision, method, tokenizer, base_url, concurrency, chat, thinking
+    )
 
     def spec_on(chosen: "ProblemSet") -> "RunSpec":
         return options.spec(model, TestSet(chosen, limits), prompting, batch_size)

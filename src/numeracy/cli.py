@@ -99,6 +99,12 @@ def evaluate(
         str | None,
         typer.Option(help="file.py:name, if the model was trained with your own method."),
     ] = None,
+    chat: Annotated[
+        bool | None, typer.Option(help="Use the model's chat template.  [default: if it has one]")
+    ] = None,
+    thinking: Annotated[
+        bool | None, typer.Option(help="Let a chat model think first.  [default: its template's]")
+    ] = None,
 ) -> None:
     """Test a model, print its profile and write its report. It resumes if killed."""
     print(
@@ -117,6 +123,8 @@ def evaluate(
             precision=precision,
             batch_size=batch_size,
             method=method,
+            chat=chat,
+            thinking=thinking,
             out=out,
             report=report,
         )

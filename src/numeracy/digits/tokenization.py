@@ -49,26 +49,17 @@ class Subwords:
     """
 
     slot: int | None = None
+    is_chat = False
 
     def __init__(self, tokenizer: Any, causal: bool = False) -> None:
         self.tokenizer, self.causal = tokenizer, causal
-        self.is_chat = bool(tokenizer.chat_template) and not causal
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer(text + CUE if self.causal else text)["input_ids"])
 
     def encode_prompt(self, text: str, earlier: Sequence[Message] = ()) -> list[int]:
-        """A prompt's tokens. With a chat template, it is a user's turn after the `earlier` ones."""
-        if not self.is_chat:
-            return self.encode(as_text(earlier, text))
-        from jinja2 import TemplateError
-
-        chat = [*earlier, {"role": "user", "content": text}]
-        try:
-            encoded = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)
-        except TemplateError as error:
-            raise NumeracyError(f"The model's chat template refuses this chat: {error}") from error
-        return list(encoded["input_ids"])
+        """A prompt's tokens, after those of the `earlier` turns."""
+        return self.encode(as_text(earlier, text))
 
     def encode_answer(self, text: str) -> list[int]:
         if not self.causal:
@@ -82,7 +73,8 @@ class Subwords:
             return question + answer, [IGNORED] * len(question) + answer
         return question, answer
 
-    def decode(self, tokens: list[int]) -> str:
+    def decode(self, tokens: list[int], prompt: Sequence[int] = ()) -> str:
+        """The text of the tokens that a model wrote after a `prompt`."""
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
 
 
@@ -99,7 +91,6 @@ class Digits(Subwords):
         self, tokenizer: Any, skip_unknown: bool = False, slot: bool = False, causal: bool = False
     ) -> None:
         super().__init__(tokenizer, causal)
-        self.is_chat = False
         self._words, self._first_space = _without_first_space(tokenizer)
         self._opening = (OPEN, SLOT) if slot else (OPEN,)
         needed = (*self._opening, CLOSE, *CHARACTERS, *([ANSWER] if causal else []))
@@ -137,7 +128,7 @@ class Digits(Subwords):
                 tokens += self._piece(piece)
         return tokens
 
-    def decode(self, tokens: list[int]) -> str:
+    def decode(self, tokens: list[int], prompt: Sequence[int] = ()) -> str:
         """The text of some tokens. Of a causal model's, only what follows the question."""
         if self._ids.get(ANSWER) in tokens:
             tokens = tokens[tokens.index(self._ids[ANSWER]) + 1 :]

@@ -6,17 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from numeracy.digits.tokenization import (
-    OPEN,
-    Message,
-    Subwords,
-    changes_inputs,
-    codec_for,
-    token_ids,
-)
+from numeracy.digits.tokenization import OPEN, Message, Subwords, changes_inputs, token_ids
 from numeracy.errors import NumeracyError
 from numeracy.models import loading
 from numeracy.models.allocator import keep_freed_memory
+from numeracy.models.chat import prompt_codec
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.ct2_engine import Ct2Engine, converted
 from numeracy.models.hardware import BatchSize, best_device, device_name, needing_memory
@@ -54,20 +48,24 @@ class Generator:
         max_tokens: int,
         precision: str = "float32",
         as_talk: bool = False,
+        **template: bool,
     ) -> "Generator":
-        """A checkpoint in the fastest engine. `as_talk` keeps a ban on repeated n-grams."""
+        """A checkpoint in the fastest engine. `as_talk` keeps a ban on repeated n-grams, and
+        `template` has the options of `prompt_codec`."""
         keep_freed_memory()
         config, tokenizer = loading.load_config(checkpoint), loading.load_tokenizer(checkpoint)
-        codec = codec_for(tokenizer, checkpoint.notes)
+        codec = prompt_codec(tokenizer, checkpoint.notes, **template)
         decoding = loading.load_decoding(checkpoint, config, tokenizer, max_tokens, as_talk)
         engine = _fastest_engine(checkpoint, config, codec, decoding, precision)
         return cls(config, codec, decoding, engine)
 
     @classmethod
-    def of_loaded(cls, model: Any, tokenizer: Any, max_tokens: int) -> "Generator":
+    def of_loaded(
+        cls, model: Any, tokenizer: Any, max_tokens: int, **template: bool
+    ) -> "Generator":
         """A model that is in memory, which is neither moved nor changed."""
         config = model.config
-        codec = codec_for(tokenizer, getattr(config, "numeracy", {}))
+        codec = prompt_codec(tokenizer, getattr(config, "numeracy", {}), **template)
         decoding = loading.decoding_of(model.generation_config, config, tokenizer, max_tokens)
         return cls(config, codec, decoding, TorchEngine(model))
 
@@ -97,14 +95,14 @@ class Generator:
         ordered = sorted(tokens, key=lambda prompt: -len(tokens[prompt]))
 
         def outputs(batch: Sequence[str]) -> list[Output]:
-            written = self.engine.generate([tokens[prompt] for prompt in batch], self.decoding)
-            return list(map(self._decode, written))
+            asked = [tokens[prompt] for prompt in batch]
+            return list(map(self._decode, self.engine.generate(asked, self.decoding), asked))
 
         yield from BatchSize(batch_size).batches(ordered, outputs)
 
-    def _decode(self, tokens: list[int]) -> Output:
+    def _decode(self, tokens: list[int], prompt: list[int]) -> Output:
         ended = bool(tokens) and tokens[-1] in self.decoding.stop
-        text = self.codec.decode([*self.opening, *(tokens[:-1] if ended else tokens)])
+        text = self.codec.decode([*self.opening, *(tokens[:-1] if ended else tokens)], prompt)
         return Output(text, truncated=not ended)
 
     def _check_length(self, longest: int) -> None:

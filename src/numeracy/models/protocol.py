@@ -5,12 +5,13 @@ run can be found without loading torch.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 from numeracy.errors import NumeracyError, unknown
 from numeracy.models import catalogue
+from numeracy.models.chat import template_settings
 from numeracy.models.checkpoint import Checkpoint, locate
 
 PROMPTS = {
@@ -47,7 +48,8 @@ class Protocol:
 
     `prompt` is a key of PROMPTS. With `adds_stop_tokens`, it may end on a token that its generation
     settings do not name. With `bans_repeats`, those settings forbid a repeated n-gram, and so some
-    numbers. With `spaces_digits`, it writes 407 as "4 0 7".
+    numbers. With `spaces_digits`, it writes 407 as "4 0 7". `template` has the settings of a run
+    that say how a chat template is used.
     """
 
     prompt: str = "none"
@@ -56,6 +58,32 @@ class Protocol:
     adds_stop_tokens: bool = False
     bans_repeats: bool = False
     spaces_digits: bool = False
+    template: dict[str, Any] = field(default_factory=dict)
+
+    def with_options(self, chat: bool | None, thinking: bool | None) -> "Protocol":
+        """The protocol if the user turns the chat template, or the thinking in it, on or off."""
+        if any(not isinstance(option, bool | None) for option in (chat, thinking)):
+            raise NumeracyError("Each of chat and thinking must be True, False or None.")
+        if chat is False and thinking is not None:
+            raise NumeracyError("Thinking is set in the chat template, which --no-chat leaves out.")
+        if not self.is_chat and (chat or thinking is not None):
+            raise NumeracyError(
+                "--chat and --thinking are for chat models. This one has no chat template, or "
+                "numeracy trained it without one."
+            )
+        if self.is_chat and chat is False:
+            return replace(self, max_tokens=TALK_TOKENS, is_chat=False, template={"chat": False})
+        chosen = {} if thinking is None else {"thinking": thinking}
+        return replace(self, template=self.template | chosen)
+
+    @property
+    def options(self) -> dict[str, bool]:
+        """What `with_options` changed."""
+        return {name: on for name, on in self.template.items() if isinstance(on, bool)}
+
+    def changes(self) -> list[str]:
+        """The same, for a run's method."""
+        return [name if on else f"no-{name}" for name, on in self.options.items()]
 
 
 # The book's models, so that reading their runs needs no network. A test checks them.
@@ -91,8 +119,9 @@ def read_protocol(checkpoint: Checkpoint) -> Protocol:
     if trained := checkpoint.notes:
         return replace(found, prompt=trained["prompt"], max_tokens=trained["max_tokens"])
     settings = tokenizer.read_json("tokenizer_config.json")
-    if settings.get("chat_template") or tokenizer.file("chat_template.jinja"):
-        found = replace(found, max_tokens=_chat_tokens(config), is_chat=True, adds_stop_tokens=True)
+    file = tokenizer.file("chat_template.jinja")
+    if template := file.read_text(encoding="utf-8") if file else settings.get("chat_template"):
+        found = replace(_as_chat(found, config, template), adds_stop_tokens=True)
     elif named := _ids(generation.get("eos_token_id")):
         end = _end_token(tokenizer, settings)
         found = replace(found, adds_stop_tokens=end is not None and end not in named)
@@ -103,14 +132,15 @@ def protocol_in_memory(config: Any, tokenizer: Any) -> Protocol:
     """The defaults that a loaded model would have, were it saved under the name that it has."""
     if trained := getattr(config, "numeracy", None):
         return Protocol(trained["prompt"], trained["max_tokens"])
-    limit = _chat_tokens(config.to_dict()) if tokenizer.chat_template else TALK_TOKENS
-    found = Protocol(max_tokens=limit, is_chat=bool(tokenizer.chat_template))
+    template = tokenizer.chat_template
+    found = _as_chat(Protocol(), config.to_dict(), template) if template else Protocol()
     return _with_family(found, config.name_or_path)
 
 
-def _chat_tokens(config: dict[str, Any]) -> int:
+def _as_chat(found: Protocol, config: dict[str, Any], template: object) -> Protocol:
     positions = config.get("max_position_embeddings") or config.get("n_positions")
-    return min(CHAT_TOKENS, (positions or 2 * CHAT_TOKENS) // 2)
+    limit = min(CHAT_TOKENS, (positions or 2 * CHAT_TOKENS) // 2)
+    return replace(found, max_tokens=limit, is_chat=True, template=template_settings(template))
 
 
 def stop_tokens(named: int | list[int] | None, tokenizer: Any) -> tuple[int, ...]:

@@ -8,8 +8,8 @@ from random import Random
 
 import torch
 
-from numeracy.digits.tokenization import Subwords
 from numeracy.models import loading
+from numeracy.models.chat import prompt_codec
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.hardware import BatchSize, best_device, has_bfloat16, needing_memory
 from numeracy.models.torch_engine import TorchEngine
@@ -30,6 +30,7 @@ class Sampler:
     def __init__(self, checkpoint: Checkpoint, temperature: float) -> None:
         self.config = loading.load_config(checkpoint)
         self.tokenizer = loading.load_tokenizer(checkpoint)
+        self.codec = prompt_codec(self.tokenizer, {})
         is_halved = self.config.dtype == torch.bfloat16 and has_bfloat16()
         dtype = torch.bfloat16 if is_halved else torch.float32
         model = loading.load_weights(checkpoint, self.config.is_encoder_decoder, dtype)
@@ -40,7 +41,7 @@ class Sampler:
 
     def sample(self, asks: Sequence[Ask], max_tokens: int) -> list[tuple[str, bool]]:
         """Each text, and whether it was cut off. A prompt with no room for a reply gives none."""
-        tokens = {ask: Subwords(self.tokenizer).encode_prompt(ask[0]) for ask in asks}
+        tokens = {ask: self.codec.encode_prompt(ask[0]) for ask in asks}
         positions = getattr(self.config, "max_position_embeddings", math.inf)
 
         def steps(ask: Ask) -> int:
@@ -54,7 +55,7 @@ class Sampler:
                 return drawn(logits.float() / self.temperature, chances)
 
             rows = self.engine.generate([tokens[ask] for ask in batch], decoding, choose)
-            texts = self.tokenizer.batch_decode(rows, skip_special_tokens=True)
+            texts = map(self.codec.decode, rows, (tokens[ask] for ask in batch))
             return [(t, row[-1] not in decoding.stop) for t, row in zip(texts, rows, strict=True)]
 
         found: dict[Ask, tuple[str, bool]] = {}

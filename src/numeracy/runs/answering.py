@@ -113,11 +113,13 @@ def generate(
     settings: Mapping[str, Any],
     batch_size: int = BATCH_SIZE,
     as_talk: bool = False,
+    **template: bool,
 ) -> Answers:
     """A checkpoint's greedy answers, with the token limit and precision of a run's settings."""
     from numeracy.models.generation import Generator
 
-    generator = Generator.open(checkpoint, settings["max_tokens"], settings["precision"], as_talk)
+    limit, precision = settings["max_tokens"], settings["precision"]
+    generator = Generator.open(checkpoint, limit, precision, as_talk, **template)
     if settings.get("starts_number"):
         generator = generator.starting_a_number()
     return answers_of(generator, prompts, settings, batch_size)
@@ -148,14 +150,14 @@ def output_row(output: object, truncated: bool | None = None) -> Row:
     return {"output": "", "truncated": truncated, "fault": fault}
 
 
-def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, str]:
+def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, Any]:
     """The settings that say where decoding departs from the checkpoint's own. Most have none."""
     changes = {
         "stop": "at any end token" if protocol.adds_stop_tokens else "",
         "repeats": "allowed" if protocol.bans_repeats and not as_talk else "",
         "spaced_digits": "joined" if protocol.spaces_digits else "",
     }
-    return {name: change for name, change in changes.items() if change}
+    return {name: change for name, change in changes.items() if change} | protocol.template
 
 
 def key_of(test_set: str, item: int | str) -> str:

@@ -232,6 +232,8 @@ class ZeroShot(ViewsRun):
     problems: ProblemSet = field(default_factory=Fermat)
     batch_size: int = BATCH_SIZE
     own_method: Method | None = None  # if the model was trained with a user's code
+    chat: bool | None = None
+    thinking: bool | None = None
 
     seed = None
     fills_a_table = True
@@ -250,7 +252,7 @@ class ZeroShot(ViewsRun):
 
     @cached_property
     def protocol(self) -> Protocol:
-        return protocol_of(self.model)
+        return protocol_of(self.model).with_options(self.chat, self.thinking)
 
     @property
     def token_limit(self) -> int:
@@ -263,7 +265,7 @@ class ZeroShot(ViewsRun):
             f"tokens-{self.token_limit}": self.token_limit != TALK_TOKENS,
             self.precision: self.precision != "float32",
         }
-        changes = self.prompting.changes(self.protocol.prompt)
+        changes = self.prompting.changes(self.protocol.prompt) + self.protocol.changes()
         return "+".join([*changes, *(name for name, differs in others.items() if differs)]) or TALK
 
     @cached_property
@@ -282,8 +284,8 @@ class ZeroShot(ViewsRun):
         return {"method": m.source} if (m := self.own_method) and m.source else {}
 
     def answer(self, prompts: list[str]) -> Answers:
-        as_talk = self.method == TALK
-        return generate(self._checkpoint, prompts, self.settings, self.batch_size, as_talk)
+        how = (self.settings, self.batch_size, self.method == TALK)
+        return generate(self._checkpoint, prompts, *how, **self.protocol.options)
 
     @classmethod
     def labels(cls, manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -89,10 +89,13 @@ class LoadedRun(_OwnModel):
     loaded: Any
     tokenizer: Any
     batch_size: int = BATCH_SIZE
+    chat: bool | None = None
+    thinking: bool | None = None
 
     @cached_property
     def protocol(self) -> Protocol:
-        return protocol_in_memory(self.loaded.config, self.tokenizer)
+        own = protocol_in_memory(self.loaded.config, self.tokenizer)
+        return own.with_options(self.chat, self.thinking)
 
     @property
     def model(self) -> str:
@@ -102,7 +105,8 @@ class LoadedRun(_OwnModel):
     @property
     def method(self) -> str:
         limit = [f"tokens-{self.max_tokens}"] if self.max_tokens else []
-        return "+".join(["loaded", *self.prompting.changes(self.protocol.prompt), *limit])
+        changes = self.prompting.changes(self.protocol.prompt) + self.protocol.changes()
+        return "+".join(["loaded", *changes, *limit])
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -116,7 +120,8 @@ class LoadedRun(_OwnModel):
     def answer(self, prompts: list[str]) -> Answers:
         from numeracy.models.generation import Generator
 
-        generator = Generator.of_loaded(self.loaded, self.tokenizer, self.settings["max_tokens"])
+        limit, options = self.settings["max_tokens"], self.protocol.options
+        generator = Generator.of_loaded(self.loaded, self.tokenizer, limit, **options)
         return answers_of(generator, prompts, self.settings, self.batch_size)
 
 
@@ -171,6 +176,8 @@ class ModelOptions(NamedTuple):
     tokenizer: Any
     base_url: str | None
     concurrency: int | None
+    chat: bool | None
+    thinking: bool | None
 
     def spec(self, model: Any, tests: TestSet, prompting: Prompting, batch_size: int) -> ViewsRun:
         """The run for a model of any kind."""
@@ -182,15 +189,16 @@ class ModelOptions(NamedTuple):
             asked["name"] = model
             return EndpointRun(**asked, url=self.base_url, concurrency=at_once)
         if isinstance(model, str | Path):
-            self._takes("A checkpoint", "max_tokens", "precision", "method")
+            self._takes("A checkpoint", "max_tokens", "precision", "method", "chat", "thinking")
             method = None if self.method is None else get_method(self.method)
             how = (prompting, self.max_tokens, self.precision or "float32")
-            name = tidy_name(str(model))
-            return ZeroShot(name, tests.limits, *how, tests.problems, batch_size, method)
+            more = (tests.problems, batch_size, method, self.chat, self.thinking)
+            return ZeroShot(tidy_name(str(model)), tests.limits, *how, *more)
         if hasattr(model, "config") and hasattr(model, "generate"):
-            self._takes("A loaded model", "name", "max_tokens", "tokenizer")
+            self._takes("A loaded model", "name", "max_tokens", "tokenizer", "chat", "thinking")
             if not hasattr(self.tokenizer, "chat_template"):
                 raise NumeracyError("A loaded model needs its tokeniser, as `tokenizer`.")
+            asked |= {"chat": self.chat, "thinking": self.thinking}
             return LoadedRun(**asked, loaded=model, tokenizer=self.tokenizer, batch_size=batch_size)
         if not callable(model) or hasattr(model, "config"):
             raise NumeracyError(
