@@ -92,7 +92,7 @@ class Method:
     # The default lambda, if its loss takes one. Ours did best of those tried on development data.
     ce_weight: float | None = None
     ties_embeddings: bool = False
-    # The checksum of the file that a user's method was read from.
+    # For a user's method: the checksum of any file that it was read from, and then its fingerprint.
     source: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:

@@ -8,7 +8,6 @@ import ast
 import hashlib
 import importlib
 import importlib.util
-import inspect
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -28,26 +27,29 @@ def is_reference(name: object) -> bool:
 
 
 def get_method(given: str | Method) -> Method:
-    """A built-in method by its name, or a user's own with the checksum of its source."""
+    """A built-in method by its name, or a user's own with the checksum of its `source`."""
     if isinstance(given, Method):
         if given.source or METHODS.get(given.name) == given:
             return given
-        return _own(given, hashlib.sha256(_source_of(given).encode()).hexdigest())
+        from numeracy.digits.fingerprint import fingerprint
+
+        return _own(given, fingerprint(given))
     if not is_reference(given):
         if not isinstance(given, str) or given not in METHODS:
             error = unknown("method", given, METHODS)
             raise NumeracyError(f"{error} Name one of your own as file.py:name or module:name.")
         return METHODS[given]
+    from numeracy.digits.fingerprint import fingerprint, fixed_random_state
+
     where, _, name = given.rpartition(":")
     file = _file_of(where)
-    source = _checksum(file)
-    module = _load(where, file, source)
-    if not isinstance(found := getattr(module, name, None), Method):
-        own = [key for key, value in vars(module).items() if isinstance(value, Method)]
-        raise NumeracyError(
-            f"{where} has no numeracy.Method in a variable {name!r}. "
-            f"It has: {', '.join(own) or 'none'}."
-        )
+    text = _checksum(file)
+    # The file runs each time, since what it reads may have changed. The probe gets a copy of its
+    # own, which may keep state.
+    with fixed_random_state():
+        source = text + fingerprint(_method_in(where, file, name, text))
+    with fixed_random_state():
+        found = _cached_method_in(where, file, name, source)
     return found if METHODS.get(found.name) == found else _own(found, source)
 
 
@@ -70,8 +72,8 @@ def check_own_method(notes: Mapping[str, Any], given: Method | None) -> None:
     ):
         other = f", but with {name!r}" if name not in (None, given.name) else " as it now is"
         raise NumeracyError(f"The model was not trained with the method {given.name!r}{other}.")
-    elif notes.get("source", given.source) != given.source:
-        warn(f"The source of {given.name} has changed since the model was trained.", stacklevel=2)
+    elif not given.source.startswith(notes.get("source", "")):
+        warn(f"The method {given.name} has changed since the model was trained.", stacklevel=2)
 
 
 def _own(method: Method, source: str) -> Method:
@@ -101,15 +103,14 @@ def _search(folder: Path) -> None:
     importlib.invalidate_caches()
 
 
-@cache
-def _load(where: str, file: Path, source: str) -> ModuleType:
+def _method_in(where: str, file: Path, name: str, source: str) -> Method:
     """Runs a file as it now is, so that the code that runs is the code that was checksummed."""
     is_file = where.endswith(".py")
     if is_file:
         _search(file.parent)
     beside = _files_behind(file) - {file}
-    for name in [n for n, m in sys.modules.items() if _file_in(m) in beside]:
-        del sys.modules[name]
+    for imported in [n for n, m in sys.modules.items() if _file_in(m) in beside]:
+        del sys.modules[imported]
     module = ModuleType(f"numeracy_method_{source[:16]}")
     module.__file__, module.__package__ = str(file), "" if is_file else _package(where, file)
     sys.modules[module.__name__] = module
@@ -117,7 +118,16 @@ def _load(where: str, file: Path, source: str) -> ModuleType:
         exec(compile(file.read_bytes(), file, "exec"), vars(module))
     except Exception as error:
         raise NumeracyError(f"{where} cannot be run. {type(error).__name__}: {error}") from error
-    return module
+    if not isinstance(found := getattr(module, name, None), Method):
+        own = [key for key, value in vars(module).items() if isinstance(value, Method)]
+        raise NumeracyError(
+            f"{where} has no numeracy.Method in a variable {name!r}. "
+            f"It has: {', '.join(own) or 'none'}."
+        )
+    return found
+
+
+_cached_method_in = cache(_method_in)
 
 
 def _file_in(module: object) -> Path:
@@ -160,16 +170,3 @@ def _imported(file: Path) -> set[str]:
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 names.update(alias.name for alias in node.names)
     return {name.partition(".")[0] for name in names} - {"numeracy", "*"}
-
-
-def _source_of(method: Method) -> str:
-    """The text of a method that was given as an object, with the values that its functions hold."""
-    parts = []
-    for part in (method.aggregator, method.embedding, method.loss):
-        try:
-            held = [cell.cell_contents for cell in getattr(part, "__closure__", None) or ()]
-            plain = [value for value in held if isinstance(value, int | float | str)]
-            parts.append(inspect.getsource(part) + repr(plain) if callable(part) else repr(part))
-        except (OSError, TypeError):  # it has no source, so it must equal no earlier one
-            parts.append(repr(part))
-    return repr(parts)

@@ -147,7 +147,9 @@ class Branch(RunSpec):
 
         arm, method, sitting = self.arm, get_method(self.arm.method), environment.describe()
         if method.source != (arm.source or ""):
-            raise NumeracyError(f"{arm.method} was edited while its runs were under way.")
+            raise NumeracyError(
+                f"{arm.method} or a value that it reads changed while its runs were under way."
+            )
         count = round(arm.length * self.design.examples)
         data = examples.branch_data(
             self.templates, self.seed, self.design.part, count, arm.extra, arm.again
