@@ -29,7 +29,7 @@ from numeracy.digits.tokenization import CHARACTERS, CLOSE, OPEN
 
 _LIBRARIES = (
     *(sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()),
-    Path(__file__).parents[1],
+    str(Path(__file__).parents[1]),
 )
 # The libraries' classes whose state counts. That of a logger or an open file does not.
 _DATA = (torch.nn.Module, partial, MethodType, SimpleNamespace, Namespace, np.ndarray, np.generic)
@@ -84,7 +84,8 @@ def _contents(value: Any) -> list[Any]:
         if isinstance(value, list | tuple | Mapping):
             return list(value.items() if isinstance(value, Mapping) else value)
         if isinstance(value, torch.Tensor):
-            return [*value.shape, hashlib.sha256(value.double().numpy(force=True).copy()).digest()]
+            content = value.double().numpy(force=True).tobytes()
+            return [*value.shape, hashlib.sha256(content).digest()]
         if isinstance(value, FunctionType) and _is_users(value):
             held = [cell.cell_contents for cell in value.__closure__ or ()]
             named = [value.__globals__.get(name) for name in sorted(_globals(value.__code__))]
@@ -106,7 +107,7 @@ def _is_users(code: FunctionType | ModuleType | type) -> bool:
     if module is None or module.__name__ == "__main__":
         return True
     file = getattr(module, "__file__", None)
-    return bool(file) and not any(map(Path(str(file)).is_relative_to, _LIBRARIES))
+    return bool(file) and not any(Path(str(file)).is_relative_to(each) for each in _LIBRARIES)
 
 
 def _globals(code: CodeType) -> set[str]:
@@ -126,7 +127,8 @@ def _embedded(embedding: Any) -> Iterator[torch.Tensor]:
     module, (labels, reader) = deepcopy(embedding(_WIDTH)), _batch()
     yield from module.parameters()
     _randomise(module)
-    yield module(DigitPlaces(*map(torch.tensor, reader.find(labels).digit_places()[1])))
+    _, places = reader.find(labels).digit_places()
+    yield module(DigitPlaces(*(torch.tensor(field) for field in places)))
 
 
 def _loss_and_gradients(loss: Any) -> Iterator[torch.Tensor]:

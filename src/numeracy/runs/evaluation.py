@@ -284,8 +284,8 @@ class ZeroShot(ViewsRun):
         return {"method": m.source} if (m := self.own_method) and m.source else {}
 
     def answer(self, prompts: list[str]) -> Answers:
-        how = (self.settings, self.batch_size, self.method == TALK)
-        return generate(self._checkpoint, prompts, *how, **self.protocol.options)
+        size, as_talk, options = self.batch_size, self.method == TALK, self.protocol.options
+        return generate(self._checkpoint, prompts, self.settings, size, as_talk, **options)
 
     @classmethod
     def labels(cls, manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -188,17 +188,18 @@ class ModelOptions(NamedTuple):
             at_once = CONCURRENCY if self.concurrency is None else self.concurrency
             asked["name"] = model
             return EndpointRun(**asked, url=self.base_url, concurrency=at_once)
+        chat: dict[str, Any] = {"chat": self.chat, "thinking": self.thinking}
         if isinstance(model, str | Path):
             self._takes("A checkpoint", "max_tokens", "precision", "method", "chat", "thinking")
             method = None if self.method is None else get_method(self.method)
             how = (prompting, self.max_tokens, self.precision or "float32")
-            more = (tests.problems, batch_size, method, self.chat, self.thinking)
-            return ZeroShot(tidy_name(str(model)), tests.limits, *how, *more)
+            name = tidy_name(str(model))
+            return ZeroShot(name, tests.limits, *how, tests.problems, batch_size, method, **chat)
         if hasattr(model, "config") and hasattr(model, "generate"):
             self._takes("A loaded model", "name", "max_tokens", "tokenizer", "chat", "thinking")
             if not hasattr(self.tokenizer, "chat_template"):
                 raise NumeracyError("A loaded model needs its tokeniser, as `tokenizer`.")
-            asked |= {"chat": self.chat, "thinking": self.thinking}
+            asked |= chat
             return LoadedRun(**asked, loaded=model, tokenizer=self.tokenizer, batch_size=batch_size)
         if not callable(model) or hasattr(model, "config"):
             raise NumeracyError(
