@@ -104,10 +104,13 @@ class LoadedRun(_OwnModel):
     loaded: Any
     tokenizer: Any
     batch_size: int = BATCH_SIZE
+    chat: bool | None = None
+    thinking: bool | None = None
 
     @cached_property
     def protocol(self) -> Protocol:
-        return protocol_in_memory(self.loaded.config, self.tokenizer)
+        own = protocol_in_memory(self.loaded.config, self.tokenizer)
+        return own.with_options(self.chat, self.thinking)
 
     @property
     def model(self) -> str:
@@ -117,7 +120,8 @@ class LoadedRun(_OwnModel):
     @property
     def method(self) -> str:
         limit = [f"tokens-{self.max_tokens}"] if self.max_tokens else []
-        return "+".join(["loaded", *self.prompting.changes(self.protocol.prompt), *limit])
+        changes = self.prompting.changes(self.protocol.prompt) + self.protocol.changes()
+        return "+".join(["loaded", *changes, *limit])
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -131,7 +135,8 @@ class LoadedRun(_OwnModel):
     def answer(self, prompts: list[str]) -> Answers:
         from numeracy.models.generation import Generator
 
-        generator = Generator.of_loaded(self.loaded, self.tokenizer, self.settings["max_tokens"])
+        limit, options = self.settings["max_tokens"], self.protocol.options
+        generator = Generator.of_loaded(self.loaded, self.tokenizer, limit, **options)
         return answers_of(generator, prompts, self.settings, self.batch_size)
 
 
@@ -260,6 +265,8 @@ class ModelOptions(NamedTuple):
     tokenizer: Any
     base_url: str | None
     concurrency: int | None
+    chat: bool | None
+    thinking: bool | None
 
     def spec(
         self, model: Any, tests: TestSet, prompting: Prompting, batch_size: int, store: Store
@@ -272,16 +279,18 @@ class ModelOptions(NamedTuple):
             at_once = CONCURRENCY if self.concurrency is None else self.concurrency
             asked["name"] = model
             return EndpointRun(**asked, url=self.base_url, concurrency=at_once, store=store)
+        chat: dict[str, Any] = {"chat": self.chat, "thinking": self.thinking}
         if isinstance(model, str | Path):
-            self._takes("A checkpoint", "max_tokens", "precision", "method")
+            self._takes("A checkpoint", "max_tokens", "precision", "method", "chat", "thinking")
             method = None if self.method is None else get_method(self.method)
             how = (prompting, self.max_tokens, self.precision or "float32")
             name = tidy_name(str(model))
-            return ZeroShot(name, tests.limits, *how, tests.problems, batch_size, method)
+            return ZeroShot(name, tests.limits, *how, tests.problems, batch_size, method, **chat)
         if hasattr(model, "config") and hasattr(model, "generate"):
-            self._takes("A loaded model", "name", "max_tokens", "tokenizer")
+            self._takes("A loaded model", "name", "max_tokens", "tokenizer", "chat", "thinking")
             if not hasattr(self.tokenizer, "chat_template"):
                 raise NumeracyError("A loaded model needs its tokeniser, as `tokenizer`.")
+            asked |= chat
             return LoadedRun(**asked, loaded=model, tokenizer=self.tokenizer, batch_size=batch_size)
         if not callable(model) or hasattr(model, "config"):
             raise NumeracyError(
