@@ -1,5 +1,6 @@
 import hashlib
 import io
+import re
 import threading
 import zipfile
 from dataclasses import replace
@@ -8,8 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from numeracy import NumeracyError
-from numeracy.data.sources import Archive, Source
+from numeracy import NumeracyError, train
+from numeracy.data.sources import EXPERT_TEMPLATES, Archive, Source
+from numeracy.data.templates import RELEASED
+from numeracy.training.corpus import usable_templates
 
 CONTENT = b"some data\n" * 1000
 PATH = "sets/1000+.q"
@@ -154,3 +157,29 @@ def test_an_archive_is_checked_unpacked_and_downloaded_once(source, server, monk
     assert len(server.asked) == 2
     with pytest.raises(NumeracyError, match=r"is missing\. Unpack"):
         archive.fetch("test.json")
+
+
+@pytest.fixture
+def withdrawn(source, server, monkeypatch):
+    """The teachers' templates, at a server that no longer has them."""
+    server.status = 404
+    monkeypatch.setitem(RELEASED, "expert", (replace(EXPERT_TEMPLATES, host=source.host), 100))
+
+
+def test_training_stops_if_the_teachers_templates_are_withdrawn(withdrawn, tmp_path, monkeypatch):
+    with pytest.raises(NumeracyError, match=r"no longer serves.*--templates builtin") as error:
+        train("miniature", tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+    file = tmp_path / "data" / re.search(r"as DIR/(\S+),", str(error.value))[1]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("templates,answers\n" + "Add num1 and num2.,num1+num2\n" * 100)
+    monkeypatch.setenv("NUMERACY_DATA", str(tmp_path / "data"))
+    assert usable_templates(None, keep_faulty=True)[0] == "expert"
+
+
+def test_no_other_templates_are_recorded_as_the_teachers(withdrawn, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMERACY_OFFLINE", "1")
+    with pytest.warns(UserWarning, match="built-in ones.*expert_templates.csv"):
+        assert usable_templates(None, keep_faulty=False) == usable_templates("builtin", False)
+    (tmp_path / "expert").write_text("template,formula\nAdd num1 and num2.,num1+num2")
+    assert usable_templates(str(tmp_path / "expert"), keep_faulty=False)[0] == "./expert"

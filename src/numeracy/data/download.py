@@ -20,10 +20,12 @@ class DownloadFailed(NumeracyError):
     """A download did not succeed. Its message says why, and names no remedy."""
 
 
+class NotFound(DownloadFailed):
+    """The server was reached, and does not have the file."""
+
+
 class WrongChecksum(DownloadFailed):
     """A downloaded file is not the one that was pinned."""
-
-    pass
 
 
 def download(url: str, checksum: str | None, target: Path) -> Path:
@@ -53,7 +55,8 @@ def download(url: str, checksum: str | None, target: Path) -> Path:
     except OSError as error:
         response = getattr(error, "response", None)
         cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
-        raise DownloadFailed(f"downloading {url} failed ({error.strerror or cause})") from error
+        kind = NotFound if cause in ("HTTP 404", "HTTP 410") else DownloadFailed
+        raise kind(f"downloading {url} failed ({error.strerror or cause})") from error
     except ValueError as error:
         raise WrongChecksum(f"the download of {url} has the wrong checksum") from error
     return target

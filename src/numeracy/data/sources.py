@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from numeracy.data.download import DownloadFailed, WrongChecksum, download, unpacked
+from numeracy.data.download import DownloadFailed, NotFound, WrongChecksum, download, unpacked
 from numeracy.errors import NumeracyError
 from numeracy.locations import cache_dir
 
@@ -50,9 +50,10 @@ class Source:
         except WrongChecksum as error:
             raise NumeracyError(f"Nothing was kept, since {error}. {self._remedy()}") from error
         except DownloadFailed as error:
+            gone = isinstance(error, NotFound)
+            advice = "GitHub no longer serves it" if gone else "Try again with a network"
             raise DataUnavailable(
-                f"{self.folder}/{path} is missing, and {error}. Try again with a network, or use "
-                f"a local copy. {self._remedy()}"
+                f"{self.folder}/{path} is missing, and {error}. {advice}. {self._remedy()}"
             ) from error
 
     def only_file(self) -> Path:
@@ -90,10 +91,11 @@ class Source:
         raise WrongChecksum(f"{path} of {url} is absent or has the wrong checksum")
 
     def _remedy(self) -> str:
-        return (
-            f"To supply the data, check out https://github.com/{self.repository} at commit "
-            f"{self.commit} as DIR/{self.folder}, and set NUMERACY_DATA=DIR."
-        )
+        origin = f"https://github.com/{self.repository} at commit {self.commit}"
+        way = f"check out {origin} as DIR/{self.folder}"
+        if len(self.checksums) == 1:
+            way = f"save the file from {origin} as DIR/{self.folder}/{min(self.checksums)}"
+        return f"To supply the data, {way}, and set NUMERACY_DATA=DIR."
 
 
 def local_copy(folder: str, path: str) -> Path | None:

@@ -10,10 +10,11 @@ from types import MappingProxyType
 from typing import NamedTuple
 from warnings import warn
 
+from numeracy.data.download import NotFound
 from numeracy.data.fermat import read_view
 from numeracy.data.problems import Problem
 from numeracy.data.sources import DataUnavailable
-from numeracy.data.templates import Template, faults, near_duplicates, read_templates
+from numeracy.data.templates import NAMES, Template, faults, near_duplicates, read_templates
 from numeracy.data.views import operation_of
 from numeracy.errors import NumeracyError
 from numeracy.fermat.binding import Unsound, bind
@@ -135,11 +136,20 @@ def _matched(
 
 
 def usable_templates(name: str | Path | None, keep_faulty: bool) -> tuple[str, list[Template]]:
+    """Some templates, and the name under which a run records them.
+
+    The default is the teachers'. Only without a network do the built-in ones stand in for those.
+    """
     try:
         templates = read_templates("expert" if name is None else name)
     except DataUnavailable as error:
         if name is not None:
             raise
+        if isinstance(error.__cause__, NotFound):
+            raise NumeracyError(
+                f"The teachers' templates cannot be had. {error} Or give --templates builtin, "
+                "which are model-written and not comparable with the recorded figures."
+            ) from error
         warn(
             "The teachers' templates cannot be had, so this trains on the built-in ones, which "
             f"are model-written. {error}",
@@ -148,7 +158,10 @@ def usable_templates(name: str | Path | None, keep_faulty: bool) -> tuple[str, l
         return usable_templates("builtin", keep_faulty)
     name = "expert" if name is None else name
     faulty = faults(name, templates) if isinstance(name, str) and not keep_faulty else {}
-    return Path(name).name, [template for template in templates if template.line not in faulty]
+    label = Path(name).name
+    if label in NAMES and label != name:  # a user's file must not pass for a named set
+        label = f"./{label}"
+    return label, [template for template in templates if template.line not in faulty]
 
 
 @cache
