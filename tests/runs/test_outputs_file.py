@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from contextlib import nullcontext
+from datetime import date
 from unittest.mock import patch
 
 import pandas as pd
@@ -82,6 +84,7 @@ def test_half_a_character_in_an_output_loses_nothing(score):
         ("id,view,output\nbuiltin-001,Worded,1\nbuiltin-001,worded,2", "line 3: .*already"),
         ("id,view,output,question\nbuiltin-001,2 digit,1,Another?", "--seed"),
         ("id,view,output\np1,Original,1", "--problems"),
+        ("id,view,output,model\nbuiltin-001,Worded,1,a\nbuiltin-002,Worded,1,b", "line 3: .*of b"),
         ("id,output\n1,1", "has no view"),
         ("id,view,output\n", "holds no rows"),
         ("id;view;output\nbuiltin-001;Original;3,75", "line 2: .*decimal comma"),
@@ -141,6 +144,60 @@ def test_the_samples_of_another_harness_task_are_scored_once_each(score):
     row = {"doc_id": 0, "doc": doc, "resps": [["It is 2400."]], "filtered_resps": ["[invalid]"]}
     (found,) = score([row | {"filter": name} for name in ("strict-match", "flexible")]).rows()
     assert (found["answer"], found["correct_strict"]) == ("2400", True)
+
+
+def sample(number=0, target="7", **more):
+    doc = {"question": f"Add {number} and 7.", "answer": None, "answer_number": 7}
+    return {"doc_id": number, "doc": doc, "target": target, "resps": [["It is 7."]]} | more
+
+
+def test_a_samples_gold_is_its_target_and_one_with_none_is_counted(score):
+    with pytest.warns(UserWarning, match="target is None: 1"):
+        (found,) = score([sample(), sample(1, "A number is missing.\n#### None")]).rows()
+    assert (found["answer"], found["correct_strict"]) == ("7", True)
+
+
+@pytest.mark.parametrize(
+    "logged",
+    [
+        {"resps": [[["-3.2", "False"]]]},
+        {"resps": [[["-3.2", "False"]], [["-7", "False"]]]},
+        {"resps": [["-3.2"]], "arguments": {"gen_args_0": {"arg_0": "Add 0 and 7. 7"}}},
+    ],
+    ids=["loglikelihood", "multiple_choice", "loglikelihood_rolling"],
+)
+def test_log_likelihoods_are_no_outputs(score, logged):
+    with pytest.raises(NumeracyError, match="generate_until"):
+        score([sample(**logged)])
+
+
+@pytest.mark.parametrize(
+    ("folders", "arguments", "is_one_model"),
+    [
+        ("ab", None, False),
+        ("aa", ("pretrained=a", "pretrained=b"), False),
+        ("aa", ("pretrained=a,revision=1", "pretrained=a,revision=2"), False),
+        ("aa", None, True),
+        ("ab", ("pretrained=a", "pretrained=a"), True),
+    ],
+)
+def test_a_run_is_of_one_models_logs(tmp_path, folders, arguments, is_one_model):
+    for day, name in enumerate(folders):
+        (folder := tmp_path / "logs" / name).mkdir(parents=True, exist_ok=True)
+        (folder / f"samples_task_2026-03-0{day}.jsonl").write_text(json.dumps(sample(day)))
+        if arguments:
+            results = {"config": {"model": "hf", "model_args": arguments[day]}}
+            (folder / f"results_2026-03-0{day}.json").write_text(json.dumps(results))
+    with nullcontext() if is_one_model else pytest.raises(NumeracyError, match="different models"):
+        run = score_file([tmp_path / "logs"], None, None, None, Store(tmp_path / "runs"))
+        assert len(run.rows()) == 2
+
+
+def test_an_output_that_a_spreadsheet_made_a_date_is_no_wrong_answer(tmp_path):
+    rows = pd.DataFrame({"id": ["builtin-001"], "view": "Original", "output": date(2026, 3, 4)})
+    rows.to_excel(tmp_path / "o.xlsx", index=False)
+    with pytest.raises(NumeracyError, match="Cell C2 is a date"):
+        score_file([tmp_path / "o.xlsx"], None, None, None, Store(tmp_path / "runs"))
 
 
 @pytest.mark.parametrize("columns", [("id", "view", "output"), (*FIELDS, "output")])

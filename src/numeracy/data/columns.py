@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-# Our name for each column, and then the others in lower case. The first that a row has is taken.
+from numeracy.errors import NumeracyError
+
+# Our name for each column, and then the others in lower case.
 OTHER_NAMES = {
     "question": ("questions", "squestion", "problem", "input"),
     "equation": ("equations", "lequations", "formula"),
@@ -25,14 +27,24 @@ def is_header(cells: Iterable[object], needed: Sequence[str]) -> bool:
 def with_our_names(fields: dict[str, Any], needed: Sequence[str]) -> dict[str, Any]:
     """A row that also has its fields under our names.
 
-    One that has all that is `needed` stays as it is, so its other columns may mean anything.
+    Our own name outranks the others, unless that would pass over a story: beside Problem, the
+    column Question may hold a label or just the last sentence. An ambiguous field is an error,
+    which whoever uses it raises.
     """
-    if all(name in fields for name in needed):
-        return fields
-    ours = {
-        name: fields[other]
-        for name in (*needed, "answer")
-        for other in reversed(OTHER_NAMES.get(name, ()))
-        if other in fields
-    }
-    return ours | fields
+    ours: dict[str, Any] = {}
+    is_whole = all(name in fields for name in needed)
+    for name in needed if is_whole else (*needed, "answer"):
+        rivals = [other for other in OTHER_NAMES.get(name, ()) if other in fields]
+        if name in fields:
+            may_be_story = name == "question" and "view" not in fields
+            stories = (r for r in rivals if may_be_story and len(str(fields[r]).split()) > 1)
+            rivals = [name, *stories]
+        filled = [rival for rival in rivals if fields[rival] not in (None, "")] or rivals
+        if any(fields[rival] != fields[filled[0]] for rival in filled if fields[rival]):
+            ours[name] = NumeracyError(
+                f"The {name} is ambiguous: it may be in the column {' or '.join(filled)}. Rename "
+                "or remove the one that does not hold it."
+            )
+        elif filled:
+            ours[name] = fields[filled[0]]
+    return fields | ours

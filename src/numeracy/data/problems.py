@@ -4,11 +4,11 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from numeracy.data.published import Statement, asked_alone, published_reader, sides
+from numeracy.data.published import Statement, asked_alone, id_of, published_reader, sides
 from numeracy.data.records import Record, RecordFile
 from numeracy.errors import NumeracyError
 from numeracy.numbers.equations import Equation, parse, solve
-from numeracy.numbers.reading import find_numbers
+from numeracy.numbers.reading import CURRENCIES, find_numbers
 from numeracy.numbers.writing import plain
 from numeracy.scoring.scorers import answer_of
 
@@ -16,6 +16,20 @@ MOST_PROBLEMS = 500_000
 MOST_QUESTION = 5_000
 NO_EQUATION = "the row gives no equation for its answer"
 COLUMNS = ("question", "equation")
+_LABEL = re.compile(r"(?i)(?:q|question|problem|no)?[ .#]*\d[\d.]*(?: ?\(?[a-z])?\)?")
+# A number with at most a currency before it and a unit after it, or else words alone.
+_ANSWER = re.compile(
+    rf"""[\s='*{CURRENCIES}]* [-+\u2212\u2013]? [{CURRENCIES}]? \.?[\d¼-¾⅐-⅞]
+    (?: (?: [\s,.'_/\u2019\u2044] | e[-+]? | \ ?[x*\u00d7]\ ?10\^-? | \ and\ )? [\d¼-¾⅐-⅞] )*+
+    (?P<unit> [.*]* | \s* (?: [%°"'{CURRENCIES}] | [(/]? [a-zµ] ) .* )
+    | [^\d(]+ (?:\(\D+\))?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# What follows a number and may change its meaning: a month, a credit or debit, or a scale.
+_NO_UNIT = re.compile(
+    r"(?i:[\s/]*(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sept?(?:ember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?|cr|dr|bn)|[kKMB])\b"
+)
 
 
 class Problem(NamedTuple):
@@ -56,7 +70,7 @@ def read_problems(file: RecordFile, prefix: str = "p") -> list[Problem | Unusabl
     lines: dict[str, int] = {}
 
     def convert(record: Record) -> Problem | Unusable:
-        name = record.text("id") or f"{prefix}{len(lines) + 1}"
+        name = id_of(record) or f"{prefix}{len(lines) + 1}"
         if name in lines:
             raise NumeracyError(f"The id {name[:40]!r} is already on line {lines[name]}.")
         lines[name] = record.line
@@ -89,11 +103,11 @@ def own_problem(name: str, record: Record) -> Problem:
 def lone_answer(answer: str) -> Fraction:
     """The value of an answer that has no equation to check it. It may have a unit."""
     numbers = find_numbers(answer[:100])
-    # Words before a digit would make it no answer, as in a spreadsheet's #DIV/0! or Err:502.
-    has_words_first = re.match(r"\D*[^\W\d].*\d", answer[:100])
-    if len(numbers) != 1 or len(answer) > 100 or has_words_first:
+    form = _ANSWER.fullmatch(answer[:100].strip())
+    if len(numbers) != 1 or len(answer) > 100 or not form or _NO_UNIT.match(form["unit"] or ""):
         raise NumeracyError(
-            f"With no equation, the answer must be one number, not {answer[:40]!r}."
+            f"With no equation, the answer must be one number, not {answer[:40]!r}. Write it as "
+            "12.5, -12.5 or 3/4, with at most a currency before it and a unit after it."
         )
     return numbers[0].value
 
@@ -101,19 +115,23 @@ def lone_answer(answer: str) -> Fraction:
 def _stated(name: str, line: int, statement: Statement) -> Problem | Unusable:
     if statement.equation or not statement.answer:
         return _checked(name, line, statement)
-    _check_length(statement.question)
+    _check_question(statement.question)
     return Unusable(
         name, line, NO_EQUATION, "", (statement.question, lone_answer(statement.answer))
     )
 
 
-def _check_length(question: str) -> None:
+def _check_question(question: str) -> None:
     if len(question) > MOST_QUESTION:
         raise NumeracyError(f"A question may have at most {MOST_QUESTION:,} characters.")
+    if _LABEL.fullmatch(question):
+        raise NumeracyError(
+            f"The question {question!r} is only a label. Call the column of their text question."
+        )
 
 
 def _checked(name: str, line: int, statement: Statement) -> Problem:
-    _check_length(statement.question)
+    _check_question(statement.question)
     formula, result = sides(statement.equation)
     equation = parse(formula)
     value = solve(equation)

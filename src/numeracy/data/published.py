@@ -48,15 +48,28 @@ def published_reader(record: Record) -> Callable[[Record], Statement] | None:
         return _asdiv
     if "equation" not in fields and "####" in record.raw("answer"):
         return _gsm8k
+    if "equation" not in fields and ("perturbation_type" in fields or {"code", "target"} <= fields):
+        return _answer_alone
     return None
+
+
+def id_of(record: Record) -> str:
+    """A row's id, if it has one. GSM-Symbolic's names a template, which has many instances."""
+    is_symbolic = {"id", "instance"} <= record.fields.keys() and published_reader(record) is _gsm8k
+    return record.text("id") + (f"-{record.text('instance')}" if is_symbolic else "")
 
 
 def asked_alone(record: Record) -> tuple[str, Fraction] | None:
     """The question and answer of a GSM8K row, which are sound even if it gives no equation."""
+    if published_reader(record) is not _gsm8k or not record.text("question"):
+        return None
     numbers = find_numbers(record.text("answer").rpartition("####")[2])
-    if published_reader(record) is _gsm8k and record.text("question") and len(numbers) == 1:
-        return record.text("question"), numbers[0].value
-    return None
+    return (record.text("question"), numbers[0].value) if len(numbers) == 1 else None
+
+
+def _answer_alone(record: Record) -> Statement:
+    """Reads a row of GSM-Hard, or of GSM-Plus, whose unanswerable problems have the answer None."""
+    return Statement(record.required("question"), "", record.required("answer"))
 
 
 def _svamp(record: Record) -> Statement:

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -62,16 +61,16 @@ class Record(NamedTuple):
     fields: dict[str, Any]
     path: Path | None = None  # if it is one of several files
 
+    def value(self, name: str, default: object = None) -> Any:
+        """A field. One that could not be read is an error, which matters only if it is used."""
+        if isinstance(value := self.fields.get(name, default), NumeracyError):
+            raise value
+        return value
+
     def raw(self, name: str) -> str:
         """A field as text, unstripped. It is empty if the field is absent or null."""
-        value = self.fields.get(name)
-        if isinstance(value, list | dict):
+        if isinstance(value := self.value(name), list | dict):
             raise NumeracyError(f"The {name} must be text or a number, not a list or an object.")
-        if isinstance(value, date | time | timedelta):
-            raise NumeracyError(
-                f"The {name} is a date or a time, which a spreadsheet makes of 12-5 or 3/4. Format "
-                "its column as text, and type it again."
-            )
         text = "" if value is None else str(value)
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise NumeracyError(f"The {name} holds half of a Unicode character.")

@@ -2,16 +2,16 @@
 
 import hashlib
 import io
-import math
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 from warnings import catch_warnings
 
+from numeracy.data.cells import as_text, shown
 from numeracy.data.columns import OTHER_NAMES, is_header
 from numeracy.data.records import (
     MOST_BYTES,
@@ -129,7 +129,8 @@ class Parquet(_Typed):
             names = self._names(file.schema_arrow.names, 1)
             rows = (row for batch in file.iter_batches(1000) for row in _cells_of(batch))
             for line, cells in enumerate(rows, 1):
-                yield Record(line, dict(zip(names, map(_as_written, cells), strict=True)))
+                pairs = zip(names, map(as_text, cells), strict=True)
+                yield Record(line, {name: _named(f"The {name}", cell) for name, cell in pairs})
         except (pyarrow.ArrowException, OSError) as error:
             raise NumeracyError(f"{self.path} cannot be read as Parquet: {error}") from error
 
@@ -141,13 +142,13 @@ def _cells_of(batch: Any) -> Iterator[Cells]:
 
 
 class Workbook(_Typed):
-    """An xlsx file, of which just one sheet may have the header. A row's line is its number."""
+    """An xlsx file, of which just one sheet may hold a table. A row's line is its number."""
 
     def _records(self, columns: Sequence[str]) -> Iterator[Record]:
         headers = {
             title: found[0]
             for title, rows in self._sheets.items()
-            if (found := [i for i, r in enumerate(rows[:TITLE_ROWS]) if is_header(r[0], columns)])
+            if (found := [i for i, r in enumerate(rows[:TITLE_ROWS]) if is_header(r, columns)])
         }
         if len(headers) != 1:
             cause = f"the sheets {', '.join(headers)} each have" if headers else "no sheet has"
@@ -156,51 +157,84 @@ class Workbook(_Typed):
                 "should."
             )
         ((title, above),) = headers.items()
-        (header, _), *rows = self._sheets[title][above:]
+        for other in (name for name in self._sheets if name != title):
+            for line, row in enumerate(self._sheets[other], 1):
+                if _filled(row) > 1:
+                    raise NumeracyError(
+                        f"In {self.path}, the sheet {other} has a table (row {line}) with no such "
+                        f"header as {title}. Move its rows there, or hide or delete that sheet."
+                    )
+        header, *rows = self._sheets[title][above:]
         names = self._names(["" if cell is None else str(cell) for cell in header], above + 1)
-        for line, (typed, values) in enumerate(rows, above + 2):
-            cells = [_as_written(_meant(*cell)) for cell in zip(names, typed, values, strict=False)]
-            if any(str(cell or "").strip() for cell in cells) and typed != header:
-                yield Record(line, dict.fromkeys(names) | dict(zip(names, cells, strict=False)))
+        for line, row in enumerate(rows, above + 2):
+            if _filled(row) and row != header:
+                cells = {name: _meant(name, cell) for name, cell in zip(names, row, strict=False)}
+                yield Record(line, dict.fromkeys(names) | cells)
 
     @cached_property
-    def _sheets(self) -> dict[str, list[tuple[Cells, Cells]]]:
-        """Each sheet's rows: as they were typed, and with the values of their formulas."""
+    def _sheets(self) -> dict[str, list[Cells]]:
+        """The rows of each visible sheet."""
         from openpyxl import load_workbook
 
         try:
-            self._check_size(sum(f.file_size for f in zipfile.ZipFile(self._stream).infolist()))
+            packed = zipfile.ZipFile(io.BytesIO(self.raw))
+            self._check_size(sum(part.file_size for part in packed.infolist()))
+            # A library that cannot calculate may store 0 for each formula, and asks for this.
+            is_uncalculated = b'fullCalcOnLoad="1"' in packed.read("xl/workbook.xml")
             with catch_warnings(action="ignore"):  # they are about styles
-                typed, values = (
-                    {s.title: self._read(s) for s in book.worksheets if s.sheet_state == "visible"}
-                    for book in (load_workbook(self._stream, True, data_only=o) for o in (0, 1))
-                )
+                books = [load_workbook(io.BytesIO(self.raw), True, data_only=o) for o in (0, 1)]
+                return {
+                    typed.title: list(self._read(typed, values, is_uncalculated))
+                    for typed, values in zip(*(book.worksheets for book in books), strict=True)
+                    if typed.sheet_state == "visible"
+                }
         except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
             raise NumeracyError(f"{self.path} cannot be read as an xlsx file: {error}") from error
-        return {title: list(zip(typed[title], values[title], strict=True)) for title in typed}
 
-    @property
-    def _stream(self) -> io.BytesIO:
-        return io.BytesIO(self.raw)
-
-    def _read(self, sheet: Any) -> list[Cells]:
-        sheet.reset_dimensions()  # some programs state them wrongly
-        rows, count = [], 0
-        for row in sheet.iter_rows(values_only=True):
-            rows.append(tuple(row))
-            self._check_size(0, count := count + len(row))
-        return rows
+    def _read(self, typed: Any, values: Any, is_uncalculated: bool) -> Iterator[Cells]:
+        """A sheet's rows, from a copy with its formulas and a copy with their values."""
+        count = 0
+        for sheet in (typed, values):
+            sheet.reset_dimensions()  # some programs state them wrongly
+        for rows in zip(typed.rows, values.rows, strict=True):
+            self._check_size(0, count := count + len(rows[0]))
+            yield tuple(_cell(*cells, is_uncalculated) for cells in zip(*rows, strict=True))
 
 
-def _meant(column: str, typed: Any, value: Any) -> Any:
-    """A formula's value, but for an equation such as =5+3, which a spreadsheet has worked out."""
-    is_equation = column in _EQUATIONS and _ARITHMETIC.fullmatch(str(typed))
-    return typed if is_equation or value is None else value
+class _Sum(NamedTuple):
+    """A formula such as =5+3, which is an equation in the column of equations."""
+
+    formula: str
+    result: Any
 
 
-def _as_written(value: Any) -> Any:
-    """A number as text, with the 15 digits that a spreadsheet shows, so that 0.1 + 0.2 is 0.3."""
-    if isinstance(value, float):
-        is_whole = value.is_integer()
-        return None if math.isnan(value) else str(int(value)) if is_whole else f"{value:.15g}"
-    return str(value) if isinstance(value, int) else value
+def _cell(typed: Any, cell: Any, is_uncalculated: bool) -> Any:
+    """What a cell shows, or the error that names it."""
+    if typed.value is None:
+        return None
+    is_blank = cell.value is None or (is_uncalculated and cell.value == 0)
+    if cell.data_type == "e":
+        text = NumeracyError(f"shows the error {cell.value}.")
+    elif (typed.data_type, cell.data_type) == ("f", "n") and is_blank:
+        text = NumeracyError(
+            "has a formula that was never calculated. Recalculate the file in a spreadsheet "
+            "program and save it, or store the cell as text."
+        )
+    else:
+        text = shown(cell.value, cell.number_format)
+    text = _named(f"Cell {typed.coordinate}", text)
+    return _Sum(typed.value, text) if _ARITHMETIC.fullmatch(str(typed.value)) else text
+
+
+def _meant(column: str, cell: Any) -> Any:
+    if isinstance(cell, _Sum):
+        return cell.formula if column in _EQUATIONS else cell.result
+    return cell
+
+
+def _named(name: str, cell: Any) -> Any:
+    return NumeracyError(f"{name} {cell}") if isinstance(cell, NumeracyError) else cell
+
+
+def _filled(row: Cells) -> int:
+    return sum(bool(str(cell or "").strip()) for cell in row)

@@ -208,7 +208,7 @@ def _read_outputs(
         is_shown = HASH in record.fields or record.text("question")
         if not is_shown and record.text("answer") != item.gold:
             unproven[key] = None
-        output = record.fields.get("output", ())  # a row that lacks one has a fault
+        output = record.value("output", ())  # a row that lacks one has a fault
         if isinstance(output, str | bool | Decimal | None):
             output = whole_characters("" if output is None else str(output))
         if (flag := record.text("truncated").lower()) not in _FLAGS:
