@@ -1,4 +1,4 @@
-"""A command replaces only what it could have written, and never with nothing."""
+"""A command replaces only its own unedited output, and never with nothing."""
 
 import json
 
@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from numeracy import NumeracyError
 from numeracy.book.site import check_site, replace_site
 from numeracy.cli import app
+from numeracy.files import LISTING
 from numeracy.locations import workspace
 
 FILES = {
@@ -67,13 +68,59 @@ def test_a_command_replaces_its_own_output(command, tmp_path, line, name):
     assert (tmp_path / name).stat().st_size
 
 
-def test_a_views_file_that_has_gained_outputs_is_the_users(command, tmp_path):
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        *(each for each in WRITERS.items() if each[1] == "out"),
+        ("views p.csv --batch m --out out", "out"),
+        ("score o.csv", "runs/custom/*/*/report.html"),
+        ("export p.csv --out tasks", "tasks/numeracy_original.jsonl"),
+        ("export p.csv --out tasks", "tasks/numeracy_original.yaml"),
+        ("export p.csv --out tasks", "tasks/numeracy_task.py"),
+    ],
+)
+def test_an_output_with_one_corrected_digit_is_kept(command, tmp_path, line, name):
+    command(line)
+    (file,) = tmp_path.glob(name)
+    file.write_bytes(file.read_bytes().replace(b"1", b"7", 1))
+    before = contents(tmp_path)
+    with pytest.raises(NumeracyError, match=f"{file.name} has been edited"):
+        command(line)
+    assert contents(tmp_path) == before
+
+
+def test_an_export_removes_no_edited_file(command, tmp_path):
+    command("export p.csv --out tasks")
+    (file := tmp_path / "tasks/numeracy_worded.jsonl").write_text(file.read_text().upper())
+    with pytest.raises(NumeracyError, match="numeracy_worded"):
+        command("export p.csv --out tasks --views Original")
+
+
+def test_an_unedited_output_gives_way_only_to_its_own_kind(command, tmp_path):
     command("views p.csv --out out")
-    rows = (tmp_path / "out").read_text().splitlines()
-    rows[-1] = json.dumps(json.loads(rows[-1]) | {"output": "13"})
-    (tmp_path / "out").write_text("\n".join(rows))
+    command("views p.csv --out out --views Worded")
+    assert json.loads((tmp_path / "out").read_text())["view"] == "Worded"
     with pytest.raises(NumeracyError, match="left as it is"):
-        command("views p.csv --out out")
+        command("bootstrap p.csv --kinds fobar --out out")
+
+
+def test_an_output_that_is_not_listed_gives_way_only_to_its_own_content(command, tmp_path):
+    for line in ("views p.csv --out out", "export p.csv --out ."):
+        command(line)
+        (tmp_path / LISTING).unlink()
+        with pytest.raises(NumeracyError, match="left as it is"):
+            command(f"{line} --seed 1")
+        command(line)
+        command(f"{line} --seed 1")
+
+
+def test_a_run_that_was_stored_with_no_listing_gets_a_new_report(command, tmp_path):
+    command("score o.csv")
+    (report,) = tmp_path.glob("runs/custom/*/*/report.html")
+    report.with_name(LISTING).unlink()
+    report.write_text("an earlier release's")
+    command("score o.csv")
+    assert "Heat map" in report.read_text()
 
 
 @pytest.mark.parametrize(

@@ -181,19 +181,19 @@ def views(
     max_tokens: Annotated[int | None, typer.Option(help="For --batch.  [default: 512]")] = None,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
-    from numeracy.fermat.export import FIELDS, ViewsExport, as_row
+    from numeracy.fermat.export import ViewsExport, as_row
 
     if batch is None and (shots or (prompt, system, max_tokens) != (None, None, None)):
         raise NumeracyError("--prompt, --system, --shots and --max-tokens are for --batch.")
     export = ViewsExport.of(problems, seed, _views(context, views), limit)
     if batch is None:
-        write_lines(out, map(as_row, export.items()), FIELDS, problems)
+        write_lines(out, map(as_row, export.items()), "views", problems)
     else:
-        from numeracy.fermat.batch import REQUEST_FIELDS, requests
+        from numeracy.fermat.batch import requests
         from numeracy.runs.prompting import Prompting
 
         asked = requests(export, batch, Prompting(prompt, system, shots), max_tokens)
-        write_lines(out, asked, REQUEST_FIELDS, problems)
+        write_lines(out, asked, "batch", problems)
     print(export.summary(out))
 
 
@@ -231,7 +231,7 @@ def train(
     templates: Annotated[
         str | None,
         typer.Option(
-            help="A file, or expert, diverse or builtin.  [default: expert, else builtin]"
+            help="A file, or expert, diverse or builtin.  [default: expert; offline, builtin]"
         ),
     ] = None,
     keep_faulty: Annotated[

@@ -1,22 +1,20 @@
-"""Writing files safely: whole or not at all, and only over what we could have written.
+"""Writing files safely: whole or not at all, and never over a user's own work.
 
 Work that is too costly to lose goes in a journal as it is done.
 """
 
+import hashlib
 import json
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from numeracy.errors import NumeracyError
 
-# Tells from a file's content whether the command that is about to replace it could have written it.
-Recogniser = Callable[[BinaryIO], bool]
-# No output has a longer line, so a recogniser never needs to read more at once.
-LONGEST_LINE = 10_000_000
+# In each folder of outputs: the checksum that each had when it was written.
+LISTING = ".numeracy-files.json"
 
 
 class NothingToWrite(NumeracyError):
@@ -24,10 +22,11 @@ class NothingToWrite(NumeracyError):
 
 
 @contextmanager
-def replacing(file: Path) -> Iterator[BinaryIO]:
+def replacing(file: Path, kind: str | None = None) -> Iterator[BinaryIO]:
     """Opens a file to be written whole or not at all.
 
-    An earlier file of that name stays as it was unless the block ends well.
+    An earlier file of that name stays as it was unless the block ends well. An output that users
+    may edit has a `kind`, and replaces only its own content or what `check_output` allows.
     """
     _check_is_file(file)
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -39,58 +38,63 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         if not _has_content(scratch) and _has_content(file):
             raise NothingToWrite(f"There is nothing to write, so {file} is kept as it was.")
+        if kind and (written := checksum(scratch)) != checksum(file):
+            check_output(file, kind)
         scratch.replace(file)
+        if kind:
+            write_listing(file.parent, listing(file.parent) | {file.name: f"{kind} {written}"})
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def check_output(file: Path, is_ours: Recogniser, *inputs: str | Path | None) -> None:
-    """Refuses a file that the command may not replace. Call it before the work starts."""
+def check_output(file: Path, kind: str, *inputs: str | Path | None) -> None:
+    """Refuses any file but an unedited output of this kind. Call it before costly work."""
+    check_not_input(file, *inputs)
+    if _has_content(file) and listing(file.parent).get(file.name) != f"{kind} {checksum(file)}":
+        raise not_our_file(file)
+
+
+def check_not_input(file: Path, *inputs: str | Path | None) -> None:
     _check_is_file(file)
     for given in (Path(each).expanduser() for each in inputs if each):
         if file.exists() and given.exists() and file.samefile(given):
             raise NumeracyError(f"{file} is an input, and would be overwritten. Name another.")
-    if _has_content(file):
-        with file.open("rb") as stream:
-            if not is_ours(stream):
-                raise not_our_file(file)
 
 
 def not_our_file(path: Path) -> NumeracyError:
     return NumeracyError(
-        f"{path} is not something that this command wrote, so it is left as it is. Write "
-        "elsewhere, or move it away."
+        f"{path} has been edited, or is not known to be this command's output, so it is left as "
+        "it is. Write elsewhere, or move it away."
     )
 
 
-def rows_with(fields: Collection[str]) -> Recogniser:
-    """Recognises JSON lines in which each row has these fields and no other."""
+def listing(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / LISTING).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
 
-    def recognise(stream: BinaryIO) -> bool:
-        lines = iter(lambda: stream.readline(LONGEST_LINE), b"")
-        try:
-            return all(json.loads(line).keys() == set(fields) for line in lines)
-        except (ValueError, AttributeError, RecursionError):
-            return False
 
-    return recognise
+def write_listing(folder: Path, entries: Mapping[str, str]) -> None:
+    with replacing(folder / LISTING) as stream:
+        stream.write(json.dumps(entries, indent=1).encode())
+
+
+def checksum(file: Path) -> str:
+    """A file's SHA-256, or nothing if there is no such file."""
+    if not file.is_file():
+        return ""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def write_lines(
-    file: Path,
-    rows: Iterable[Mapping[str, object]],
-    fields: Collection[str],
-    *inputs: str | Path | None,
+    file: Path, rows: Iterable[Mapping[str, object]], kind: str, *inputs: str | Path | None
 ) -> None:
-    """Writes rows that have these `fields`, over nothing but such rows and none of the `inputs`.
-
-    The first row is made before the file is checked, so that a fault of the input is told first.
-    """
-    rows = iter(rows)
-    first = list(islice(rows, 1))
-    check_output(file, rows_with(fields), *inputs)
-    with replacing(file) as stream:
-        stream.writelines(f"{json.dumps(row)}\n".encode() for row in chain(first, rows))
+    """Writes an output of some kind as JSON lines, over none of the `inputs`."""
+    check_not_input(file, *inputs)
+    with replacing(file, kind) as stream:
+        stream.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
 
 
 def _check_is_file(file: Path) -> None:

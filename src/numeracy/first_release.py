@@ -1,7 +1,7 @@
 """What the first release stored, wherever that differs from what this release would store.
 
 Its runs keep their names while their inputs are unchanged, its folders of runs still make a book,
-and the files that its commands wrote are still recognised as those commands' own.
+and a new build still replaces a book that it built.
 """
 
 import re
@@ -30,7 +30,6 @@ _HASHED_FILE = re.compile(r"_(?:images|static)/(?:\w+\.)?[0-9a-f]{64}\.\w+")
 
 # The version of anything whose manifest names none.
 VERSION = 1
-RESULTS_HEADER = "experiment,profile,model,method,seed,test_set,n,metric,value"
 
 
 def changed_inputs(inputs: Mapping[str, str]) -> dict[str, str]:
@@ -73,8 +72,3 @@ def is_in_book(name: str, names: Iterable[str], is_built_now: bool) -> bool:
     """Whether a file belongs to one of its books, which have no listing of their files."""
     is_book = "notebooks/fermat_zero_shot.html" in names
     return is_book and (is_built_now or bool(_HASHED_FILE.fullmatch(name)))
-
-
-def without_strict_metric(task: str) -> str:
-    """An exported task's YAML as the first release wrote it."""
-    return re.sub(r"  - metric: strict\n(?:    .*\n)+", "", task)

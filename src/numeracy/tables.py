@@ -7,13 +7,12 @@ import csv
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 from warnings import warn
 
 from numeracy.analysis.claims import Claim
 from numeracy.errors import NumeracyError, unknown
 from numeracy.experiments import EXPERIMENTS
-from numeracy.first_release import RESULTS_HEADER
 from numeracy.locations import recorded_runs
 from numeracy.models.catalogue import MODEL_TITLES
 from numeracy.render.downloads import inert
@@ -176,12 +175,6 @@ def stored_figures(store: Store, mapping: Mapper = map) -> list[list[Any]]:
 
 def write_figures(lines: list[list[Any]], stream: TextIO) -> None:
     csv.writer(stream, lineterminator="\n").writerows(map(inert, row) for row in [COLUMNS, *lines])
-
-
-def holds_figures(stream: BinaryIO) -> bool:
-    """Whether a file is one that `write_figures` wrote."""
-    header = stream.readline(1000).decode(errors="replace").strip()
-    return header in (",".join(COLUMNS), RESULTS_HEADER)
 
 
 def rescore(store: Store) -> tuple[int, list[str]]:

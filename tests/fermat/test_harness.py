@@ -1,18 +1,20 @@
 import json
 import re
 import runpy
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from numeracy import is_correct
+from numeracy import evaluate, is_correct
 from numeracy.fermat.harness import task_name, write_task
 from numeracy.fermat.sets import items_of, open_set
 from numeracy.runs.outputs_file import score_file
-from numeracy.runs.store import Store
+from numeracy.runs.store import Run, Store
 
 VIEWS = ["Original", "1000+ space"]
 
@@ -82,3 +84,39 @@ def test_score_reads_the_samples_that_lm_eval_logs(run, tmp_path):
     assert sorted((row["view"], row["output"]) for row in rows) == sorted(
         [(view, "lol") for view in VIEWS] * 3
     )
+
+
+def test_a_checkpoints_generation_config_changes_no_output(run, shrunk, tmp_path):
+    model = shutil.copytree(shrunk("distilbert/distilgpt2"), tmp_path / "model")
+    own = json.loads((model / "generation_config.json").read_text())
+    own |= {"repetition_penalty": 9.0, "no_repeat_ngram_size": 1, "num_beams": 3}
+    own |= {"max_new_tokens": 40, "min_new_tokens": 30, "suppress_tokens": list(range(50_000))}
+    own |= {"do_sample": True, "temperature": 2.0, "_from_model_config": False}
+    (model / "generation_config.json").write_text(json.dumps(own))
+    write_task(tmp_path / "tasks", items_of(open_set("builtin"), {"Original": 4}), "none", 9)
+    options = ["--model_args", f"pretrained={model}", "--device", "cpu", "--tasks", "numeracy"]
+    options += ["--include_path", "tasks", "--log_samples", "--output_path", "logged"]
+    done = run("lm_eval", "--model", "hf", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    theirs = score_file([tmp_path / "logged"], "builtin", None, None, Store(tmp_path / "runs"))
+    ours = evaluate(model, "builtin", views=["Original"], limit=4, max_tokens=9, out=tmp_path)
+    said = [[row["output"].strip() for row in r.rows()] for r in (theirs, Run.open(ours.folder))]
+    assert said[0] == said[1]
+    assert all(said[0])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "has_penalty"),
+    [({"pretrained": "m"}, True), ({"model": "m", "base_url": "u"}, True), ({"model": "m"}, False)],
+    ids=["vllm", "local-completions", "openai-completions"],
+)
+def test_other_backends_get_no_setting_that_they_refuse(task, monkeypatch, arguments, has_penalty):
+    from lm_eval.tasks import TaskManager
+
+    monkeypatch.delitem(sys.modules, "lm_eval.models.huggingface", raising=False)
+    folder = str(Path(task["__file__"]).parent)
+    manager = TaskManager(include_path=folder, include_defaults=False, metadata=arguments)
+    (loaded,) = manager.load(["numeracy"])["tasks"].values()
+    plain = {"until": [], "do_sample": False, "max_gen_toks": 16}
+    penalty = {"repetition_penalty": 1.0} if has_penalty else {}
+    assert loaded.config.generation_kwargs == plain | penalty

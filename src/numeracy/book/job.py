@@ -63,7 +63,9 @@ def run(job: Job, out: Path, environment: Mapping[str, str]) -> str:
             folders = used.read_text("utf-8").splitlines()
             used.unlink()
             if status == 0:
-                unfinished.replace(out / f"{job.name}.ipynb")
+                with replacing(out / f"{job.name}.ipynb", "notebook") as notebook:
+                    notebook.write(unfinished.read_bytes())
+                unfinished.unlink()
                 _write_record(job, out, folders)
                 return ""
         lines = re.sub(r"\x1b\[[\d;]*m", "", log.read_text("utf-8", "replace")).strip().splitlines()

@@ -17,7 +17,7 @@ from numeracy.book.workers import Place, check_workers, places_here
 from numeracy.errors import NumeracyError, unknown
 from numeracy.files import check_output, replacing
 from numeracy.locations import workspace
-from numeracy.tables import figures, holds_figures, write_figures
+from numeracy.tables import figures, write_figures
 
 _EXECUTORS = ("local", "slurm")
 _TABLE = "results.csv"
@@ -36,7 +36,7 @@ def sweep(
     check_workers(workers)
     grid, out = read_grid(file), (out or _default_folder(file)).resolve()
     jobs = jobs_of(grid, file.parent, out / "runs")
-    check_output(out / _TABLE, holds_figures)
+    check_output(out / _TABLE, "figures")
     if dry_run:
         return "\n".join(f"{'done ' if is_done(j, out) else 'to do'}  {j.name}" for j in jobs), True
     out.mkdir(parents=True, exist_ok=True)
@@ -91,7 +91,7 @@ def _gather(jobs: list[Job], out: Path) -> str:
     if not rows and file.exists() and len(file.read_bytes().splitlines()) > 1:
         return f"These jobs gave no figure, so the earlier {file} is kept as it was."
     write_figures(rows, text := io.StringIO())
-    with replacing(file) as stream:
+    with replacing(file, "figures") as stream:
         stream.write(text.getvalue().encode())
     return f"{len(rows):,} figures are in {file}"
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 from warnings import warn
 
 import pandas as pd
@@ -31,7 +30,6 @@ from numeracy.training.recipe import MOST_EXAMPLES
 from numeracy.wording import counted
 
 PLOT = "forest.png"
-_MADE_BY = "numeracy testbed"
 _MOST_WORKERS_UNASKED = 16
 
 
@@ -44,7 +42,7 @@ def compare_methods(
     if len(arms) == 1:
         raise NumeracyError(f"Name a method to compare with {PLAIN}, which is always the baseline.")
     chosen, design = _seeds(seeds), _design(examples)
-    check_output(out / PLOT, _is_our_plot)
+    check_output(out / PLOT, "plot")
     comparison = Comparison(PLAIN, {a.name: [Branch(a, s, design) for s in chosen] for a in arms})
     plan = Plan(Selection(CUSTOM), Store(out), comparison.specs)
     _compute(plan, workers)
@@ -55,8 +53,8 @@ def compare_methods(
         found = pd.concat([found, _recorded()], ignore_index=True)
     found["line"] = found["method"] + " (" + found["source"] + ")"
     figure = forest_figure(found.assign(method=found["line"]), "method", "problems", "source", None)
-    with replacing(out / PLOT) as stream:
-        figure.savefig(stream, format="png", dpi=150, metadata={"Software": _MADE_BY})
+    with replacing(out / PLOT, "plot") as stream:
+        figure.savefig(stream, format="png", dpi=150)
     levels = accuracy(rows[rows["method"] == PLAIN]).assign(line=f"{PLAIN} (this run)")
     return "\n".join(
         [
@@ -158,7 +156,3 @@ def _table(figures: pd.DataFrame) -> str:
         said = "{:+.2f} ({:+.2f} to {:+.2f})".format(*found) if figure["is_change"] else str(found)
         cells.setdefault(TITLES.get(test, test), {})[figure["line"]] = said
     return pd.DataFrame(cells).to_string()
-
-
-def _is_our_plot(stream: BinaryIO) -> bool:
-    return f"Software\0{_MADE_BY}".encode() in stream.read(1000)

@@ -14,7 +14,7 @@ from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
 from numeracy.bootstrap.writers import Replies, open_writer
 from numeracy.data.problems import Unusable
 from numeracy.errors import NumeracyError, check_count, unknown
-from numeracy.files import NothingToWrite, check_output, rows_with, write_lines
+from numeracy.files import NothingToWrite, check_output, write_lines
 from numeracy.models.catalogue import WRITER
 from numeracy.models.endpoint import check_url
 
@@ -128,7 +128,7 @@ def bootstrap(
     if base_url and not model:
         raise NumeracyError("An endpoint needs --model, the name by which it knows its model.")
     originals = read_originals(problems)[:limit]
-    check_output(out, rows_with(FIELDS), problems)  # before any reply is paid for
+    check_output(out, "bootstrap", problems)  # before any reply is paid for
     if problems.lower() == "gsm8k":
         warn(f"gsm8k is the test set. To make training data, use {TRAINING_SET}.", stacklevel=2)
 
@@ -138,7 +138,7 @@ def bootstrap(
         replies = Replies(writer, seed, max_tokens, out.with_name(f"{out.name}.replies"))
     bootstrapper = Bootstrapper(chosen, Generation(replies, samples))
     try:
-        write_lines(out, bootstrapper.rows(originals), FIELDS, problems)
+        write_lines(out, bootstrapper.rows(originals), "bootstrap", problems)
     except NothingToWrite as error:
         raise NumeracyError(f"{error}\n{bootstrapper.summary()}") from None
     finally:

@@ -6,20 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
-from typing import BinaryIO
 
 from numeracy.data.views import VIEWS, Item
 from numeracy.errors import check_count
-from numeracy.fermat.export import FIELDS, as_row
-from numeracy.files import LONGEST_LINE, Recogniser, check_output, replacing, rows_with
-from numeracy.first_release import without_strict_metric
-from numeracy.models.protocol import MOST_TOKENS, filled, template_of
+from numeracy.fermat.export import as_row
+from numeracy.files import check_not_input, check_output, replacing
+from numeracy.models.protocol import MOST_TOKENS, TALK_TOKENS, filled, template_of
 
 GROUP = "numeracy"
 
 _TASK = """\
 task: {task}
 task_alias: {alias}
+class: !function numeracy_task.Task
 custom_dataset: !function numeracy_task.load
 dataset_kwargs:
   file: {task}.jsonl
@@ -31,6 +30,7 @@ process_results: !function numeracy_task.process_results
 generation_kwargs:
   until: []
   do_sample: false
+  repetition_penalty: 1.0
   max_gen_toks: {max_tokens}
 metric_list:
   - metric: exact_match
@@ -40,7 +40,8 @@ metric_list:
     aggregation: mean
     higher_is_better: true
 metadata:
-  version: 1
+  version: 2
+  as_talk: {as_talk}
 """
 _GROUP = """\
 group: {group}
@@ -51,7 +52,7 @@ aggregate_metric_list:
   - metric: strict
     weight_by_size: true
 metadata:
-  version: 1
+  version: 2
 """
 
 
@@ -79,15 +80,8 @@ def write_task(
     """
     template = template_of(prompt)
     check_count("The token limit", max_tokens, MOST_TOKENS)
-    texts = _code()
-    ours: dict[str, Recogniser] = {name: _starts_as(text) for name, text in texts.items()}
-    ours[f"{GROUP}.yaml"] = _made_from(_GROUP)
-    for task in map(task_name, VIEWS):
-        ours |= {f"{task}.yaml": _made_from(_TASK), f"{task}.jsonl": rows_with([*FIELDS, "prompt"])}
-    for name, is_ours in ours.items():
-        check_output(folder / name, is_ours, source)
-
-    rows = defaultdict(list)
+    as_talk = (prompt, max_tokens) == ("none", TALK_TOKENS)
+    texts, rows = _code(), defaultdict(list)
     for item in items:
         asked = filled(template, item.question)
         rows[item.view].append(json.dumps(as_row(item) | {"prompt": asked}) + "\n")
@@ -95,11 +89,19 @@ def write_task(
     texts[f"{GROUP}.yaml"] = _GROUP.format(group=GROUP, tasks=json.dumps(list(tasks)))
     for task, view in tasks.items():
         texts[f"{task}.jsonl"] = "".join(rows[view])
-        texts[f"{task}.yaml"] = _TASK.format(task=task, alias=view, max_tokens=max_tokens)
+        texts[f"{task}.yaml"] = _TASK.format(
+            task=task, alias=view, max_tokens=max_tokens, as_talk=json.dumps(as_talk)
+        )
+    every_view = (f"{task_name(view)}.{ending}" for view in VIEWS for ending in ("yaml", "jsonl"))
+    unwanted = [name for name in every_view if name not in texts]
+    for name in (*texts, *unwanted):
+        check_not_input(file := folder / name, source)
+        if file.exists() and file.read_bytes() != texts.get(name, "").encode():
+            check_output(file, "task")
     for name, text in texts.items():
-        with replacing(folder / name) as stream:
+        with replacing(folder / name, "task") as stream:
             stream.write(text.encode())
-    for name in ours.keys() - texts.keys():
+    for name in unwanted:
         (folder / name).unlink(missing_ok=True)
 
 
@@ -109,19 +111,3 @@ def _code() -> dict[str, str]:
         source = files("numeracy").joinpath(f"{module}.py").read_text("utf-8")
         texts[f"{_COPY}/{module}.py"] = _COPIED + source.replace("from numeracy.", f"from {_COPY}.")
     return texts
-
-
-def _starts_as(text: str) -> Recogniser:
-    first = text.encode().splitlines(keepends=True)[0]
-    return lambda stream: stream.read(len(first)) == first
-
-
-def _made_from(template: str) -> Recogniser:
-    """Recognises a file that was made by filling the template with any values."""
-    pattern = ".*".join(map(re.escape, re.split(r"\{\w+\}", without_strict_metric(template))))
-
-    def recognise(stream: BinaryIO) -> bool:
-        text = stream.read(LONGEST_LINE).decode(errors="replace")
-        return bool(re.fullmatch(pattern, without_strict_metric(text)))
-
-    return recognise

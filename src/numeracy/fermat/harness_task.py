@@ -1,14 +1,57 @@
-"""The data and the scorer of the numeracy tasks. lm_eval runs a copy of this, without numeracy."""
+"""The data, decoding and scorer of the tasks. lm_eval runs a copy of this, without numeracy."""
 
 import json
 import re
 import sys
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 from warnings import warn
+
+from lm_eval.api.task import ConfigurableTask
+
+# These undo whatever else in a checkpoint's generation config would change a greedy output.
+_GREEDY = {
+    **dict.fromkeys(("num_beams", "num_beam_groups", "num_return_sequences"), 1),
+    **dict.fromkeys(("min_length", "encoder_no_repeat_ngram_size"), 0),
+    **dict.fromkeys(("min_new_tokens", "max_time", "stop_strings", "bad_words_ids")),
+    **dict.fromkeys(("suppress_tokens", "begin_suppress_tokens", "sequence_bias")),
+    **dict.fromkeys(("exponential_decay_length_penalty", "guidance_scale", "watermarking_config")),
+    **dict.fromkeys(("penalty_alpha", "dola_layers", "force_words_ids", "token_healing")),
+    "encoder_repetition_penalty": 1.0,
+}
+
+
+class Task(ConfigurableTask):  # type: ignore[misc]
+    """A task that decodes as numeracy does."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        settings = _decoding(dict(config["generation_kwargs"]), config["metadata"])
+        config = {key: value for key, value in config.items() if key != "class"}
+        super().__init__(config=config | {"generation_kwargs": settings})
+
+
+def _decoding(settings: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
+    """The task's settings for the backend in use, since each refuses those that it does not know.
+
+    lm_eval puts the model's arguments in `metadata`, and imports only that one backend.
+    """
+    if "model" in metadata and "base_url" not in metadata:  # a hosted API
+        del settings["repetition_penalty"]
+    elif "lm_eval.models.huggingface" in sys.modules:
+        from transformers import GenerationConfig
+
+        settings |= _GREEDY | ({} if metadata["as_talk"] else {"no_repeat_ngram_size": 0})
+        with suppress(KeyError, OSError):  # the model is in memory, or has no generation config
+            where = {k: str(metadata[k]) for k in ("revision", "subfolder") if k in metadata}
+            # A checkpoint's limit outranks lm_eval's, and lm_eval passes on no max_new_tokens.
+            if GenerationConfig.from_pretrained(metadata["pretrained"], **where).max_new_tokens:
+                limit = settings["max_gen_toks"]
+                settings["generation_config"] = GenerationConfig(max_new_tokens=limit)
+    return settings
 
 
 def load(file: str, **_: Any) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def inp(kind: str, file: Path, text: Path | None, out: Path, rows: int | None) -
     def account(counts: Counter[str]) -> list[str]:
         return [f"  {n:,}: {reason}" for reason, n in counts.most_common()]
 
-    write_lines(out, examples(), _FIELDS, file, text)
+    write_lines(out, examples(), "inp", file, text)
     lines = [f"Wrote {kept.total():,} examples to {out}", *account(kept)]
     return "\n".join([*lines, f"Skipped {skipped.total():,} numbers", *account(skipped)])
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from html import escape
 from importlib.resources import files
 from pathlib import Path
-from typing import BinaryIO
 
 from numeracy.analysis.evaluations import MEASURES, SKILLS, Pairs, Scores
 from numeracy.analysis.intervals import Estimate, proportion
@@ -12,7 +11,7 @@ from numeracy.data.sources import DataUnavailable
 from numeracy.data.views import VIEWS, Item
 from numeracy.fermat.sets import Fermat
 from numeracy.fermat.verdicts import KINDS
-from numeracy.files import LONGEST_LINE, check_output, replacing
+from numeracy.files import check_output, replacing
 from numeracy.models.protocol import KNOWN, Protocol
 from numeracy.render import markup
 from numeracy.render.markup import Cell, Html, TableRow
@@ -28,14 +27,9 @@ _RANKED_BY = ("item", "truncated", "correct_strict")
 
 
 def check_report(file: Path | None, *inputs: str | Path | None) -> None:
-    """Refuses a file that is not an earlier report."""
+    """Refuses a file that is not an earlier, unedited report."""
     if file:
-        check_output(file, _is_report, *inputs)
-
-
-def _is_report(stream: BinaryIO) -> bool:
-    page = stream.read(LONGEST_LINE)
-    return page.startswith(b"<!doctype html>") and b'<body><main class="numeracy">' in page
+        check_output(file, "report", *inputs)
 
 
 def write_report(scores: Scores, recorded: Store, file: Path) -> None:
@@ -67,7 +61,7 @@ def write_report(scores: Scores, recorded: Store, file: Path) -> None:
         f"<title>{escape(scores.title)}</title><style>{css}</style>{markup.styles()}"
         f'</head><body><main class="numeracy">{sum(parts, Html()).source}</main></body></html>\n'
     )
-    with replacing(file) as stream:
+    with replacing(file, "report") as stream:
         stream.write(page.encode(errors="replace"))
 
 
