@@ -33,6 +33,7 @@ def test_evaluate_prints_and_stores(evaluated):
     assert "24/24" in done.stderr
     assert all(name in done.stdout for name in ("Original", "2 digit", "fermat", "strict", "a*b"))
     assert sorted(file.name for file in stored.folder.iterdir()) == [
+        ".numeracy-files.json",
         "predictions.jsonl.gz",
         "report.html",
         "run.json",

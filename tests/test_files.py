@@ -1,6 +1,8 @@
 """A command replaces only its own unedited output, and never with nothing."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from typer.testing import CliRunner
@@ -8,7 +10,7 @@ from typer.testing import CliRunner
 from numeracy import NumeracyError
 from numeracy.book.site import check_site, replace_site
 from numeracy.cli import app
-from numeracy.files import LISTING
+from numeracy.files import LISTING, write_lines
 from numeracy.locations import workspace
 
 FILES = {
@@ -112,6 +114,14 @@ def test_an_output_that_is_not_listed_gives_way_only_to_its_own_content(command,
             command(f"{line} --seed 1")
         command(line)
         command(f"{line} --seed 1")
+
+
+def test_outputs_that_are_written_at_once_are_all_listed(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        for row in ({"n": 1}, {"n": 2}):
+            write = partial(write_lines, rows=[row], kind="views")
+            list(pool.map(write, (tmp_path / str(n) for n in range(24))))
+    assert {(tmp_path / str(n)).read_text() for n in range(24)} == {'{"n": 2}\n'}
 
 
 def test_a_run_that_was_stored_with_no_listing_gets_a_new_report(command, tmp_path):

@@ -131,13 +131,13 @@ def evaluate(
 
 def with_report(run: "Run", report: Path | None) -> Evaluation:
     """Writes a finished evaluation's report, by default in its own folder."""
-    from numeracy.files import listing
+    from numeracy.files import discard_unlisted
     from numeracy.render.report import REPORT, write_report
     from numeracy.runs.store import Store
 
     evaluation = Evaluation(run.folder, report or run.folder / REPORT)
-    if not report and REPORT not in listing(run.folder):  # whoever stored the run wrote it
-        evaluation.report.unlink(missing_ok=True)
+    if not report:
+        discard_unlisted(evaluation.report)
     write_report(evaluation._scores, Store(recorded_runs()), evaluation.report)
     return evaluation
 

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from filelock import SoftFileLock
+
 from numeracy.errors import NumeracyError
 
 # In each folder of outputs: the checksum that each had when it was written.
@@ -42,7 +44,7 @@ def replacing(file: Path, kind: str | None = None) -> Iterator[BinaryIO]:
             check_output(file, kind)
         scratch.replace(file)
         if kind:
-            write_listing(file.parent, listing(file.parent) | {file.name: f"{kind} {written}"})
+            add_to_listing(file.parent, {file.name: f"{kind} {written}"})
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -75,9 +77,16 @@ def listing(folder: Path) -> dict[str, str]:
         return {}
 
 
-def write_listing(folder: Path, entries: Mapping[str, str]) -> None:
-    with replacing(folder / LISTING) as stream:
-        stream.write(json.dumps(entries, indent=1).encode())
+def add_to_listing(folder: Path, entries: Mapping[str, str]) -> None:
+    lock = SoftFileLock(folder / f"{LISTING}.lock", timeout=60)  # this kind leaves no file behind
+    with lock, replacing(folder / LISTING) as stream:
+        stream.write(json.dumps(listing(folder) | dict(entries), indent=1).encode())
+
+
+def discard_unlisted(file: Path) -> None:
+    """Clears a name that is a command's own, of a file whose edits there is no checksum to show."""
+    if file.name not in listing(file.parent):
+        file.unlink(missing_ok=True)
 
 
 def checksum(file: Path) -> str:

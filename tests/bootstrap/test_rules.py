@@ -101,7 +101,11 @@ def test_the_talks_example_gives_metamaths_fields_and_no_duplicate(run, bare, tm
         "generator": "rule",
         "id": "p1",
     }
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["o.jsonl", "p.csv"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == [
+        ".numeracy-files.json",
+        "o.jsonl",
+        "p.csv",
+    ]
 
 
 OPTIONS = {"model": None, "base_url": None, "samples": 1, "max_tokens": 9, "limit": None, "seed": 0}

@@ -88,6 +88,7 @@ def test_any_kind_of_file_reads_like_a_plain_one(items, content):
         ("Question,Problem,Answer\n1,Halve 8.,4", [], "line 2: .*ambiguous.*question or problem"),
         ("Question,Problem,Equation\nHow many?,Halve 8.,8/2", [], "line 2: .*ambiguous"),
         ("problem,target,gold\nHalve 8.,4,5", [], "line 2: .*ambiguous.*target or gold"),
+        ("question,answer\nHalve 8.,4\nTotal,4", [], "line 3: .*only a label"),
         ("Question,Text,Answer\nQ1,Halve 8.,4", [], "line 2: .*only a label"),
         *(
             (f"question,answer\nHow much?,{answer}", [], "line 2: .*one number")
@@ -118,6 +119,7 @@ def test_a_doubtful_file_is_refused_with_the_cause(items, content, others, messa
         ((2.5, "0"), "3"),
         ((-12.504, ACCOUNTING), "-12.5"),
         ((0, ACCOUNTING), "0"),
+        ((21.48925, openpyxl.styles.numbers.BUILTIN_FORMATS[44]), "21.49"),
         ((-12.5, "0.0;[Red]0"), "-13"),
         ((5, '0" thousand"'), "5000"),
         ((5.25, 'General" kg"'), "5.25"),

@@ -15,7 +15,7 @@ from filelock import FileLock
 from numeracy.book.grid import Job
 from numeracy.environment import USED_RUNS
 from numeracy.errors import NumeracyError
-from numeracy.files import replacing
+from numeracy.files import discard_unlisted, replacing
 from numeracy.models.checkpoint import locate
 from numeracy.runs.store import Run, is_finished
 
@@ -63,7 +63,8 @@ def run(job: Job, out: Path, environment: Mapping[str, str]) -> str:
             folders = used.read_text("utf-8").splitlines()
             used.unlink()
             if status == 0:
-                with replacing(out / f"{job.name}.ipynb", "notebook") as notebook:
+                discard_unlisted(finished := out / f"{job.name}.ipynb")
+                with replacing(finished, "notebook") as notebook:
                     notebook.write(unfinished.read_bytes())
                 unfinished.unlink()
                 _write_record(job, out, folders)

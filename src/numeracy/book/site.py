@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from numeracy.files import LISTING, checksum, listing, not_our_file, write_listing
+from numeracy.files import LISTING, add_to_listing, checksum, listing, not_our_file
 from numeracy.first_release import is_in_book
 
 _FILE_BROWSERS_NOTES = {".DS_Store", "Thumbs.db"}
@@ -29,7 +29,7 @@ def check_site(site: Path, fresh: Path | None = None) -> None:
 def replace_site(site: Path, fresh: Path) -> None:
     """Puts the `fresh` build in its place. The old one is left beside where that was."""
     check_site(site, fresh)
-    write_listing(fresh, {name: checksum(file) for name, file in _files(fresh).items()})
+    add_to_listing(fresh, {name: checksum(file) for name, file in _files(fresh).items()})
     if site.exists():
         site.rename(fresh.with_name("replaced"))
     fresh.rename(site)

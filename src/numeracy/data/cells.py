@@ -44,6 +44,7 @@ def shown(value: Any, number_format: str) -> Any:
     """
     if type(value) not in (int, float):
         return as_text(value)
+    number_format = number_format.replace("_)_(", "_);_(")  # as openpyxl misspells Accounting
     number, literals = Decimal(as_text(value)), [*map("".join, _LITERAL.findall(number_format))]
     sections = _LITERAL.sub("~", number_format).split(";")
     section = sections[is_second := number < 0 and len(sections) > 1]

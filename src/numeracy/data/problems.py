@@ -16,7 +16,10 @@ MOST_PROBLEMS = 500_000
 MOST_QUESTION = 5_000
 NO_EQUATION = "the row gives no equation for its answer"
 COLUMNS = ("question", "equation")
-_LABEL = re.compile(r"(?i)(?:q|question|problem|no)?[ .#]*\d[\d.]*(?: ?\(?[a-z])?\)?")
+# What stands for a question in a column of labels, or below the last row.
+_LABEL = re.compile(
+    r"(?i)(?:q|question|problem|no)?[ .#]*\d[\d.]*(?: ?\(?[a-z])?\)?|(?:grand |sub)?totals?:?"
+)
 # A number with at most a currency before it and a unit after it, or else words alone.
 _ANSWER = re.compile(
     rf"""[\s='*{CURRENCIES}]* [-+\u2212\u2013]? [{CURRENCIES}]? \.?[\d¼-¾⅐-⅞]
@@ -126,7 +129,8 @@ def _check_question(question: str) -> None:
         raise NumeracyError(f"A question may have at most {MOST_QUESTION:,} characters.")
     if _LABEL.fullmatch(question):
         raise NumeracyError(
-            f"The question {question!r} is only a label. Call the column of their text question."
+            f"The question {question!r} is only a label. Remove the row, or give the name question "
+            "to the column that holds the text."
         )
 
 

@@ -188,7 +188,7 @@ class Workbook(_Typed):
                     for typed, values in zip(*(book.worksheets for book in books), strict=True)
                     if typed.sheet_state == "visible"
                 }
-        except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
+        except (zipfile.BadZipFile, LookupError, OSError, SyntaxError) as error:
             raise NumeracyError(f"{self.path} cannot be read as an xlsx file: {error}") from error
 
     def _read(self, typed: Any, values: Any, is_uncalculated: bool) -> Iterator[Cells]:
