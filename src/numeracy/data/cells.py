@@ -44,15 +44,8 @@ def shown(value: Any, number_format: str) -> Any:
     """
     if type(value) not in (int, float):
         return as_text(value)
-    number_format = number_format.replace("_)_(", "_);_(")  # as openpyxl misspells Accounting
-    number, literals = Decimal(as_text(value)), [*map("".join, _LITERAL.findall(number_format))]
-    sections = _LITERAL.sub("~", number_format).split(";")
-    section = sections[is_second := number < 0 and len(sections) > 1]
-    texts = iter(literals[is_second * sections[0].count("~") :])
-    ending = re.split(r"(?i)[#0?@]|general", re.sub("~", lambda _: next(texts, ""), section))[-1]
-    unit = re.sub(r"^\.|[()-]", "", ending).rstrip()
-    if re.search(r"\d", "".join(literals)) or (number > 0 and section.startswith("-")):
-        section = ""  # the format writes a digit or a sign of its own
+    number = Decimal(as_text(value))
+    section, unit = _section(number_format, number < 0)
     if plain := _PLAIN.fullmatch(section):
         step = Decimal(1).scaleb(-len(decimals := plain[2] or ""))
         scaled = number.scaleb(2 * section.count("%"))
@@ -64,12 +57,27 @@ def shown(value: Any, number_format: str) -> Any:
         return as_text(value) + unit
     if over := _FRACTION.fullmatch(section):
         fraction = Fraction(number).limit_denominator(int(over[2] or "9" * len(over[1])))
-        if (
-            as_text(float(fraction)) == as_text(value)
-            and int(over[2] or 0) % fraction.denominator == 0
-        ):
+        is_exact = as_text(float(fraction)) == as_text(value)
+        if is_exact and int(over[2] or 0) % fraction.denominator == 0:
             return str(fraction)
     return NumeracyError(
         f"holds {as_text(value)}, which its format {number_format} may show as another number. "
         "Format it as a plain number, or as text."
     )
+
+
+def _section(number_format: str, is_negative: bool) -> tuple[str, str]:
+    """The part of a format that applies to a number, and the unit that it writes after it.
+
+    The part is empty if it writes a digit or a sign that the number does not have.
+    """
+    number_format = number_format.replace("_)_(", "_);_(")  # as openpyxl misspells Accounting
+    literals = [*map("".join, _LITERAL.findall(number_format))]
+    section, *others = _LITERAL.sub("~", number_format).split(";")
+    if re.search(r"\d", "".join(literals)) or section.startswith("-"):
+        return "", ""
+    if is_negative and others:
+        section, literals = others[0], literals[section.count("~") :]
+    texts = iter(literals)
+    ending = re.split(r"(?i)[#0?@]|general", re.sub("~", lambda _: next(texts, ""), section))[-1]
+    return section, re.sub(r"^\.|[()-]", "", ending).rstrip()

@@ -46,7 +46,8 @@ def _decoding(settings: dict[str, Any], metadata: dict[str, Any]) -> dict[str, A
 
         settings |= _GREEDY | ({} if metadata["as_talk"] else {"no_repeat_ngram_size": 0})
         with suppress(KeyError, OSError):  # the model is in memory, or has no generation config
-            where = {k: str(metadata[k]) for k in ("revision", "subfolder") if k in metadata}
+            where: dict[str, Any] = {"revision": str(metadata.get("revision", "main"))}
+            where["subfolder"] = metadata.get("subfolder", "")
             # A checkpoint's limit outranks lm_eval's, and lm_eval passes on no max_new_tokens.
             if GenerationConfig.from_pretrained(metadata["pretrained"], **where).max_new_tokens:
                 limit = settings["max_gen_toks"]
