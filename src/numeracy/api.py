@@ -135,10 +135,13 @@ def evaluate(
 
 def with_report(run: "Run", report: Path | None) -> Evaluation:
     """Writes a finished evaluation's report, by default in its own folder."""
+    from numeracy.files import discard_unlisted
     from numeracy.render.report import REPORT, write_report
     from numeracy.runs.store import Store
 
     evaluation = Evaluation(run.folder, report or run.folder / REPORT)
+    if not report:
+        discard_unlisted(evaluation.report)
     write_report(evaluation._scores, Store(recorded_runs()), evaluation.report)
     return evaluation
 

@@ -192,7 +192,7 @@ def views(
     ] = False,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
-    from numeracy.fermat.export import FIELDS, ViewsExport, as_row
+    from numeracy.fermat.export import ViewsExport, as_row
 
     if batch is None and (
         shots or no_temperature or (prompt, system, max_tokens) != (None, None, None)
@@ -202,14 +202,14 @@ def views(
         )
     export = ViewsExport.of(problems, seed, _views(context, views), limit)
     if batch is None:
-        write_lines(out, map(as_row, export.items()), FIELDS, problems)
+        write_lines(out, map(as_row, export.items()), "views", problems)
     else:
-        from numeracy.fermat.batch import REQUEST_FIELDS, requests
+        from numeracy.fermat.batch import requests
         from numeracy.runs.prompting import Prompting
 
         prompting = Prompting(prompt, system, shots)
         asked = requests(export, batch, prompting, max_tokens, greedy=not no_temperature)
-        write_lines(out, asked, REQUEST_FIELDS, problems)
+        write_lines(out, asked, "batch", problems)
     print(export.summary(out))
 
 
@@ -247,7 +247,7 @@ def train(
     templates: Annotated[
         str | None,
         typer.Option(
-            help="A file, or expert, diverse or builtin.  [default: expert, else builtin]"
+            help="A file, or expert, diverse or builtin.  [default: expert; offline, builtin]"
         ),
     ] = None,
     keep_faulty: Annotated[
