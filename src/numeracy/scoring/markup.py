@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from numeracy.numbers.reading import CURRENCIES, FRACTION_SLASH, OVERLINE
+from numeracy.numbers.words import FENCE
 
 _HAS_LATEX = re.compile(r"\\|\{,\}|[\^_]\{|\d~\d")
 _FRACTIONS = ("frac", "dfrac", "tfrac", "cfrac", "nicefrac", "sfrac")
@@ -27,6 +28,11 @@ _SHORT_SCALE = re.compile(
     rf"(?<=\d)(?:[kK]| ?bn)\b|(?P<sum>[{CURRENCIES}]\d[\d,.]{{0,20}})(?P<letter>[mMB])\b"
 )
 _SCALE_WORDS = {"k": "thousand", "m": "million", "b": "billion"}
+_CENTS = re.compile(
+    rf"(?:(?<=[{CURRENCIES}])(\d++)|(?<![\d.]){FENCE}?(\d++){FENCE}? (?:dollar|euro|pound)s?)"
+    rf",? (?:and )?{FENCE}?(\d\d?){FENCE}? (?:cents?|pence)\b"
+)
+_SLASH = re.compile(r"(?<=\d,\d{3})/(?=\d)|(?<=\d)/(?=\d{1,3},\d{3})")
 
 
 def plain_text(text: str) -> str:
@@ -38,6 +44,14 @@ def plain_text(text: str) -> str:
         text = _WIDE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     text = _FORMULA_DOLLAR.sub("", _EMPHASIS.sub("", text.translate(_SAME_MARK)))
     return _SHORT_SCALE.sub(_in_full, text)
+
+
+def join_parts(text: str) -> str:
+    """The text with one number for each of "4 dollars and 25 cents", "2,400/8" and "= - 6"."""
+    if "cent" in text or "pence" in text:
+        text = _CENTS.sub(lambda found: f"{found[1] or found[2]}.{found[3]:0>2}", text)
+    text = _SLASH.sub(FRACTION_SLASH, text) if "/" in text else text
+    return re.sub(r"(?<=[=\u2248] )- (?=\d)", "-", text) if "- " in text else text
 
 
 def _in_full(found: re.Match[str]) -> str:

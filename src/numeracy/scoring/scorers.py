@@ -9,7 +9,7 @@ from numeracy.scoring.answers import find_answer
 
 SCORERS = ("fermat", "strict")
 # Stored with each run. Raise it with any change to what is derived from a raw output.
-VERSION = 2
+VERSION = 3
 
 # A gold with this many decimals is taken to be rounded, and an answer may be rounded to that many.
 _ROUNDED_GOLD, _ROUNDED_ANSWER = 5, 2
