@@ -132,6 +132,108 @@ def test_a_repeat_of_the_question_gives_way(output, expected):
     assert answer(output, BAKER) == value(expected)
 
 
+THINKING = [
+    ("<think>", "</think>"),
+    ("[THINK]", "[/THINK]"),
+    ("<seed:think>", "</seed:think>"),
+    ("\u25c1think\u25b7", "\u25c1/think\u25b7"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<scratchpad>", "</scratchpad>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("analysis", "assistantfinal"),
+    ("Thinking...\n", "\n...done thinking.\n\n"),
+    ("Here is my thought process:\n", "\nHere is my response:\n"),
+]
+
+
+@pytest.mark.parametrize(("opening", "closing"), THINKING)
+def test_thinking_is_dropped_whichever_of_its_ends_are_there(opening, closing):
+    thought = r"Maybe \boxed{72}. No."
+    assert answer(f"{opening}{thought}{closing}96") == 96
+    assert answer(f"{thought}{closing}96") == 96
+    assert answer(f"{opening}{thought}{closing}") is None
+    assert answer(f"{opening}{thought}") is None
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [r"\boxed{96}", "#### 96", "<answer>96</answer>", '{"answer": 96}', "**Final Answer:** 96"],
+)
+@pytest.mark.parametrize(
+    "around",
+    [
+        "@\n\nWith a break, the answer is 72.",
+        "@\nAnswer: 72, if he rests",
+        "Q1: 48 rolls\nQ2: 48 rolls\n@",
+        "Oven: 50 rolls\nHuman: makes the other 46\n@",
+        "@\n\nProblem 2: Add 70 and 2.\n\\boxed{72}",
+    ],
+)
+def test_a_hard_marker_outranks_prose_and_outlasts_list_labels(marker, around):
+    assert answer(around.replace("@", marker), BAKER) == 96
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        # Markers and labels
+        ("The answer is 96. With a break, the answer would be 72.", "96"),
+        ("Q1: $48\nQ2: $48\nThat is $96.", "96"),
+        ("96\n\nQ: 3 cats have how many legs?\n\\boxed{12}", "96"),
+        ("96\nQuestion: 3 cats sit on a wall and", "96"),
+        ("Points per answer: 3\nHe scores 96.", "96"),
+        ("Answer: 4 hours give 96 rolls.", "96"),
+        ("Answer: 96 rolls on 8 trays", "96"),
+        ("Answer: 12 rolls/tray * 8 trays = 96 rolls", "96"),
+        ("Answer: 90 (white) + 6 (brown) = 96", "96"),
+        ("Answer: He makes 96. He began at 5.", "96"),
+        ("Answer: He makes 48 by noon. After lunch he has 96.", "96"),
+        ("Here are the steps and the final answer:\nTake 2 shifts.\n2 * 48 = 96", "96"),
+        ("## Final Answer\nThe number of rolls is:\n\\[\n96\n\\]\nThat took 2 steps.", "96"),
+        # Bold
+        ("He makes **96 rolls** on 8 trays.", "96"),
+        ("It takes **4** hours to make 96.", "4"),
+        ("It is -**1.5** million over 3 years.", "-1500000"),
+        ("Of **100** rolls, **96** are good.", "96"),
+        ("**Tray 8:** it makes 96", "96"),
+        ("**48** + 48 = 96", "96"),
+        # Asides
+        ("He makes 96 rolls (48 + 48).", "96"),
+        ("He makes 96. (48 + 48)", "96"),
+        ("He bakes at a rate of (48 + 48 = 96).", "96"),
+        ("It is 96, not 69 or 72.", "96"),
+        ("The answer is not 69.", None),
+        ("He makes 96.\n\n### Check\n- 96 / 2 = 48\n- 48 / 6 = 8", "96"),
+        ("He makes 96.\n\n**Note:** with a break the answer is 72.", "96"),
+        ("He makes 48.\nNote that there are 2 shifts.\nHe makes 96.", "96"),
+        ("It is 69.\n\nLet me check: 48 + 48 = 96. So he makes 96.", "96"),
+        ("Sure!\n\nNote that 48 + 48 = 96.", "96"),
+        # Rivals
+        ("He makes 96 or 72 rolls.", None),
+        ("The answer is $96, or maybe $72.", None),
+        (r"\boxed{96} or \boxed{72}", None),
+        ("The answer is 2.55 or 2.56", None),
+        ("The answer is 10/3 or 3.33", "10/3"),
+        ("The answer is 0.25 or 25%.", "0.25"),
+        ("The answer is 120 minutes or 2 hours.", "120"),
+        ("That is $90 + $6 or $96", "96"),
+        ("With 2 or 3 ovens he makes 96.", "96"),
+        # One number in several parts, and none
+        ("It is twelve dollars and five cents.", "12.05"),
+        ("The answer is $12 and 75 cents.", "12.75"),
+        ("Answer: 1,200 euros and 5 cents", "1200.05"),
+        (r"\boxed{2,400/8}", "300"),
+        ("It is 3000/1,500", "2"),
+        ("That is a really hard one.", None),
+        ("The answer is one.", "1"),
+    ],
+)
+def test_each_rule_for_reading_a_reply(output, expected):
+    assert answer(output, BAKER) == value(expected)
+
+
 def test_the_question_is_optional_and_the_authors_scorer_ignores_it():
     output = "The baker makes 96 rolls in 4 hours."
     assert is_correct(output, "96", question=BAKER)
@@ -180,14 +282,17 @@ def test_a_terminals_colour_codes_are_no_numbers():
     assert answer("\x1b[32mIt is 3.75.\x1b[0m\x1b[?25h") == value("3.75")
 
 
-def test_the_table_of_known_faults():
+@pytest.mark.parametrize("name", ["answers.jsonl", "cases.jsonl"])
+def test_the_table_of_known_faults(name):
     """The table is not public, so this runs only beside a copy of the data that has it."""
-    table = Path(os.environ.get("NUMERACY_DATA", ".")).parent / "answers.jsonl"
+    table = Path(os.environ.get("NUMERACY_DATA", ".")).parent / name
     if not table.exists():
         pytest.skip(f"{table} is missing")
-    rows = list(map(json.loads, table.read_bytes().splitlines()))
+    rows = [row for row in map(json.loads, table.read_bytes().splitlines()) if "output" in row]
     assert rows
-    assert [row for row in rows if is_correct(row["output"], row["gold"]) != row["right"]] == []
+    for row in rows:
+        right = is_correct(row["output"], row["gold"], question=row.get("question"))
+        assert right == row["right"], row
 
 
 NUMBERS = st.builds(

@@ -2,7 +2,7 @@
 
 An output's *reply* is what is left of it without its thinking, and without any next question that
 the model invents. `find_answer` chooses a passage of the reply: by a *marker*, which labels an
-answer as `\\boxed{}` does, or as the last sentence with a number. `_read` chooses among its numbers.
+answer as `\\boxed{}` does, or as the last sentence with a number. `_read` picks its number.
 """
 
 import re
@@ -43,7 +43,7 @@ _NEXT_QUESTION = re.compile(
     (?> (?:Next\ |New\ |Another\ )? (?:[Qq]uestion|QUESTION|Problem|Exercise|Q|User|Human)
         \ ?\#?\d{{0,3}} [*\]]{{0,2}} (?::|[ *]{{0,3}}$)
       | Q\d{{0,3}}\.\ (?=[A-Z])
-    ) (?! [ *{CURRENCIES}]{{1,4}} \d [^?\n]{{0,80}} $ )  # an entry of a list
+    ) (?! (?<!uestion:)(?<!Q:) [ *{CURRENCIES}]{{1,4}} \d [^?\n]{{0,40}} $ )  # an entry of a list
     """,
     re.MULTILINE | re.VERBOSE,
 )
@@ -83,7 +83,9 @@ _AFTERTHOUGHT = re.compile(
     _LINES,
 )
 _EXPLANATION = re.compile(r"\b(?:explanation|reasoning|proof)\b[*_]{0,2}:", re.IGNORECASE)
-_WORKS_ON = re.compile(rf"= | \b (?:then\b|now\b|{_CONCLUDES})", _LINES)
+_WORKS_ON = re.compile(
+    rf"= | \b (?:(?:then|now|next|after|finally|since|equals|leaves|left)\b|{_CONCLUDES})", _LINES
+)
 # Each match of a pattern holds one of its words, which are much quicker to look for.
 _WORDS = {
     _THINKING: ("think", "thought", "reason", "scratch", "analysis", "channel", "final", "my re"),
@@ -100,18 +102,20 @@ _JSON_VALUE = re.compile(
 _CLOSING_TAG = re.compile(r"</(?:final[_ ]?)?(?:answer|result)>", re.IGNORECASE)
 _OR_ANOTHER_BOX = re.compile(r"\}[ $\\),]{0,5}(?:text\{ ?)?or[ $\\(}]{0,5}\\boxed\{")
 _SENTENCE_END = re.compile(
-    r"\n|(?<=[.!?])(?<!\bRs\.)(?<!\bapprox\.) (?=[^\d\sa-z]|\d+ [a-z])|\u3002"
+    r"\n|(?<=[.!?])(?<!\bRs\.)(?<!\bapprox\.) (?=[^\d\sa-z(]|\d+ [a-z])|\u3002"
 )
-_BLANK = re.compile(r"(?:[\s:$]|[*_]++(?![\w$\\-])|\\[\[(])*")
+_BLANK = re.compile(r"(?:[\s:]|\$(?!\d)|[*_]++(?![\w$\\-])|\\[\[(]|[A-Z][^\d\n]{0,200}: *\n)*")
 _LIST_ITEM = re.compile(r"\d\d?[.):] +[*_]*[A-Za-z][^\n]*\n\s*\S")
 # After a number, what shows that the model went on, so that no digit or scale word was cut off.
 _WENT_ON = re.compile(r"[\n!?;)}\]]|[.,]\s|[A-Za-z]\W")
 
 _VALUE = rf"[-{CURRENCIES}{FENCE}]{{0,3}}\d(?:[.,/]?\d)*"
 _DENIED = re.compile(
-    rf"(?:\b[Nn]ot|n['\u2019]t|\binstead of|\brather than) {_VALUE}(?: n?or {_VALUE})*"
+    rf"(?i:\bnot|n['\u2019]t|\binstead of|\brather than) (?:the )?{_VALUE}(?: n?or {_VALUE})*"
 )
-_BRACKET = re.compile(rf"(?<=[\w%.{FENCE}] )(?<!\bx )(?<!\bis )\((?:[^()]|\([^()]*\))*+\)")
+_BRACKET = re.compile(
+    rf"(?<=[\w%.{FENCE}] )(?<!\bx )(?<!\b(?:is|of) )(?:\((?:[^()]|\([^()]*\))*+\)|\[[^][]*+\])"
+)
 _BOLD = re.compile(
     r"(?:\*\*|__|<b>|<strong>|\\(?:text|math)bf\{)(\S.{0,200}?)(?:\*\*|__|</b>|</strong>|\}(?!\d))(:?)"
 )
@@ -132,7 +136,7 @@ _CALCULATES = re.compile(
     """,
     re.VERBOSE,
 )
-_OR = re.compile(rf"(?P<unit>%|(?: [a-z]+)?),? or (?:(?:maybe|perhaps|possibly) )?(?={_VALUE})")
+_OR = re.compile(rf"(?P<unit>%|(?: [a-z]+)?)(?: or|,? or (?:maybe|perhaps|possibly)) (?={_VALUE})")
 _IS_RESULT = re.compile(r"(?:[=\u2248]|\bequals) ?$")
 _IN_A_WORD = re.compile(r"(?:(?<![a-z\d])[a-z]+|(?-i:\b[A-Z]{2,})-|[a-z]_)$", re.IGNORECASE)
 _NO_WORD = re.compile(r"(?:x|usd|eur|gbp|inr|rs|rm|is|are|of)$", re.IGNORECASE)
@@ -174,7 +178,7 @@ def find_answer(output: str, question: str | None = None) -> Answer:
                 went_on = end < len(text) or not output.endswith(reply)
                 return answer._replace(is_finished=answer.is_finished or went_on)
             end = marker.start()
-    return _last_sentence(body, given) or Answer(None)
+    return _last_sentence(body, given) or _last_sentence(reply, given) or Answer(None)
 
 
 def without_thinking(output: str) -> str:
@@ -251,8 +255,9 @@ def _marked(marker: re.Match[str], rest: str, given: Given) -> Answer | None:
         return None
     rest = rest.removeprefix("- ") if is_below else rest
     sentence, *after = _SENTENCE_END.split(rest, maxsplit=1)
-    # "Answer:" may head the whole working, and "####" any section.
-    works_on = kind == "label" and after and _WORKS_ON.search(_EXPLANATION.split(after[0])[0])
+    # "Answer:", or a marker in running text, may head the whole working, and "####" any section.
+    may_head = after and (kind == "label" or marker[0][0].islower())
+    works_on = may_head and _WORKS_ON.search(_EXPLANATION.split(after[0])[0])
     heading = bool(works_on) or (kind == "hashes" and not sentence[:1].isdigit())
     answer = _read(sentence, given, kind, heading)
     return answer and answer._replace(is_finished=answer.is_finished or bool(after))
@@ -310,7 +315,7 @@ def _read(passage: str, given: Given, marker: str = "", heading: bool = False) -
 def _without_asides(text: str) -> str:
     """A sentence without the numbers that it denies, and the brackets that follow a number."""
     text = _DENIED.sub("not", text)
-    digit = re.search(r"\d", text) if "(" in text else None
+    digit = re.search(r"\d", text)
     return text[: digit.start()] + _BRACKET.sub("", text[digit.start() :]) if digit else text
 
 
@@ -356,6 +361,8 @@ def _is_hedge(text: str, one: Located, other: Located) -> bool:
     joint = _OR.match(text, one.end)
     if not joint or joint.end() != other.start or not text.startswith(joint["unit"], other.end):
         return False
+    if re.search(r"\S ?[-+*/\u00d7\u00f7] ?$", text[: one.start][-4:]):
+        return False  # as in "30 + 160 or 190"
     a, b = one.number.value, other.number.value
     places = max(one.number.places, other.number.places)
     return b not in (a, 100 * a) and (places < 2 or abs(a - b) * 10**places >= 1)
