@@ -207,6 +207,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
     return list(pattern.finditer(text)) if may_match else []
 
 
+@lru_cache(maxsize=64)  # the slow part, and a sentence without an answer is read again
 def _readable(text: str) -> str:
     return join_parts(spell_in_digits(plain_text(text)))
 
