@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from numeracy.data.views import VIEWS
-from numeracy.fermat.generator import SAME_VALUES
 from numeracy.models.catalogue import FLAN_LARGE, SMOL
 
 # The checksums of its named templates, and the revision of the model that wrote its data.
@@ -22,8 +21,6 @@ _INPUTS = {
     "d55bcf9c5b9dc396e2f59ed2cae894e1160359c6e1c1fe7637fd9f8c8cff49ee",  # svamp
     "a10cc1512eabd3dde888204e902eca88bddb4951",  # SmolLM2-360M-Instruct
 }
-# The views of each named set that the generator still makes as it did then.
-_SAME_ITEMS = {"builtin": tuple(VIEWS), "svamp": tuple(VIEWS), "mawps": SAME_VALUES}
 _LATER_SETTINGS = ("stop", "repeats", "spaced_digits", "early_stopping_gain")
 # Sphinx names these after their content, so another build may not have them.
 _HASHED_FILE = re.compile(r"_(?:images|static)/(?:\w+\.)?[0-9a-f]{64}\.\w+")
@@ -36,11 +33,6 @@ RESULTS_HEADER = "experiment,profile,model,method,seed,test_set,n,metric,value"
 def changed_inputs(inputs: Mapping[str, str]) -> dict[str, str]:
     """Those of a run's inputs that must enter its name, since the first release had others."""
     return {name: content for name, content in inputs.items() if content not in _INPUTS}
-
-
-def makes_same_items(problems: str, views: Iterable[str]) -> bool:
-    """Whether today's generator makes these views of a set as the first release's did."""
-    return set(views) <= set(_SAME_ITEMS.get(problems, ()))
 
 
 def forerunners(description: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

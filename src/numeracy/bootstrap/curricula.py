@@ -23,7 +23,6 @@ from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
 from numeracy.bootstrap.writers import Replies, open_writer
 from numeracy.data.sources import GSM8K_BACKWARD, GSM8K_TRAIN, json_lines
 from numeracy.data.templates import read_templates
-from numeracy.fermat import generator
 from numeracy.locations import cache_dir
 from numeracy.numbers.writing import plain
 from numeracy.scoring.markup import plain_text
@@ -172,10 +171,10 @@ class OnGsm8k(Curriculum):
     answer_tokens = 768  # the writer may take 512 tokens, and T5 cuts the same text into more
 
     def inputs(self, kinds: Iterable[str]) -> dict[str, str]:
-        """The writer's revision, and the generator's version, whose doubts decide what can be
-        masked.
+        """The writer's revision, and the last version of the generator that changed `bind`, whose
+        doubts decide what can be masked.
         """
-        own = {"generator": str(generator.VERSION), "solutions": "without markup"}
+        own = {"generator": "2", "solutions": "without markup"}
         return super().inputs(kinds) | (own if kinds else {})
 
     def rejections(self, kind: str) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 from numeracy.analysis.claims import Claim, Comparison, Effect
@@ -23,9 +23,11 @@ from numeracy.experiments.fine_tuned import (
     scale_of,
 )
 from numeracy.experiments.place_variants import VARIANTS
+from numeracy.fermat.sets import open_set
 from numeracy.models.catalogue import BART_BASE, FLAN_BASE, FLAN_LARGE, FLAN_SMALL, model_title
 from numeracy.runs.answering import Tally, key_of, split
 from numeracy.runs.branch import Arm, own_arms
+from numeracy.runs.evaluation import TestSet
 from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
@@ -69,6 +71,11 @@ class WithMethod(TrainedEvaluation):
     columns: ClassVar[Mapping[str, type]] = {**TrainedEvaluation.columns, "in_fermat": object}
     grouped_by = (*TrainedEvaluation.grouped_by, "in_fermat")
     pooled_views = TALK_VIEWS
+
+    @cached_property
+    def test_set(self) -> TestSet:
+        """MAWPS is the 1,893 problems that the generator's first version kept."""
+        return TestSet(open_set(self.problems, version=1), self.limits)
 
     def rows(self, outputs: Mapping[str, Row]) -> list[Row]:
         rows = super().rows(outputs)

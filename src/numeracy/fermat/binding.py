@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from fractions import Fraction
-from functools import lru_cache
 from typing import NamedTuple
 
 from numeracy.data.problems import Problem
@@ -52,7 +51,6 @@ class Binding(NamedTuple):
         return self.doubts[0] if self.doubts else ""
 
 
-@lru_cache(maxsize=1)  # a report on a problem asks again, just after its views
 def bind(problem: Problem) -> Binding:
     """Matches the numbers of a problem's equation with those of its question.
 

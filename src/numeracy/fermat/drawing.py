@@ -34,9 +34,8 @@ def decimals(places: int) -> Range:
 class Rules(NamedTuple):
     """What new numbers for a formula must satisfy.
 
-    The steps that must stay positive, and each division with the name that can make it exact.
-
-    Such a quotient has at most `quotient_places` decimals.
+    Some steps must stay `positive`, and some `whole`. Each division comes with the name that can
+    make it exact: its quotient is then whole, or has at most `quotient_places` decimals.
     """
 
     formula: Equation
@@ -44,10 +43,13 @@ class Rules(NamedTuple):
     positive: tuple[Equation, ...]
     divisions: tuple[tuple[Equation, str], ...]
     quotient_places: int = 4
+    whole: tuple[Equation, ...] = ()
 
     def answer(self, values: Mapping[str, Fraction]) -> Fraction | None:
         """The formula's value for these numbers, or None if they break a rule."""
         try:
+            if any(evaluate(step, values).denominator > 1 for step in self.whole):
+                return None
             for step in self.positive:
                 if (value := evaluate(step, values)).numerator <= 0:
                     return None
@@ -144,8 +146,9 @@ def _dividends(
     except ZeroDivisionError:
         return range(0)
     modulus = start.denominator * slope.denominator
-    factor = slope.numerator * start.denominator * 10**rules.quotient_places
-    target = -start.numerator * slope.denominator * 10**rules.quotient_places
+    shift = 1 if division in rules.whole else 10**rules.quotient_places
+    factor = slope.numerator * start.denominator * shift
+    target = -start.numerator * slope.denominator * shift
     shared = math.gcd(factor, modulus)
     if target % shared:
         return range(0)

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
 from numeracy.data.problems import Problem, Unusable
 from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of
-from numeracy.fermat.binding import Unsound, bind
-from numeracy.fermat.drawing import Range, decimals, draw, rules_of
-from numeracy.fermat.restyling import check_shows, edited, is_crowded, restyled, restyled_alone
+from numeracy.fermat.binding import Binding, Unsound, bind
+from numeracy.fermat.conditions import narrowed, story_rules
+from numeracy.fermat.drawing import Range, Rules, decimals, draw, rules_of
+from numeracy.fermat.restyling import check_shows, edited, is_crowded, is_verbatim, restyled
 from numeracy.numbers.equations import (
     MOST_CHARACTERS,
     MOST_DIGITS,
@@ -21,11 +22,14 @@ from numeracy.numbers.equations import (
     steps,
     substitute,
 )
-from numeracy.numbers.mentions import Mention
+from numeracy.numbers.mentions import Mention, find_mentions
 from numeracy.numbers.writing import decimal_places, plain
 
 # Part of a run's name. Raise it with any change to what a problem and a seed give.
-VERSION = 2
+VERSION = 3
+# The first version that keeps a story's conditions. The earlier ones' items are still made, since
+# a run on a named set stores no questions.
+_WITH_CONDITIONS = 3
 # The views that keep the original's values.
 SAME_VALUES = ("Original", "Fixed 1dp", "Fixed 2dp", "Worded")
 
@@ -64,53 +68,89 @@ def skipped_line(reason: str, views: Mapping[str, int]) -> str:
 
 
 def make_views(
-    problem: Problem | Unusable, seed: int, views: Iterable[str] = VIEWS, cautious: bool = True
+    problem: Problem | Unusable,
+    seed: int,
+    views: Iterable[str] = VIEWS,
+    version: int = VERSION,
+    cautious: bool = True,
 ) -> Iterator[Item | Skip]:
     """For each view, its item or the reason why there is none.
 
-    If not `cautious`, numbers are changed even where it is in doubt which the equation means. That
-    serves only to make again the items of a stored run, whose hashes then prove them the same.
+    An earlier `version` knows a story only by its equation. If not `cautious`, numbers are changed
+    in spite of any doubt. That serves only to make again the items of a stored run, whose hashes
+    then prove them the same.
     """
+    reads_story = version >= _WITH_CONDITIONS
     try:
         if isinstance(problem, Unusable):
             raise Unsound(problem.reason, problem.detail)
-        maker = _Maker(problem, seed, cautious)
+        maker = _Maker(problem, seed, version, cautious)
     except Unsound as fault:
-        yield from _without_equation(problem, views, fault)
+        yield from _without_equation(problem, views, fault, reads_story)
         return
     for view in views:
         try:
             yield maker.item(view)
         except Unsound as fault:
-            yield Skip(problem.id, problem.line, view, fault.reason, fault.detail)
+            if view == "Original":
+                yield from _without_equation(problem, [view], fault, reads_story)
+            else:
+                yield Skip(problem.id, problem.line, view, fault.reason, fault.detail)
+
+
+@lru_cache(maxsize=1)  # a report on a problem asks again, just after its views
+def binding_of(problem: Problem, version: int) -> Binding:
+    """The numbers of a problem that a version of the generator changes."""
+    binding = bind(problem)
+    return narrowed(binding, problem.question) if version >= _WITH_CONDITIONS else binding
 
 
 def _without_equation(
-    problem: Problem | Unusable, views: Iterable[str], fault: Unsound
+    problem: Problem | Unusable, views: Iterable[str], fault: Unsound, reads_story: bool
 ) -> Iterator[Item | Skip]:
-    """The views that keep a problem's values need no equation, if its answer is given apart."""
+    """The views that keep a problem's values need only its answer."""
     if isinstance(problem, Unusable):
         asked = problem.asked
+    elif reads_story or problem.inferred:
+        asked = problem.question, evaluate(problem.equation, {})
     else:
-        asked = (problem.question, evaluate(problem.equation, {})) if problem.inferred else None
+        asked = None
     for view in views:
         try:
             if not asked or view not in SAME_VALUES:
                 raise Unsound(fault.reason, fault.detail)
-            question = asked[0] if view == "Original" else restyled_alone(asked[0], view)
+            question = _restyled_alone(asked[0], view, reads_story)
             yield Item(problem.id, view, NO_OPERATION, question, "", plain(asked[1]))
         except Unsound as cause:
             yield Skip(problem.id, problem.line, view, cause.reason, cause.detail)
 
 
+def _restyled_alone(question: str, view: str, reads_story: bool) -> str:
+    if view == "Original":
+        return question
+    mentions = find_mentions(question)
+    if not (quantities := [m for m in mentions if _is_quantity(question, m, reads_story)]):
+        raise Unsound("the question has no plain number in digits")
+    written = restyled(question, quantities, view)
+    if is_crowded(question, mentions):
+        check_shows(written, (mention.values[0] for mention in quantities))
+    return written
+
+
+def _is_quantity(question: str, mention: Mention, reads_story: bool) -> bool:
+    """Whether Fixed and Worded rewrite a number that no other view changes."""
+    is_plain = mention.kind in ("digits", "percent")
+    return is_plain and not (reads_story and is_verbatim(question, mention))
+
+
 class _Maker:
-    def __init__(self, problem: Problem, seed: int, cautious: bool) -> None:
-        self.problem, self.seed = problem, seed
-        binding = bind(problem)
-        self.formula, self.values, self.mentions, names, *_ = binding
-        self.doubt = binding.doubt if cautious else ""
+    def __init__(self, problem: Problem, seed: int, version: int, cautious: bool) -> None:
+        self.problem, self.seed, self.reads_story = problem, seed, version >= _WITH_CONDITIONS
+        self.binding = binding_of(problem, version)
+        self.formula, self.values, self.mentions, names, *_ = self.binding
+        self.doubt = self.binding.doubt if cautious else ""
         self.bound = [(mention, names.get(mention)) for mention in self.mentions]
-        self.rules = rules_of(self.formula, self.values)
+        self.rules: dict[bool, Rules] = {}
         self.answer = evaluate(self.formula, self.values)
         self.operation = operation_of(problem.equation)
         self.others = {v for mention, name in self.bound if not name for v in mention.values}
@@ -135,25 +175,34 @@ class _Maker:
         """The equation and its answer, worked out once for the views that share these values."""
         written = tuple(map(plain, values.values()))
         if written not in self.solved:
-            answer = self.answer if values is self.values else self._positive(values)
+            answer = self.answer if values is self.values else self._answer(values)
             if answer is None:
-                raise Unsound("the answer, or a step towards it, would not be positive")
+                raise Unsound("a step of the story would not be positive, or not be whole")
             equation = self.template.format_map(dict(zip(values, written, strict=True)))
             if len(equation) > MOST_CHARACTERS or max(map(len, written), default=0) > MOST_DIGITS:
                 raise Unsound("the equation would be too long")
             self.solved[written] = equation, plain(answer)
         return self.solved[written]
 
-    def _positive(self, values: Values) -> Fraction | None:
-        """The answer, unless the new values have turned it or a step from positive to not."""
-        answer = self.rules.answer(values)
+    def _rules(self, in_integers: bool) -> Rules:
+        if in_integers not in self.rules:
+            self.rules[in_integers] = (
+                story_rules(self.binding, self.problem.question, in_integers)
+                if self.reads_story
+                else rules_of(self.formula, self.values)
+            )
+        return self.rules[in_integers]
+
+    def _answer(self, values: Values) -> Fraction | None:
+        """The answer, unless the new values break a rule or turn it from positive to not."""
+        answer = self._rules(all(v.denominator == 1 for v in values.values())).answer(values)
         return None if answer is None or answer.numerator <= 0 < self.answer.numerator else answer
 
     def _rewritten(self, view: str) -> tuple[str, Values]:
+        if view in SAME_VALUES and (quantities := self._quantities()):
+            return restyled(self.problem.question, quantities, view), self.values
         if not self.values:
-            raise Unsound("the equation uses no plain number of the question")
-        if view in SAME_VALUES:
-            return restyled(self.problem.question, self._quantities(), view), self.values
+            raise Unsound("the equation uses no number of the question that may change")
         if self.doubt:
             raise Unsound(self.doubt)
         if view == "Commuted":
@@ -171,7 +220,8 @@ class _Maker:
 
     def _quantities(self) -> list[Mention]:
         """Distractors too, or their form would give them away."""
-        return [m for m, name in self.bound if name or m.kind in ("digits", "percent")]
+        text = self.problem.question
+        return [m for m, name in self.bound if name or _is_quantity(text, m, self.reads_story)]
 
     def _commuted(self) -> tuple[str, Values]:
         """Two numbers change places if that leaves the answer the same for any values."""
@@ -180,7 +230,7 @@ class _Maker:
         for a, b in sorted(combinations(self.values, 2), key=lambda pair: pair not in siblings):
             swapped, probe = ({**v, a: v[b], b: v[a]} for v in (self.values, unrelated))
             if solve(self.formula, probe) == solve(self.formula, unrelated):
-                if self.rules.answer(swapped) != self.answer:
+                if self._answer(swapped) != self.answer:
                     continue
                 text = self.problem.question
                 written = {self.values[n]: text[m.start : m.end] for m, n in self.bound if n}
@@ -192,7 +242,7 @@ class _Maker:
         own = {name: decimal_places(value) or 0 for name, value in self.values.items()}
         most = max(own.values())
         values = {n: Fraction(v * 10 ** own[n], 10**places) for n, v in self.values.items()}
-        if most and self._positive(values) is None:
+        if most and self._answer(values) is None:
             return {n: Fraction(v * 10**most, 10**places) for n, v in self.values.items()}
         return values
 
@@ -207,9 +257,10 @@ class _Maker:
     def _drawn(self, numbers: Range) -> Values:
         if numbers not in self.draws:
             key = f"{self.seed} {tuple(numbers)} {self.problem.id} {self.problem.question}"
-            self.draws[numbers] = draw(self.rules, numbers, Random(key), self.others)
+            rules = self._rules(not numbers.places)
+            self.draws[numbers] = draw(rules, numbers, Random(key), self.others)
         if (values := self.draws[numbers]) is None:
-            raise Unsound("no draw in the view's range gave a positive, exact answer")
+            raise Unsound("no draw in the view's range suits the story")
         return values
 
     def _with(self, values: Values, write: Callable[[Fraction], str]) -> tuple[str, Values]:

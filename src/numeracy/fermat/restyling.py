@@ -7,17 +7,52 @@ from fractions import Fraction
 from itertools import pairwise
 
 from numeracy.fermat.binding import Unsound
-from numeracy.numbers.mentions import Mention, find_mentions
+from numeracy.numbers.mentions import Mention
 from numeracy.numbers.reading import find_numbers
 from numeracy.numbers.writing import in_words, plain
 
 _CURRENCIES = {"$": "dollars", "£": "pounds", "€": "euros"}
+_SIGN = re.compile(r"(?<![A-Za-z])[$£€] ?$")
 _ARTICLE = re.compile(r"\b(?:an?|many) $", re.IGNORECASE)  # "a $5 bill"
 _TOUCHING = re.compile(r"[\s,.-]*(?:and |point |a )?", re.IGNORECASE)
+_YEAR = re.compile(r"(?<![$£€])(?<![$£€] )(?:19|20)\d\d")
+_BEFORE_A_YEAR = re.compile(r"\b(?:in|since|until|year) $", re.IGNORECASE)
+_ABBREVIATED = re.compile(
+    r"[$£€] ?[\d.,]+ ?(?i:[mbt]|k)\b|[\d.,]+(?:[MB]| ?(?i:[mbt]n|mil|trillion|lakhs?|crores?))\b"
+)
+_TABLE_ROW = re.compile(r"[^\d\s],\S|\d,[^\d\s]|\d,\d\d?\b|\d{4},\d")
 _PLACES = {"Fixed 1dp": 1, "Fixed 2dp": 2}
 
 # The start and end of some text, and what replaces it.
 Edit = tuple[int, int, str]
+
+
+def is_money(question: str, mention: Mention) -> bool:
+    return mention.kind == "digits" and bool(_sign_before(question, mention.start))
+
+
+def _sign_before(text: str, start: int) -> str:
+    found = _SIGN.search(text[max(start - 3, 0) : start])
+    return found[0] if found else ""
+
+
+def is_year_or_abbreviated(question: str, mention: Mention) -> bool:
+    """Whether a number may be a year, or has a scale that is written short, as in $1.2M."""
+    start, end = mention.start, mention.end
+    if _YEAR.fullmatch(question, start, end):
+        return mention.values[0] % 50 > 0 or bool(_BEFORE_A_YEAR.search(question, 0, start))
+    starts = range(max(start - 2, 0), start + 1)
+    return any((m := _ABBREVIATED.match(question, at)) and m.end() > end for at in starts)
+
+
+def is_verbatim(question: str, mention: Mention) -> bool:
+    """Whether a number that no equation vouches for must be left as it is written.
+
+    320,410 may be two cells of a table, and so may 320 410.
+    """
+    written = question[mention.start : mention.end]
+    is_cells = re.search(r"\d\s\d", written) or ("," in written and _TABLE_ROW.search(question))
+    return bool(is_cells) or is_year_or_abbreviated(question, mention)
 
 
 def restyled(question: str, quantities: Sequence[Mention], view: str) -> str:
@@ -27,17 +62,6 @@ def restyled(question: str, quantities: Sequence[Mention], view: str) -> str:
     return edited(
         question, ((m.start, m.end, plain(m.values[0], _PLACES[view])) for m in quantities)
     )
-
-
-def restyled_alone(question: str, view: str) -> str:
-    """The same for a question with no equation, of which every quantity in digits is rewritten."""
-    mentions = find_mentions(question)
-    if not (quantities := [m for m in mentions if m.kind in ("digits", "percent")]):
-        raise Unsound("the question has no plain number in digits")
-    written = restyled(question, quantities, view)
-    if is_crowded(question, mentions):
-        check_shows(written, (mention.values[0] for mention in quantities))
-    return written
 
 
 def is_crowded(question: str, mentions: Sequence[Mention]) -> bool:
@@ -63,8 +87,8 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 def _worded(text: str, quantities: Sequence[Mention]) -> Iterator[Edit]:
     for mention in quantities:
         start, end, words = mention.start, mention.end, in_words(mention.values[0])
-        if money := re.search(r"(?<![A-Za-z])[$£€] ?$", text[max(start - 3, 0) : start]):
-            start, unit = start - len(money[0]), _CURRENCIES[money[0][0]]
+        if money := _sign_before(text, start):
+            start, unit = start - len(money), _CURRENCIES[money[0]]
             if not text[end:].lstrip().startswith(unit[:-1]):
                 single = mention.values[0] == 1 or _ARTICLE.search(text, 0, start)
                 words += " " + (unit[:-1] if single else unit)

@@ -28,7 +28,6 @@ from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of, parse_v
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
 from numeracy.fermat.generator import Skip, make_views
-from numeracy.first_release import makes_same_items
 from numeracy.numbers.equations import evaluate, show
 from numeracy.numbers.writing import plain
 
@@ -38,6 +37,8 @@ EVERYTHING: Limits = dict.fromkeys(VIEWS)
 
 _BUILTIN_FILE = Path(__file__).parents[1] / "data" / "builtin_problems.csv"
 PUBLISHED = {"svamp": SVAMP, "mawps": MAWPS, "gsm8k": GSM8K_TEST}
+# The recorded runs rest on these sets, so their items stay those of the generator's first version.
+_FIXED = ("builtin", "svamp")
 TITLES = {
     "fermat": "FERMAT",
     "builtin": "the built-in problems (model-written)",
@@ -80,29 +81,34 @@ class Fermat:
 
 @dataclass(frozen=True)
 class Generated:
-    """Problems whose views the generator makes. A limit counts only those that it can use."""
+    """Problems whose views a `version` of the generator makes.
+
+    A limit counts only the problems that it can use.
+    """
 
     name: str
     checksum: str
     seed: int
     read: Callable[[], list[Problem | Unusable]] = field(compare=False)
+    version: int = generator.VERSION
 
     @cached_property
     def problems(self) -> list[Problem | Unusable]:
         return self.read()
 
     def settings(self, views: Iterable[str]) -> dict[str, Any]:
+        is_as_before = self.name == "gsm8k" and set(views) == {"Original"}  # so its runs are reused
         return {
             "problems": self.name,
             "data_checksum": self.checksum,
             "views_seed": self.seed,
-            "generator": 1 if makes_same_items(self.name, views) else generator.VERSION,
+            "generator": min(self.version, 2) if is_as_before else self.version,
         }
 
     def select(self, limits: Limits) -> Iterator[Item | Skip]:
         if not any(limits.values()):
             for problem in self.problems:
-                yield from make_views(problem, self.seed, limits)
+                yield from make_views(problem, self.seed, limits, self.version)
             return
         readable = {p.id: p for p in self.problems if isinstance(p, Problem) or p.asked}
         operations = {
@@ -114,7 +120,8 @@ class Generated:
             views = [view for view, limit in limits.items() if limit is None or taken < limit]
             if not views:
                 return
-            original, *made = make_views(readable[name], self.seed, ["Original", *views])
+            asked = ["Original", *views]
+            original, *made = make_views(readable[name], self.seed, asked, self.version)
             taken += isinstance(original, Item)
             yield from made
 
@@ -168,18 +175,23 @@ def _listed_item(problem: str, view: str, record: Record) -> Item:
     return Item(problem, view, operation_of(tree), question, show(tree), gold)
 
 
-def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
-    """A set by its name, or a file of problems or of views."""
+def open_set(name: str | Path, seed: int = 0, version: int | None = None) -> ProblemSet:
+    """A set by its name, or a file of problems or of views.
+
+    A named set can be had as an earlier `version` of the generator made it.
+    """
     if isinstance(seed, bool) or not isinstance(seed, int):
         raise NumeracyError(f"The seed must be a whole number, not {seed!r}.")
     key = name.lower() if isinstance(name, str) else None
+    version = version or (1 if key in _FIXED else generator.VERSION)
     if key == "fermat":
         return Fermat()
     if key == "builtin":
         file = RecordFile.open(_BUILTIN_FILE)
-        return Generated(key, file.checksum, seed, partial(read_problems, file))
+        return Generated(key, file.checksum, seed, partial(read_problems, file), version)
     if key in PUBLISHED:
-        return Generated(key, PUBLISHED[key].checksum, seed, partial(read_published, key))
+        read = partial(read_published, key)
+        return Generated(key, PUBLISHED[key].checksum, seed, read, version)
     path = Path(name).expanduser()
     if not path.exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(TITLES)}.")

@@ -88,11 +88,22 @@ def evaluate(tree: Equation, values: Mapping[str, Fraction]) -> Fraction:
 
     Raises ZeroDivisionError if the equation divides by zero.
     """
+    return Fraction(*_unreduced(tree, values))
+
+
+def _unreduced(tree: Equation, values: Mapping[str, Fraction]) -> tuple[int, int]:
+    """A numerator and a denominator. Reducing them at every step is much slower."""
     if not isinstance(tree, tuple):
-        return values[tree] if isinstance(tree, str) else tree
+        return (values[tree] if isinstance(tree, str) else tree).as_integer_ratio()
+    a, b = _unreduced(tree[1], values)
     if len(tree) == 2:
-        return -evaluate(tree[1], values)
-    return OPERATORS[tree[0]](evaluate(tree[1], values), evaluate(tree[2], values))
+        return -a, b
+    c, d = _unreduced(tree[2], values)
+    if tree[0] in "+-":
+        return a * d + c * b if tree[0] == "+" else a * d - c * b, b * d
+    if tree[0] == "/" and not c:
+        raise ZeroDivisionError
+    return (a * c, b * d) if tree[0] == "*" else (a * d, b * c)
 
 
 def solve(equation: Equation, values: Mapping[str, Fraction] | None = None) -> Fraction | None:

@@ -346,15 +346,16 @@ def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     if (name := problems_of(run.manifest)) not in TITLES:
         fields = ("index", "view", "operation", "question", "equation", "answer")
         return [Item(*(row[field] for field in fields)) for row in rows]
-    problems = open_set(name, run.settings.get("views_seed", 0))
+    problems = open_set(name, run.settings.get("views_seed", 0), run.settings.get("generator"))
     views: dict[int | str, list[str]] = defaultdict(list)
     for row in rows:
         views[row["index"]].append(row["view"])
     made: Iterable[Item | Skip]
     if isinstance(problems, Generated):  # an earlier release may have had fewer doubts
         asked = (problem for problem in problems.problems if problem.id in views)
+        seed, version = problems.seed, problems.version
         made = (
-            it for p in asked for it in make_views(p, problems.seed, views[p.id], cautious=False)
+            it for p in asked for it in make_views(p, seed, views[p.id], version, cautious=False)
         )
     else:
         made = problems.select(dict.fromkeys(row["view"] for row in rows))

@@ -1,0 +1,143 @@
+"""What a story requires beyond its equation, so that the equation still answers it with new numbers.
+
+The equation of "how many coaches are needed?" leaves out the rounding, and that of "the cheaper
+shop" leaves out the choice. Such a condition becomes a rule for new numbers, or else a doubt.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import reduce
+from itertools import combinations
+
+from numeracy.fermat.binding import Binding
+from numeracy.fermat.drawing import Rules, rules_of
+from numeracy.fermat.restyling import is_money, is_year_or_abbreviated
+from numeracy.numbers.equations import Equation, Leaf, evaluate, leaves, steps, substitute
+
+_MOST_TERMS = 8  # each part of a sum is a rule, and there are 2^n
+# A superlative, a comparative that picks one thing out, or a threshold. It reads lower case.
+_CHOICE = re.compile(
+    r"""\b(?:
+        (?!(?:inter|for|harv|cont|requ|sugg|inv)est\b) [a-z]{3,}est
+      | most | least | best(?!\ friend) | worst | max(?:imum)? | minimum | winner | loser | fits?
+      | (?:the|is|was|are|were)\ (?:
+            better | worse | more | less | lesser | fewer
+          | (?:cheap|dear|larg|bigg|small|long|short|tall|high|low|great|old|young|fast|slow|quick
+              |heavi|light|wid|near|clos|earli|lat)er
+        ) (?!(?:\ \w+)?\ than)
+      | (?:which|who)ever | unless | otherwise | only\ if | exceed\w* | limit\w* | capped
+      | (?:over|under|above|below|beyond|within|up\ to|after|first|(?:more|less|\w+er)\ than)
+        (?=\ [$£€]?\ ?\d)
+      | or\ (?:more|less|over|under|above|below|\w+er)
+    )\b""",
+    re.VERBOSE,
+)
+_AVERAGE = re.compile(r"\b(?:averag\w+|mean)\b")
+_NAMES = re.compile(r"\b[A-Z]\w*(?: ?, [A-Z]\w*)*(?: ?,)? and [A-Z]")
+_RANKS = ("second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_ORDINAL = re.compile(rf"\b(?:the|his|her|its|their) (?:({'|'.join(_RANKS)})\b|([2-9])[nrt][dh])")
+_DEFINITE = ("the ", "these ", "those ", "all ")
+_COUNTS_WHOLE_THINGS = re.compile(
+    r"\b(?:need\w*|requir\w+|must|can|could|enough|full|fill\w*|complete|whole)\b", re.IGNORECASE
+)
+
+
+def narrowed(binding: Binding, question: str) -> Binding:
+    """A binding without the numbers that must keep their values, and with the story's doubts.
+
+    A 1 is one of those, since a solution seldom writes every factor of 1 that it uses.
+    """
+    kept: dict[Leaf, Equation] = {
+        name: binding.values[name]
+        for mention, name in binding.names.items()
+        if binding.values[name] == 1 or is_year_or_abbreviated(question, mention)
+    }
+    if kept:
+        binding = binding._replace(
+            formula=substitute(binding.formula, lambda leaf: kept.get(leaf, leaf)),
+            values={name: value for name, value in binding.values.items() if name not in kept},
+            names={mention: name for mention, name in binding.names.items() if name not in kept},
+        )
+    return binding._replace(doubts=binding.doubts or [*_doubts(binding, question)])
+
+
+def _doubts(binding: Binding, question: str) -> Iterator[str]:
+    used = leaves(binding.formula)
+    prices = [m for m in binding.mentions if is_money(question, m)]
+    has_unused_price = any(m not in binding.names and m.values[0] not in used for m in prices)
+    if _CHOICE.search(question.lower()) or has_unused_price:
+        yield "the story may have a choice, a threshold or a budget that its equation lacks"
+    if _has_dependent_number(binding, question):
+        yield "a number may count things that the story lists"
+    if any(len(terms) > _MOST_TERMS for terms in _mixed_sums(binding.formula)):
+        yield f"a sum of gains and losses has more than {_MOST_TERMS} terms"
+
+
+def _has_dependent_number(binding: Binding, question: str) -> bool:
+    """Whether the rest of the story may fix a number, as "Al, Bo and Cy" fixes "the 3 friends"."""
+    text, parts = question.lower(), list(steps(binding.formula))
+    factors = [side for sign, *sides in parts if sign in "*/" for side in sides]
+    if _AVERAGE.search(text) and any(sign in "+-" for sign, *_ in parts):
+        if any(name in factors for name in binding.values):  # how many were averaged
+            return True
+    counts = {len(re.findall(r"\b[A-Z]", names)) for names in _NAMES.findall(question)}
+    for word, digit in _ORDINAL.findall(text):
+        rank = int(digit or _RANKS.index(word) + 2)
+        counts |= {rank - 1, rank}
+    return any(
+        mention.values[0] in counts
+        or (mention.values[0] < 10 and text.endswith(_DEFINITE, 0, mention.start))
+        for mention in binding.names
+    )
+
+
+def story_rules(binding: Binding, question: str, in_integers: bool) -> Rules:
+    """The rules for new numbers, which are `in_integers` or else have decimals.
+
+    What is whole in the story stays whole, a part stays below its whole, and every stage that is
+    positive stays so.
+    """
+    formula, values = binding.formula, binding.values
+    rules = rules_of(formula, values)
+    margins: list[Equation] = [("-", b, a) for sign, a, b in steps(formula) if sign == "/"]
+    positive = [each for each in (*_stages(formula), *margins) if evaluate(each, values) > 0]
+    whole = [
+        step
+        for step in steps(formula)
+        if _may_count(step, question, in_integers) and evaluate(step, values).denominator == 1
+    ]
+    return rules._replace(positive=(*positive, *rules.positive), whole=tuple(whole))
+
+
+def _may_count(step: tuple[str, Equation, Equation], question: str, in_integers: bool) -> bool:
+    """Whether a step may give a part of a whole thing. Among decimals, a half may do so."""
+    if in_integers:
+        decimals = (leaf for leaf in leaves(step) if not isinstance(leaf, str) and leaf % 1)
+        return any(sign == "/" for sign, *_ in steps(step)) or any(decimals)
+    by_constant = not any(isinstance(leaf, str) for leaf in leaves(step[2]))
+    return step[0] == "/" and (not by_constant or bool(_COUNTS_WHOLE_THINGS.search(question)))
+
+
+def _stages(formula: Equation) -> Iterator[Equation]:
+    """Every stage that a story could pass through, in whatever order its gains and losses come."""
+    for terms in _mixed_sums(formula):
+        for size in range(2, len(terms) if len(terms) <= _MOST_TERMS else 0):
+            for (sign, first), *rest in combinations(sorted(terms, key=lambda t: t[0]), size):
+                if sign == "+" and rest[-1][0] == "-":
+                    yield reduce(lambda total, term: (term[0], total, term[1]), rest, first)
+
+
+def _mixed_sums(tree: Equation) -> Iterator[list[tuple[str, Equation]]]:
+    """The signed terms of each sum that subtracts."""
+    if isinstance(tree, tuple):
+        terms = _terms(tree, "+")
+        if any(sign == "-" for sign, _ in terms):
+            yield terms
+        for branch in [term for _, term in terms] if terms[1:] else tree[1:]:
+            yield from _mixed_sums(branch)
+
+
+def _terms(tree: Equation, sign: str) -> list[tuple[str, Equation]]:
+    if isinstance(tree, tuple) and len(tree) == 3 and tree[0] in "+-":
+        return [*_terms(tree[1], sign), *_terms(tree[2], "+" if tree[0] == sign else "-")]
+    return [(sign, tree)]
