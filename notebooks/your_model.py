@@ -111,11 +111,12 @@ numeracy.show(
 # | Outcome | Meaning |
 # |---|---|
 # | same | the same numbers in the same order, and the same answer |
+# | kept | ours keeps a 1, or a number that may be a year, which the release changes |
 # | stray number | the released text has a number that its Original lacks, from "mp3 player" |
 # | rounded gold | the released answer is rounded, and ours is an exact fraction |
 # | below 1,000 | the released Original 1000+ has a number below 1,000 |
 # | decimal | the problem has a decimal, which the release rounds or leaves as it is |
-# | skipped | the generator doubts which number is meant, and makes no item |
+# | skipped | the generator doubts that the equation would still answer the story, and makes no item |
 # | unexplained | none of these |
 
 # %%

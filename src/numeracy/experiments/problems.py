@@ -70,6 +70,8 @@ def _outcome(ours: Item | Skip, theirs: Item, original: Item) -> str:
         return "skipped"
     if shown(ours) == shown(theirs) and Fraction(ours.gold) == Fraction(theirs.gold):
         return "same"
+    if set(shown(ours)) & set(shown(original)) & {1, *range(1900, 2100)}:
+        return "kept"
     faults = flags(theirs, original)
     if "stray_number" in faults:
         return "stray number"

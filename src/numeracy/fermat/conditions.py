@@ -15,11 +15,11 @@ from numeracy.fermat.restyling import is_money, is_year_or_abbreviated
 from numeracy.numbers.equations import Equation, Leaf, evaluate, leaves, steps, substitute
 
 _MOST_TERMS = 8  # each part of a sum is a rule, and there are 2^n
-# A superlative, a comparative that picks one thing out, or a threshold. It reads lower case.
+# A superlative, a comparative that picks one thing out, or a threshold.
 _CHOICE = re.compile(
     r"""\b(?:
-        (?!(?:inter|for|harv|cont|requ|sugg|inv)est\b) [a-z]{3,}est
-      | most | least | best(?!\ friend) | worst | max(?:imum)? | minimum | winner | loser | fits?
+        (?!(?:inter|for|harv|cont|requ|sugg|inv)est\b) (?-i:[a-z]{3,})est
+      | most | least | best(?!\ friend) | worst | max(?:imum)? | minimum | winner | loser
       | (?:the|is|was|are|were)\ (?:
             better | worse | more | less | lesser | fewer
           | (?:cheap|dear|larg|bigg|small|long|short|tall|high|low|great|old|young|fast|slow|quick
@@ -30,7 +30,7 @@ _CHOICE = re.compile(
         (?=\ [$£€]?\ ?\d)
       | or\ (?:more|less|over|under|above|below|\w+er)
     )\b""",
-    re.VERBOSE,
+    re.IGNORECASE | re.VERBOSE,
 )
 _AVERAGE = re.compile(r"\b(?:averag\w+|mean)\b")
 _NAMES = re.compile(r"\b[A-Z]\w*(?: ?, [A-Z]\w*)*(?: ?,)? and [A-Z]")
@@ -65,10 +65,13 @@ def _doubts(binding: Binding, question: str) -> Iterator[str]:
     used = leaves(binding.formula)
     prices = [m for m in binding.mentions if is_money(question, m)]
     has_unused_price = any(m not in binding.names and m.values[0] not in used for m in prices)
-    if _CHOICE.search(question.lower()) or has_unused_price:
+    if _CHOICE.search(question) or has_unused_price:
         yield "the story may have a choice, a threshold or a budget that its equation lacks"
     if _has_dependent_number(binding, question):
         yield "a number may count things that the story lists"
+    divisors = (divisor for sign, _, divisor in steps(binding.formula) if sign == "/")
+    if " fit" in question and any(isinstance(d, tuple) and d[0] == "*" for d in divisors):
+        yield "one shape fits into another only if each of its sides does"
     if any(len(terms) > _MOST_TERMS for terms in _mixed_sums(binding.formula)):
         yield f"a sum of gains and losses has more than {_MOST_TERMS} terms"
 

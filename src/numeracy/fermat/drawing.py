@@ -1,13 +1,14 @@
 """Drawing new numbers for a formula, so that its answer is positive and has an exact decimal."""
 
 import math
+import operator
 from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
-from numeracy.numbers.equations import Equation, evaluate, leaves, steps
+from numeracy.numbers.equations import Equation, evaluate, leaves, steps, unreduced
 from numeracy.numbers.writing import decimal_places
 
 _TRIES = 400
@@ -48,13 +49,12 @@ class Rules(NamedTuple):
     def answer(self, values: Mapping[str, Fraction]) -> Fraction | None:
         """The formula's value for these numbers, or None if they break a rule."""
         try:
-            if any(evaluate(step, values).denominator > 1 for step in self.whole):
-                return None
             for step in self.positive:
-                if (value := evaluate(step, values)).numerator <= 0:
+                if math.prod(unreduced(step, values)) <= 0:
                     return None
-                if step is self.formula:  # the last step
-                    return value
+            for step in self.whole:
+                if operator.mod(*unreduced(step, values)):
+                    return None
             return evaluate(self.formula, values)
         except ZeroDivisionError:
             return None
@@ -141,14 +141,13 @@ def _dividends(
     so those draws solve a congruence: slope * units = -start, modulo their common denominator.
     """
     try:
-        start = evaluate(division, values | {name: Fraction(0)})
-        slope = evaluate(division, values | {name: Fraction(1, 10**numbers.places)}) - start
+        a, b = unreduced(division, values | {name: Fraction(0)})
+        c, d = unreduced(division, values | {name: Fraction(1, 10**numbers.places)})
     except ZeroDivisionError:
         return range(0)
-    modulus = start.denominator * slope.denominator
+    start, slope, modulus = a * d, c * b - a * d, abs(b * d)
     shift = 1 if division in rules.whole else 10**rules.quotient_places
-    factor = slope.numerator * start.denominator * shift
-    target = -start.numerator * slope.denominator * shift
+    factor, target = slope * shift, -start * shift
     shared = math.gcd(factor, modulus)
     if target % shared:
         return range(0)

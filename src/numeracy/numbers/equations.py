@@ -88,17 +88,17 @@ def evaluate(tree: Equation, values: Mapping[str, Fraction]) -> Fraction:
 
     Raises ZeroDivisionError if the equation divides by zero.
     """
-    return Fraction(*_unreduced(tree, values))
+    return Fraction(*unreduced(tree, values))
 
 
-def _unreduced(tree: Equation, values: Mapping[str, Fraction]) -> tuple[int, int]:
-    """A numerator and a denominator. Reducing them at every step is much slower."""
+def unreduced(tree: Equation, values: Mapping[str, Fraction]) -> tuple[int, int]:
+    """The same value as a numerator and a denominator, of either sign, which is much faster."""
     if not isinstance(tree, tuple):
         return (values[tree] if isinstance(tree, str) else tree).as_integer_ratio()
-    a, b = _unreduced(tree[1], values)
+    a, b = unreduced(tree[1], values)
     if len(tree) == 2:
         return -a, b
-    c, d = _unreduced(tree[2], values)
+    c, d = unreduced(tree[2], values)
     if tree[0] in "+-":
         return a * d + c * b if tree[0] == "+" else a * d - c * b, b * d
     if tree[0] == "/" and not c:
