@@ -15,22 +15,24 @@ from numeracy.fermat.restyling import is_money, is_year_or_abbreviated
 from numeracy.numbers.equations import Equation, Leaf, evaluate, leaves, steps, substitute
 
 _MOST_TERMS = 8  # each part of a sum is a rule, and there are 2^n
-# A superlative, a comparative that picks one thing out, or a threshold.
+# A superlative, a comparative that picks one thing out, or a condition.
 _CHOICE = re.compile(
-    r"""\b(?:
+    r"""\b(?=[a-z])(?:
         (?!(?:inter|for|harv|cont|requ|sugg|inv)est\b) (?-i:[a-z]{3,})est
-      | most | least | best(?!\ friend) | worst | max(?:imum)? | minimum | winner | loser
+      | most | least | best(?!\ friend) | worst | max(?:imum)? | minimum
       | (?:the|is|was|are|were)\ (?:
             better | worse | more | less | lesser | fewer
           | (?:cheap|dear|larg|bigg|small|long|short|tall|high|low|great|old|young|fast|slow|quick
               |heavi|light|wid|near|clos|earli|lat)er
         ) (?!(?:\ \w+)?\ than)
       | (?:which|who)ever | unless | otherwise | only\ if | exceed\w* | limit\w* | capped
-      | (?:over|under|above|below|beyond|within|up\ to|after|first|(?:more|less|\w+er)\ than)
-        (?=\ [$£€]?\ ?\d)
       | or\ (?:more|less|over|under|above|below|\w+er)
     )\b""",
     re.IGNORECASE | re.VERBOSE,
+)
+_THRESHOLD = re.compile(
+    r"\b(?:over|under|above|below|beyond|within|up to|after|first|than) $",
+    re.IGNORECASE,
 )
 _AVERAGE = re.compile(r"\b(?:averag\w+|mean)\b")
 _NAMES = re.compile(r"\b[A-Z]\w*(?: ?, [A-Z]\w*)*(?: ?,)? and [A-Z]")
@@ -63,9 +65,11 @@ def narrowed(binding: Binding, question: str) -> Binding:
 
 def _doubts(binding: Binding, question: str) -> Iterator[str]:
     used = leaves(binding.formula)
-    prices = [m for m in binding.mentions if is_money(question, m)]
-    has_unused_price = any(m not in binding.names and m.values[0] not in used for m in prices)
-    if _CHOICE.search(question) or has_unused_price:
+    others = (m for m in binding.mentions if m not in binding.names and m.kind != "label")
+    unused = (m for m in others if not any(value in used for value in m.values))
+    if _CHOICE.search(question) or any(
+        is_money(question, m) or _THRESHOLD.search(question, 0, m.start) for m in unused
+    ):
         yield "the story may have a choice, a threshold or a budget that its equation lacks"
     if _has_dependent_number(binding, question):
         yield "a number may count things that the story lists"
@@ -79,8 +83,8 @@ def _doubts(binding: Binding, question: str) -> Iterator[str]:
 def _has_dependent_number(binding: Binding, question: str) -> bool:
     """Whether the rest of the story may fix a number, as "Al, Bo and Cy" fixes "the 3 friends"."""
     text, parts = question.lower(), list(steps(binding.formula))
-    factors = [side for sign, *sides in parts if sign in "*/" for side in sides]
-    if _AVERAGE.search(text) and any(sign in "+-" for sign, *_ in parts):
+    if any(sign in "+-" for sign, *_ in parts) and _AVERAGE.search(text):
+        factors = [side for sign, *sides in parts if sign in "*/" for side in sides]
         if any(name in factors for name in binding.values):  # how many were averaged
             return True
     counts = {len(re.findall(r"\b[A-Z]", names)) for names in _NAMES.findall(question)}
@@ -88,8 +92,8 @@ def _has_dependent_number(binding: Binding, question: str) -> bool:
         rank = int(digit or _RANKS.index(word) + 2)
         counts |= {rank - 1, rank}
     return any(
-        mention.values[0] in counts
-        or (mention.values[0] < 10 and text.endswith(_DEFINITE, 0, mention.start))
+        (counts and mention.values[0] in counts)
+        or (text.endswith(_DEFINITE, 0, mention.start) and mention.values[0] < 10)
         for mention in binding.names
     )
 
@@ -101,12 +105,12 @@ def story_rules(binding: Binding, question: str, in_integers: bool) -> Rules:
     positive stays so.
     """
     formula, values = binding.formula, binding.values
-    rules = rules_of(formula, values)
-    margins: list[Equation] = [("-", b, a) for sign, a, b in steps(formula) if sign == "/"]
+    rules, parts = rules_of(formula, values), list(steps(formula))
+    margins: list[Equation] = [("-", b, a) for sign, a, b in parts if sign == "/"]
     positive = [each for each in (*_stages(formula), *margins) if evaluate(each, values) > 0]
     whole = [
         step
-        for step in steps(formula)
+        for step in parts
         if _may_count(step, question, in_integers) and evaluate(step, values).denominator == 1
     ]
     return rules._replace(positive=(*positive, *rules.positive), whole=tuple(whole))

@@ -46,7 +46,7 @@ class Rules(NamedTuple):
     quotient_places: int = 4
     whole: tuple[Equation, ...] = ()
 
-    def answer(self, values: Mapping[str, Fraction]) -> Fraction | None:
+    def answer(self, values: Mapping[str, Fraction | int]) -> Fraction | None:
         """The formula's value for these numbers, or None if they break a rule."""
         try:
             for step in self.positive:
@@ -102,25 +102,28 @@ def _search(
     for _ in range(_TRIES):
         highs = {name: numbers.highs[_below(len(numbers.highs), random)] for name in rules.names}
         values = {
-            name: Fraction(numbers.low + _below(high - numbers.low + 1, random), unit)
+            name: _value(numbers.low + _below(high - numbers.low + 1, random), unit)
             for name, high in highs.items()
         }
         for division, name in rules.divisions:
             suitable = _dividends(division, name, values, numbers, highs[name], rules)
             if len(suitable) <= random.random() * _ENOUGH_DIVIDENDS:
                 break
-            values[name] = Fraction(suitable[_below(len(suitable), random)], unit)
+            values[name] = _value(suitable[_below(len(suitable), random)], unit)
         else:
-            answer, drawn = rules.answer(values), set(values.values())
             if (
-                answer is not None
+                (answer := rules.answer(values)) is not None
                 and answer.numerator > 0
                 and decimal_places(answer) is not None
-                and len(drawn) == len(values)
+                and len(drawn := set(values.values())) == len(values)
                 and drawn.isdisjoint(avoid)
             ):
-                return values
+                return {name: Fraction(value) for name, value in values.items()}
     return None
+
+
+def _value(units: int, unit: int) -> Fraction | int:
+    return Fraction(units, unit) if unit > 1 else units  # an int is much faster
 
 
 def _below(count: int, random: Random) -> int:
@@ -130,7 +133,7 @@ def _below(count: int, random: Random) -> int:
 def _dividends(
     division: Equation,
     name: str,
-    values: dict[str, Fraction],
+    values: dict[str, Fraction | int],
     numbers: Range,
     high: int,
     rules: Rules,
@@ -141,8 +144,8 @@ def _dividends(
     so those draws solve a congruence: slope * units = -start, modulo their common denominator.
     """
     try:
-        a, b = unreduced(division, values | {name: Fraction(0)})
-        c, d = unreduced(division, values | {name: Fraction(1, 10**numbers.places)})
+        a, b = unreduced(division, values | {name: 0})
+        c, d = unreduced(division, values | {name: _value(1, 10**numbers.places)})
     except ZeroDivisionError:
         return range(0)
     start, slope, modulus = a * d, c * b - a * d, abs(b * d)

@@ -159,6 +159,7 @@ class _Maker:
             substitute(self.formula, lambda n: f"{{{n}}}" if isinstance(n, str) else n)
         )
         self.draws: dict[Range, Values | None] = {}
+        self.shifted: dict[int, Values] = {}
         self.solved: dict[tuple[str, ...], tuple[str, str]] = {}
 
     def item(self, view: str) -> Item:
@@ -175,7 +176,8 @@ class _Maker:
         """The equation and its answer, worked out once for the views that share these values."""
         written = tuple(map(plain, values.values()))
         if written not in self.solved:
-            answer = self.answer if values is self.values else self._answer(values)
+            is_checked = any(values is each for each in (self.values, *self.draws.values()))
+            answer = evaluate(self.formula, values) if is_checked else self._answer(values)
             if answer is None:
                 raise Unsound("a step of the story would not be positive, or not be whole")
             equation = self.template.format_map(dict(zip(values, written, strict=True)))
@@ -215,8 +217,9 @@ class _Maker:
         if view == "Original 1000+":
             return self._with(self._lifted(), plain)
         places, zero = _places(view), "0" if view.endswith("no 0") else ""
-        values = self._same_digits(places)
-        return self._with(values, lambda value: plain(value, places).removeprefix(zero))
+        if places not in self.shifted:
+            self.shifted[places] = self._same_digits(places)
+        return self._with(self.shifted[places], lambda v: plain(v, places).removeprefix(zero))
 
     def _quantities(self) -> list[Mention]:
         """Distractors too, or their form would give them away."""

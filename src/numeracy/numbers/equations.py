@@ -83,7 +83,7 @@ def parse(text: str, names: bool = False) -> Equation:
     return tree
 
 
-def evaluate(tree: Equation, values: Mapping[str, Fraction]) -> Fraction:
+def evaluate(tree: Equation, values: Mapping[str, Fraction | int]) -> Fraction:
     """The exact value of an equation, with these values for its names.
 
     Raises ZeroDivisionError if the equation divides by zero.
@@ -91,7 +91,7 @@ def evaluate(tree: Equation, values: Mapping[str, Fraction]) -> Fraction:
     return Fraction(*unreduced(tree, values))
 
 
-def unreduced(tree: Equation, values: Mapping[str, Fraction]) -> tuple[int, int]:
+def unreduced(tree: Equation, values: Mapping[str, Fraction | int]) -> tuple[int, int]:
     """The same value as a numerator and a denominator, of either sign, which is much faster."""
     if not isinstance(tree, tuple):
         return (values[tree] if isinstance(tree, str) else tree).as_integer_ratio()
