@@ -17,8 +17,9 @@ from numeracy.fermat.export import as_row
 from numeracy.fermat.sets import items_of, open_set
 from numeracy.models.catalogue import BART_BASE, SMOL
 from numeracy.numbers.equations import operands
+from numeracy.runs.evaluation import ViewsRun
 from numeracy.runs.outputs_file import score_file
-from numeracy.runs.store import Store
+from numeracy.runs.store import Run, Store
 from numeracy.tables import rescore
 
 SCRIPT = "<script>document.title = 'run'</script>"
@@ -206,6 +207,20 @@ def test_compare_pairs_only_the_same_questions(evaluate):
     assert set(Pairs.of(run(0, both), run(1, both)).rows_a["view"]) == {"Original"}
     with pytest.raises(NumeracyError, match="share no question"):
         Pairs.of(run(0, "4 digit"), run(1, "4 digit"))
+
+
+@pytest.mark.parametrize(("view", "is_reused"), [("Original", True), ("2 digit", False)])
+def test_a_run_of_an_earlier_generator_is_rescored_and_reused_only_for_the_same_items(
+    evaluate, data, monkeypatch, view, is_reused
+):
+    def run():
+        return evaluate(lambda prompts: ["2"] * len(prompts), "gsm8k", views=view, name="two")
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr("numeracy.fermat.generator.VERSION", 2)
+        old = Run.open(run().folder)
+    assert ViewsRun.rescored(old) == old.rows()
+    assert (run().folder == old.folder) == is_reused
 
 
 def test_a_format_1_run_is_reported_and_compared(root, data, tmp_path):

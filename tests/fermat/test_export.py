@@ -22,10 +22,10 @@ def test_views_writes_strings_and_accounts_for_every_item(run, bare, tmp_path):
         "equation": "4+9",
         "answer": "13",
     }
-    assert len(rows) == 37
-    assert "Wrote 37 items of 2 problems" in done.stdout
+    assert len(rows) == 41
+    assert "Wrote 41 items of 3 problems" in done.stdout
     assert "Skipped 1 item in Commuted" in done.stdout
-    assert "Skipped 19 items in 19 views: the equation has a number" in done.stdout
+    assert "Skipped 15 items in 15 views: the equation has a number" in done.stdout
     assert "line 4, id 'p3': 4" in done.stdout
     assert "line 3, id 'p2': 7" in done.stdout
     written, source = (open_set(tmp_path / name) for name in ("out.jsonl", "in.csv"))
@@ -42,7 +42,7 @@ def test_a_failure_loses_no_file(run, tmp_path):
         ("none.csv", "out.jsonl", "No item could be made"),
         ("in.csv", "./in.csv", "is an input"),
     ]:
-        done = run("numeracy", "views", source, "--out", out, cwd=tmp_path)
+        done = run("numeracy", "views", source, "--out", out, "--views", "2 digit", cwd=tmp_path)
         assert done.returncode == 1
         assert message in done.stderr
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == files

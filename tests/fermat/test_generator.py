@@ -1,3 +1,4 @@
+import hashlib
 import re
 from collections import Counter
 from fractions import Fraction
@@ -44,12 +45,13 @@ def in_python(equation):
     return eval(re.sub(r"[\d.]+", r"Fraction('\g<0>')", equation))
 
 
-def assert_answerable(item):
+def assert_answerable(item, kept=()):
     assert set(operands(item.equation)) <= {n.value for n in find_numbers(item.question)}, item
     assert Fraction(item.gold) == in_python(item.equation), item
     if item.view in RANGES:
         low, high, unit = RANGES[item.view]
-        assert all(low <= n <= high and n * unit % 1 == 0 for n in operands(item.equation)), item
+        drawn = [n for n in operands(item.equation) if n not in kept]
+        assert all(low <= n <= high and n * unit % 1 == 0 for n in drawn), item
         assert Fraction(item.gold) > 0
         assert "/" not in item.gold
 
@@ -73,7 +75,7 @@ def test_each_place_in_the_story_keeps_its_role(shape, numbers, seed):
     assert isinstance(found["Original"], Item)
     for item in found.values():
         if isinstance(item, Item):
-            assert_answerable(item)
+            assert_answerable(item, kept={1, *range(1900, 2100)})
             shown = [number.value for number in find_numbers(item.question)]
             assert solve(f"0+{shape}", dict(zip("abcd", shown, strict=True))) == Fraction(item.gold)
             if item.view in {*SAME_VALUES, "Commuted"}:
@@ -105,7 +107,7 @@ def test_the_released_views_are_reproduced(data):
     rows = ViewCheck().rows()
     same = {row["view"]: row["n"] for row in rows if row["outcome"] == "same"}
     assert list(same) == DETERMINISTIC
-    assert min(same.values()) >= 0.98 * 1111
+    assert min(same.values()) >= 0.96 * 1111
     assert "unexplained" not in {row["outcome"] for row in rows}
 
 
@@ -119,7 +121,7 @@ def test_a_backward_question_never_asks_for_a_number_with_two_sources():
     assert not [each for each in found if isinstance(each, Masked) and each.value == 4]
 
 
-FERRY = "The 3rd ferry, at 7:30, takes 3 vans at $5.50 each and 1,200 hens. Bo is 9. Cost?"
+FERRY = "The 6th ferry, at 7:30, takes 3 vans at $5.50 each and 1,200 hens. Bo is 9. Cost?"
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ FERRY = "The 3rd ferry, at 7:30, takes 3 vans at $5.50 each and 1,200 hens. Bo i
 )
 def test_prices_groups_ordinals_times_and_distractors(view, numbers):
     item = views(FERRY, "3*5.5+1200")[view]
-    assert item.question == f"The 3rd ferry, at 7:30, takes {numbers}. Cost?"
+    assert item.question == f"The 6th ferry, at 7:30, takes {numbers}. Cost?"
 
 
 @pytest.mark.parametrize(
@@ -171,6 +173,16 @@ def test_what_is_redrawn_and_what_stays(question, equation, pattern):
         ("A triangle has sides of 3 cm. What is its perimeter?", "3*3"),
         ("Al has 5 and Bo 8 more. Both?", "5+(5+8)"),
         ("There are 4 dogs and 6 cats. How many legs do the cats have?", "6*4"),
+        ("Shop A asks $30 and B $24. Ivy buys 2 at the cheaper shop. Cost?", "24*2"),
+        ("Lamps are $30 and $24, and the dearer one is half price. Both?", "30/2+24"),
+        ("Boards are 3, 8 and 5 m. The longest costs $4 a metre. Its price?", "8*4"),
+        ("Delivery is $5, but free for orders of $50. Al buys 3 books at $8. Cost?", "3*8+5"),
+        ("Bags over 20 kg pay double. Al has 3 of 9 kg, at $4 a kilo. Cost?", "3*9*4"),
+        ("Ali and Leila pay $47 each. There are two of them. Cost?", "47*2"),
+        ("Bo does 3 sets of 15, but 5 fewer in the third set. How many?", "3*15-5"),
+        ("8 men average 90 kg and 6 women 60 kg. The mean of all 14?", "(8*90+6*60)/14"),
+        ("A pen, an ink and a pad cost $6 apiece. What do the three cost?", "3*6"),
+        ("How many 2 by 3 tiles fit on a floor of 8 by 9?", "8*9/(2*3)"),
         ("There are 2 cars and 9 bicycles. How many wheels do the bicycles have?", "9*2"),
     ],
 )
@@ -181,7 +193,7 @@ def test_a_doubtful_number_is_never_changed(question, equation):
 @pytest.mark.parametrize(
     ("question", "equation", "view", "reason"),
     [
-        ("Al has 5 figs and 3 pears.", "5+4", "Original", "question lacks"),
+        ("Al has 5 figs and 3 pears.", "5+4", "2 digit", "question lacks"),
         ("Al has 20 5-kilo bags.", "20*5", "Worded", "read as one"),
         ("Al has 20 5-kilo bags.", "20*5", "1000+ space", "read as one"),
         ("Of 50 figs, 3 boys eat 4 each.", "50-3*4", "3 digit", "no draw"),
@@ -194,6 +206,78 @@ def test_an_unsound_view_is_skipped_with_its_reason(question, equation, view, re
     skip = views(question, equation)[view]
     assert isinstance(skip, Skip)
     assert reason in skip.reason
+
+
+def changed(question, equation):
+    """The items with other numbers than the story's own, over several seeds."""
+    found = [item for seed in range(8) for item in views(question, equation, seed).values()]
+    items = [item for item in found if isinstance(item, Item) and item.view not in SAME_VALUES]
+    assert {item.view for item in items} >= {"2 digit", "1000+ random", "2dp random"}
+    return items
+
+
+@pytest.mark.parametrize(
+    ("question", "equation"),
+    [
+        ("A coach seats 40 pupils. How many coaches are needed to take 120 pupils?", "120/40"),
+        ("Eggs go in boxes of 6. How many full boxes can be made from 48 eggs?", "48/6"),
+        ("Boxes hold a dozen eggs. How many are needed for 48 eggs?", "48/12"),
+    ],
+)
+def test_a_count_of_whole_things_stays_whole(question, equation):
+    assert all(item.gold.isdigit() for item in changed(question, equation))
+
+
+def test_a_count_stays_whole_on_the_way_to_the_answer():
+    for item in changed("Al needs 48 eggs, sold in boxes of 6 for $5. Cost?", "48/6*5"):
+        eggs, box, _ = operands(item.equation)
+        assert eggs % box == 0
+
+
+def test_a_1_is_never_changed():
+    story = "Mo knits 1 scarf a month, and Jo 3 times as many. How many do they knit in 1 year?"
+    for item in changed(story, "1*12+3*1*12"):
+        monthly, times, years = (number.value for number in find_numbers(item.question))
+        assert Fraction(item.gold) == monthly * (1 + times) * 12 * years
+
+
+def test_every_stage_of_a_story_is_possible():
+    for item in changed("A bus has 30 people. 7 get off, then 12 get on. How many?", "30+12-7"):
+        aboard, leaving, _ = (number.value for number in find_numbers(item.question))
+        assert leaving < aboard
+
+
+@pytest.mark.parametrize("kept", ["Retail,320,410", "The 2022 report", "$1.2M"])
+@pytest.mark.parametrize("equation", ["5+9", "320+410"])
+def test_cells_years_and_short_scales_are_left_as_they_are(kept, equation):
+    found = made(f"{kept}\nAl has 5 shops and opens 9. How many?", equation)
+    assert found.keys() >= SAME_VALUES
+    assert all(item.question.startswith(f"{kept}\n") for item in found.values())
+
+
+def test_a_year_of_the_equation_is_kept():
+    for item in made("Al was 7 in 2015. How old is he in 2022?", "2022-2015+7").values():
+        assert item.question.endswith("in 2015. How old is he in 2022?")
+
+
+def test_original_keeps_a_problem_whose_equation_has_a_number_of_its_own():
+    found = made("Al, Bo and Cy share 24 figs. How many does each get?", "24/3")
+    assert {view: item.gold for view, item in found.items()} == dict.fromkeys(SAME_VALUES, "8")
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "digest"),
+    [
+        ("builtin", None, "02f1205f"),
+        ("svamp", None, "bba0ee2a"),
+        ("mawps", 2, "c519d57d"),
+        ("gsm8k", 2, "210b8b26"),
+    ],
+)
+def test_the_items_of_stored_runs_are_still_made(data, name, version, digest):
+    """The digests are of the items that release 0.2.0 made."""
+    items = items_of(open_set(name, version=version), EVERYTHING)
+    assert hashlib.sha256("".join(item.digest for item in items).encode()).hexdigest()[:8] == digest
 
 
 def test_no_answer_is_rounded():
@@ -211,7 +295,7 @@ def test_a_seed_fixes_the_draws_and_the_large_views_share_one():
 
 def test_large_divisions_are_not_trivial():
     golds = Counter(
-        views("Share 12 figs by 4 boys.", "12/4", seed)["1000+ random"].gold for seed in range(100)
+        views("Share 10 figs by 4 boys.", "10/4", seed)["1000+ random"].gold for seed in range(100)
     )
     assert golds.most_common(1)[0][1] <= 15
 

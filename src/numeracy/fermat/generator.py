@@ -201,7 +201,8 @@ class _Maker:
         return None if answer is None or answer.numerator <= 0 < self.answer.numerator else answer
 
     def _rewritten(self, view: str) -> tuple[str, Values]:
-        if view in SAME_VALUES and (quantities := self._quantities()):
+        can_restyle = view in SAME_VALUES and (self.values or self.reads_story)
+        if can_restyle and (quantities := self._quantities()):
             return restyled(self.problem.question, quantities, view), self.values
         if not self.values:
             raise Unsound("the equation uses no number of the question that may change")
