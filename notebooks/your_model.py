@@ -116,7 +116,7 @@ numeracy.show(
 # | rounded gold | the released answer is rounded, and ours is an exact fraction |
 # | below 1,000 | the released Original 1000+ has a number below 1,000 |
 # | decimal | the problem has a decimal, which the release rounds or leaves as it is |
-# | skipped | the generator doubts that the equation would still answer the story, and makes no item |
+# | skipped | the generator doubts that the equation would answer the story, and makes no item |
 # | unexplained | none of these |
 
 # %%

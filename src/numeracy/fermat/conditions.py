@@ -1,4 +1,4 @@
-"""What a story requires beyond its equation, so that the equation still answers it with new numbers.
+"""What a story requires beyond its equation, so that the equation answers it with new numbers too.
 
 The equation of "how many coaches are needed?" leaves out the rounding, and that of "the cheaper
 shop" leaves out the choice. Such a condition becomes a rule for new numbers, or else a doubt.
