@@ -1,13 +1,14 @@
 """Drawing new numbers for a formula, so that its answer is positive and has an exact decimal."""
 
 import math
+import operator
 from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
-from numeracy.numbers.equations import Equation, evaluate, leaves, steps
+from numeracy.numbers.equations import Equation, evaluate, leaves, steps, unreduced
 from numeracy.numbers.writing import decimal_places
 
 _TRIES = 400
@@ -34,9 +35,8 @@ def decimals(places: int) -> Range:
 class Rules(NamedTuple):
     """What new numbers for a formula must satisfy.
 
-    The steps that must stay positive, and each division with the name that can make it exact.
-
-    Such a quotient has at most `quotient_places` decimals.
+    Some steps must stay `positive`, and some `whole`. Each division comes with the name that can
+    make it exact: its quotient is then whole, or has at most `quotient_places` decimals.
     """
 
     formula: Equation
@@ -44,15 +44,17 @@ class Rules(NamedTuple):
     positive: tuple[Equation, ...]
     divisions: tuple[tuple[Equation, str], ...]
     quotient_places: int = 4
+    whole: tuple[Equation, ...] = ()
 
-    def answer(self, values: Mapping[str, Fraction]) -> Fraction | None:
+    def answer(self, values: Mapping[str, Fraction | int]) -> Fraction | None:
         """The formula's value for these numbers, or None if they break a rule."""
         try:
             for step in self.positive:
-                if (value := evaluate(step, values)).numerator <= 0:
+                if math.prod(unreduced(step, values)) <= 0:
                     return None
-                if step is self.formula:  # the last step
-                    return value
+            for step in self.whole:
+                if operator.mod(*unreduced(step, values)):
+                    return None
             return evaluate(self.formula, values)
         except ZeroDivisionError:
             return None
@@ -100,25 +102,28 @@ def _search(
     for _ in range(_TRIES):
         highs = {name: numbers.highs[_below(len(numbers.highs), random)] for name in rules.names}
         values = {
-            name: Fraction(numbers.low + _below(high - numbers.low + 1, random), unit)
+            name: _value(numbers.low + _below(high - numbers.low + 1, random), unit)
             for name, high in highs.items()
         }
         for division, name in rules.divisions:
             suitable = _dividends(division, name, values, numbers, highs[name], rules)
             if len(suitable) <= random.random() * _ENOUGH_DIVIDENDS:
                 break
-            values[name] = Fraction(suitable[_below(len(suitable), random)], unit)
+            values[name] = _value(suitable[_below(len(suitable), random)], unit)
         else:
-            answer, drawn = rules.answer(values), set(values.values())
             if (
-                answer is not None
+                (answer := rules.answer(values)) is not None
                 and answer.numerator > 0
                 and decimal_places(answer) is not None
-                and len(drawn) == len(values)
+                and len(drawn := set(values.values())) == len(values)
                 and drawn.isdisjoint(avoid)
             ):
-                return values
+                return {name: Fraction(value) for name, value in values.items()}
     return None
+
+
+def _value(units: int, unit: int) -> Fraction | int:
+    return Fraction(units, unit) if unit > 1 else units  # an int is much faster
 
 
 def _below(count: int, random: Random) -> int:
@@ -128,7 +133,7 @@ def _below(count: int, random: Random) -> int:
 def _dividends(
     division: Equation,
     name: str,
-    values: dict[str, Fraction],
+    values: dict[str, Fraction | int],
     numbers: Range,
     high: int,
     rules: Rules,
@@ -139,13 +144,13 @@ def _dividends(
     so those draws solve a congruence: slope * units = -start, modulo their common denominator.
     """
     try:
-        start = evaluate(division, values | {name: Fraction(0)})
-        slope = evaluate(division, values | {name: Fraction(1, 10**numbers.places)}) - start
+        a, b = unreduced(division, values | {name: 0})
+        c, d = unreduced(division, values | {name: _value(1, 10**numbers.places)})
     except ZeroDivisionError:
         return range(0)
-    modulus = start.denominator * slope.denominator
-    factor = slope.numerator * start.denominator * 10**rules.quotient_places
-    target = -start.numerator * slope.denominator * 10**rules.quotient_places
+    start, slope, modulus = a * d, c * b - a * d, abs(b * d)
+    shift = 1 if division in rules.whole else 10**rules.quotient_places
+    factor, target = slope * shift, -start * shift
     shared = math.gcd(factor, modulus)
     if target % shared:
         return range(0)

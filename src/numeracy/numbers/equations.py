@@ -83,16 +83,27 @@ def parse(text: str, names: bool = False) -> Equation:
     return tree
 
 
-def evaluate(tree: Equation, values: Mapping[str, Fraction]) -> Fraction:
+def evaluate(tree: Equation, values: Mapping[str, Fraction | int]) -> Fraction:
     """The exact value of an equation, with these values for its names.
 
     Raises ZeroDivisionError if the equation divides by zero.
     """
+    return Fraction(*unreduced(tree, values))
+
+
+def unreduced(tree: Equation, values: Mapping[str, Fraction | int]) -> tuple[int, int]:
+    """The same value as a numerator and a denominator, of either sign, which is much faster."""
     if not isinstance(tree, tuple):
-        return values[tree] if isinstance(tree, str) else tree
+        return (values[tree] if isinstance(tree, str) else tree).as_integer_ratio()
+    a, b = unreduced(tree[1], values)
     if len(tree) == 2:
-        return -evaluate(tree[1], values)
-    return OPERATORS[tree[0]](evaluate(tree[1], values), evaluate(tree[2], values))
+        return -a, b
+    c, d = unreduced(tree[2], values)
+    if tree[0] in "+-":
+        return a * d + c * b if tree[0] == "+" else a * d - c * b, b * d
+    if tree[0] == "/" and not c:
+        raise ZeroDivisionError
+    return (a * c, b * d) if tree[0] == "*" else (a * d, b * c)
 
 
 def solve(equation: Equation, values: Mapping[str, Fraction] | None = None) -> Fraction | None:
