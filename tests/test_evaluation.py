@@ -133,7 +133,7 @@ def test_score_agrees_with_evaluate_and_compare_pairs_them(evaluate, run, bare, 
         rows = [(item.id, item.view.upper(), rule(item)) for item in ITEMS]
         csv.writer(stream, delimiter=";").writerows([("ID", "View", "Output"), *rows])
     done = run("numeracy", "score", "api.csv", "--out", "scored", cwd=tmp_path, **bare)
-    assert f"{3340 - len(ITEMS):,} items of the set have no output" in done.stdout
+    assert f"{3338 - len(ITEMS):,} items of the set have no output" in done.stdout
     scored = Scores.open(tmp_path / "scored")
     assert scored.overall("strict").value == direct.accuracy()
     assert (scored.run.folder / "report.html").exists()

@@ -268,8 +268,8 @@ def test_original_keeps_a_problem_whose_equation_has_a_number_of_its_own():
 @pytest.mark.parametrize(
     ("name", "version", "digest"),
     [
-        ("builtin", None, "02f1205f"),
-        ("svamp", None, "bba0ee2a"),
+        ("builtin", 1, "02f1205f"),
+        ("svamp", 1, "bba0ee2a"),
         ("mawps", 2, "c519d57d"),
         ("gsm8k", 2, "210b8b26"),
     ],
@@ -278,6 +278,23 @@ def test_the_items_of_stored_runs_are_still_made(data, name, version, digest):
     """The digests are of the items that release 0.2.0 made."""
     items = items_of(open_set(name, version=version), EVERYTHING)
     assert hashlib.sha256("".join(item.digest for item in items).encode()).hexdigest()[:8] == digest
+
+
+@pytest.mark.parametrize(("name", "changed"), [("builtin", 120), ("svamp", 312)])
+def test_a_fixed_set_changes_only_the_items_that_broke_their_story(data, name, changed):
+    before, now = (set(items_of(open_set(name, version=v), EVERYTHING)) for v in (1, None))
+    assert len(before - now) == changed
+    assert {(i.id, i.view) for i in now - before} <= {(i.id, i.view) for i in before - now}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_builtin_item_needs_part_of_a_trip_or_empties_a_train_twice(seed):
+    for item in items_of(open_set("builtin", seed), EVERYTHING):
+        if item.id == "builtin-065":
+            assert item.gold.isdigit(), item
+        elif item.id == "builtin-083":
+            aboard, _, leaving = operands(item.equation)
+            assert leaving <= aboard, item
 
 
 def test_no_answer_is_rounded():

@@ -37,11 +37,12 @@ def branches(selection: Selection, arms: Iterable[Arm]) -> dict[str, list[Branch
 
 
 def trials(selection: Selection, arms: Iterable[Arm], seeds: Sequence[int]) -> Iterator[Trial]:
-    """Runs on development data, in which the built-in problems stand in for FERMAT's."""
+    """Runs on development data, in which the built-in problems stand in for FERMAT's. Their
+    views are those of the generator's first version, on which the settings were chosen."""
     if _has_testbed(selection):
         design = replace(DESIGNS[selection.profile], problems=BUILTIN, part="dev")
         seeds = seeds[:1] if selection.profile == "smoke" else seeds
-        yield from (Trial(arm, seed, design) for arm in arms for seed in seeds)
+        yield from (Trial(arm, seed, design, generator=1) for arm in arms for seed in seeds)
 
 
 def branches_among(runs: Sequence[Run], arms: Iterable[str | None]) -> list[Run]:

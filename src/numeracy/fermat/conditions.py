@@ -7,7 +7,7 @@ shop" leaves out the choice. Such a condition becomes a rule for new numbers, or
 import re
 from collections.abc import Iterator
 from functools import reduce
-from itertools import combinations
+from itertools import accumulate, combinations
 
 from numeracy.fermat.binding import Binding
 from numeracy.fermat.drawing import Rules, rules_of
@@ -123,6 +123,24 @@ def _may_count(step: tuple[str, Equation, Equation], question: str, in_integers:
         return any(sign == "/" for sign, *_ in steps(step)) or any(decimals)
     by_constant = not any(isinstance(leaf, str) for leaf in leaves(step[2]))
     return step[0] == "/" and (not by_constant or bool(_COUNTS_WHOLE_THINGS.search(question)))
+
+
+def breaks_story(binding: Binding, question: str, equation: Equation) -> bool:
+    """Whether an equation with new numbers gives part of a thing that the question wants whole, or
+    a total below zero on the way, with the numbers taken in the story's order."""
+    values = dict(zip(leaves(binding.formula), leaves(equation), strict=True))
+    before, after = evaluate(binding.formula, binding.values), evaluate(equation, {})
+    is_quotient = any(sign == "/" for sign, *_ in steps(equation))
+    if is_quotient and before % 1 == 0 != after % 1 and _COUNTS_WHOLE_THINGS.search(question):
+        return True
+    order = [name for _, name in sorted(binding.names.items(), key=lambda pair: pair[0].start)]
+    for terms in _mixed_sums(binding.formula):
+        if all(term in order for _, term in terms):
+            told = sorted(terms, key=lambda term: order.index(term[1]))
+            changes = [values[name] if sign == "+" else -values[name] for sign, name in told]
+            if changes[0] > 0 > min(accumulate(changes)):
+                return True
+    return False
 
 
 def _stages(formula: Equation) -> Iterator[Equation]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from numeracy.data.problems import Problem
 from numeracy.data.views import Item, parse_views
 from numeracy.errors import NumeracyError
-from numeracy.fermat.generator import Skip, binding_of, skipped_line
+from numeracy.fermat.generator import Skip, skipped_line
 from numeracy.fermat.sets import Generated, Limits, ProblemSet, check_limits, open_set
 from numeracy.numbers.equations import leaves
 from numeracy.numbers.writing import plain
@@ -82,7 +82,7 @@ class ViewsExport:
 
     def _note_constants(self, problem: Problem) -> None:
         assert isinstance(self.problems, Generated)
-        formula = binding_of(problem, self.problems.version).formula
+        formula = self.problems.formula_of(problem)
         if kept := [leaf for leaf in leaves(formula) if not isinstance(leaf, str)]:
             self.constants.add(problem.id, problem.line, ", ".join(map(plain, kept)))
 

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from numeracy.data.problems import Problem, Unusable
 from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of
 from numeracy.fermat.binding import Binding, Unsound, bind
-from numeracy.fermat.conditions import narrowed, story_rules
+from numeracy.fermat.conditions import breaks_story, narrowed, story_rules
 from numeracy.fermat.drawing import Range, Rules, decimals, draw, rules_of
 from numeracy.fermat.restyling import check_shows, edited, is_crowded, is_verbatim, restyled
 from numeracy.numbers.equations import (
     MOST_CHARACTERS,
     MOST_DIGITS,
     evaluate,
+    parse,
     show,
     solve,
     steps,
@@ -98,7 +99,23 @@ def make_views(
                 yield Skip(problem.id, problem.line, view, fault.reason, fault.detail)
 
 
-@lru_cache(maxsize=1)  # a report on a problem asks again, just after its views
+def mended_views(
+    problem: Problem | Unusable, seed: int, views: Iterable[str]
+) -> Iterator[Item | Skip]:
+    """The first version's items, but with today's in place of any that breaks its story."""
+    for made in make_views(problem, seed, views, version=1):
+        if (
+            isinstance(problem, Problem)
+            and isinstance(made, Item)
+            and made.view not in SAME_VALUES
+            and breaks_story(binding_of(problem, 1), problem.question, parse(made.equation))
+        ):
+            yield from make_views(problem, seed, [made.view])
+        else:
+            yield made
+
+
+@lru_cache(maxsize=2)  # a report on a problem asks again, just after its views
 def binding_of(problem: Problem, version: int) -> Binding:
     """The numbers of a problem that a version of the generator changes."""
     binding = bind(problem)

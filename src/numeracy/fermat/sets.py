@@ -27,8 +27,8 @@ from numeracy.data.tables import MOST_STREAMED, open_rows
 from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of, parse_view
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
-from numeracy.fermat.generator import Skip, make_views
-from numeracy.numbers.equations import evaluate, show
+from numeracy.fermat.generator import SAME_VALUES, Skip, make_views, mended_views
+from numeracy.numbers.equations import Equation, evaluate, show
 from numeracy.numbers.writing import plain
 
 # Each view's number of problems. None is all.
@@ -37,7 +37,7 @@ EVERYTHING: Limits = dict.fromkeys(VIEWS)
 
 _BUILTIN_FILE = Path(__file__).parents[1] / "data" / "builtin_problems.csv"
 PUBLISHED = {"svamp": SVAMP, "mawps": MAWPS, "gsm8k": GSM8K_TEST}
-# The recorded runs rest on these sets, so their items stay those of the generator's first version.
+# Figures on these sets stay comparable between releases: an item changes only if it was wrong.
 _FIXED = ("builtin", "svamp")
 TITLES = {
     "fermat": "FERMAT",
@@ -97,18 +97,34 @@ class Generated:
         return self.read()
 
     def settings(self, views: Iterable[str]) -> dict[str, Any]:
-        is_as_before = self.name == "gsm8k" and set(views) == {"Original"}  # so its runs are reused
+        """A run names the first version that made these very items, so that it is reused."""
+        version, views = self.version, set(views)
+        if self.name in _FIXED and views.issubset(SAME_VALUES):
+            version = 1
+        elif self.name == "gsm8k" and views == {"Original"}:
+            version = min(version, 2)
         return {
             "problems": self.name,
             "data_checksum": self.checksum,
             "views_seed": self.seed,
-            "generator": min(self.version, 2) if is_as_before else self.version,
+            "generator": version,
         }
+
+    def views_of(
+        self, problem: Problem | Unusable, views: Iterable[str], cautious: bool = True
+    ) -> Iterator[Item | Skip]:
+        if self.name in _FIXED and self.version > 1:
+            return mended_views(problem, self.seed, views)
+        return make_views(problem, self.seed, views, self.version, cautious)
+
+    def formula_of(self, problem: Problem) -> Equation:
+        """A problem's equation, with a name for each number that its views change."""
+        return generator.binding_of(problem, 1 if self.name in _FIXED else self.version).formula
 
     def select(self, limits: Limits) -> Iterator[Item | Skip]:
         if not any(limits.values()):
             for problem in self.problems:
-                yield from make_views(problem, self.seed, limits, self.version)
+                yield from self.views_of(problem, limits)
             return
         readable = {p.id: p for p in self.problems if isinstance(p, Problem) or p.asked}
         operations = {
@@ -120,8 +136,7 @@ class Generated:
             views = [view for view, limit in limits.items() if limit is None or taken < limit]
             if not views:
                 return
-            asked = ["Original", *views]
-            original, *made = make_views(readable[name], self.seed, asked, self.version)
+            original, *made = self.views_of(readable[name], ["Original", *views])
             taken += isinstance(original, Item)
             yield from made
 
@@ -183,7 +198,7 @@ def open_set(name: str | Path, seed: int = 0, version: int | None = None) -> Pro
     if isinstance(seed, bool) or not isinstance(seed, int):
         raise NumeracyError(f"The seed must be a whole number, not {seed!r}.")
     key = name.lower() if isinstance(name, str) else None
-    version = version or (1 if key in _FIXED else generator.VERSION)
+    version = version or generator.VERSION
     if key == "fermat":
         return Fermat()
     if key == "builtin":

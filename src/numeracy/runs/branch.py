@@ -100,6 +100,7 @@ class Branch(RunSpec):
     arm: Arm
     seed: int
     design: Design
+    generator: int | None = None  # the version that makes the views, if not today's
 
     experiment = "testbed"
     model = MINIATURE
@@ -123,7 +124,7 @@ class Branch(RunSpec):
         return {
             "arm": self.arm.settings,
             "design": asdict(self.design),
-            "test": open_set(self.design.problems).settings(VIEWS),
+            "test": open_set(self.design.problems, version=self.generator).settings(VIEWS),
             "trunk": trunks.checksum_of(trunks.trunk_of(self.seed)),
             "version": VERSION,
         }
@@ -188,7 +189,7 @@ class Branch(RunSpec):
         sets = examples.held_out(
             self.templates, self.seed, design.part, design.held_out, is_bootstrapped
         )
-        tests = list(_views(design.problems, design.limit))
+        tests = list(_views(design.problems, design.limit, self.generator))
         for name, items in sets.items():
             questions, golds, sizes, _, operations, *_ = map(list, zip(*items, strict=True))
             labels = {"problems": name, "index": list(range(len(items))), "size": sizes}
@@ -211,10 +212,8 @@ class Branch(RunSpec):
     def rescored(cls, run: Run) -> list[Row]:
         """The tests do not depend on the method, so a user's code is not needed."""
         arm = Arm(run.manifest["method"], templates=run.settings["arm"].get("templates"))
-        spec, table = (
-            cls(arm, run.manifest["seed"], Design(**run.settings["design"])),
-            cls.table(run),
-        )
+        design, generator = Design(**run.settings["design"]), run.settings["test"].get("generator")
+        spec, table = cls(arm, run.manifest["seed"], design, generator), cls.table(run)
         is_same = all(spec.settings[key] == run.settings[key] for key in ("test", "version"))
         if not is_same or sum(len(test.golds) for test in spec._tests) != len(table["output"]):
             raise NumeracyError("This release makes other test items than those that it answered.")
@@ -273,8 +272,9 @@ class Trial(Branch):
 
 
 @lru_cache(maxsize=2)
-def _views(problems: str, limit: int | None) -> list[_Test]:
-    items, tests = TestSet(open_set(problems), dict.fromkeys(VIEWS, limit)).items.values(), []
+def _views(problems: str, limit: int | None, generator: int | None) -> list[_Test]:
+    asked = TestSet(open_set(problems, version=generator), dict.fromkeys(VIEWS, limit))
+    items, tests = asked.items.values(), []
     for view in VIEWS:
         if own := [item for item in items if item.view == view]:
             ids, _, operations, questions, _, golds = map(list, zip(*own, strict=True))

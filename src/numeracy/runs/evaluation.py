@@ -18,7 +18,7 @@ from numeracy.digits.methods import Method
 from numeracy.digits.own_methods import check_own_method
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.fermat.audit import flags
-from numeracy.fermat.generator import Skip, make_views
+from numeracy.fermat.generator import Skip
 from numeracy.fermat.sets import (
     EVERYTHING,
     SIZES,
@@ -386,10 +386,7 @@ def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     made: Iterable[Item | Skip]
     if isinstance(problems, Generated):  # an earlier release may have had fewer doubts
         asked = (problem for problem in problems.problems if problem.id in views)
-        seed, version = problems.seed, problems.version
-        made = (
-            it for p in asked for it in make_views(p, seed, views[p.id], version, cautious=False)
-        )
+        made = (it for p in asked for it in problems.views_of(p, views[p.id], cautious=False))
     else:
         made = problems.select(dict.fromkeys(row["view"] for row in rows))
     by_key = {(item.id, item.view): item for item in made if isinstance(item, Item)}
