@@ -33,6 +33,7 @@ def test_evaluate_prints_and_stores(evaluated):
     assert "24/24" in done.stderr
     assert all(name in done.stdout for name in ("Original", "2 digit", "fermat", "strict", "a*b"))
     assert sorted(file.name for file in stored.folder.iterdir()) == [
+        ".numeracy-files.json",
         "predictions.jsonl.gz",
         "report.html",
         "run.json",
@@ -98,7 +99,7 @@ def test_rescore_restores_verdicts_without_a_model(evaluated, run, tmp_path):
         ("evaluate --model m --limit 0", "1 or more"),
         ("evaluate --model m --prompt cot", "none, flan"),
         ("evaluate --model m --precision float16", "float32, int8"),
-        ("evaluate --model m --max-tokens 99999", "4096"),
+        ("evaluate --model m --max-tokens 99999", "32768"),
         ("book --profile huge", "smoke, cpu, gpu, paper"),
         ("results --store nowhere", "not a folder of runs"),
         ("audit", "NUMERACY_DATA"),

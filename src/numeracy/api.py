@@ -73,6 +73,8 @@ def evaluate(
     prompt: str | None = None,
     system: str | None = None,
     shots: int = 0,
+    chat: bool | None = None,
+    thinking: bool | None = None,
     max_tokens: int | None = None,
     precision: str | None = None,
     batch_size: int = 128,
@@ -110,10 +112,12 @@ def evaluate(
     report = None if report is None else Path(report)
     check_report(report, problems)
     prompting = Prompting(prompt, system, shots)
-    options = ModelOptions(name, max_tokens, precision, method, tokenizer, base_url, concurrency)
+    options = ModelOptions(
+        name, max_tokens, precision, method, tokenizer, base_url, concurrency, chat, thinking
+    )
 
     def spec_on(chosen: "ProblemSet") -> "RunSpec":
-        return options.spec(model, TestSet(chosen, limits), prompting, batch_size)
+        return options.spec(model, TestSet(chosen, limits), prompting, batch_size, store)
 
     try:
         run = store.ensure(spec_on(open_set("fermat" if problems is None else problems, seed)))
@@ -131,10 +135,13 @@ def evaluate(
 
 def with_report(run: "Run", report: Path | None) -> Evaluation:
     """Writes a finished evaluation's report, by default in its own folder."""
+    from numeracy.files import discard_unlisted
     from numeracy.render.report import REPORT, write_report
     from numeracy.runs.store import Store
 
     evaluation = Evaluation(run.folder, report or run.folder / REPORT)
+    if not report:
+        discard_unlisted(evaluation.report)
     write_report(evaluation._scores, Store(recorded_runs()), evaluation.report)
     return evaluation
 

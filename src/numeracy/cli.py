@@ -49,6 +49,8 @@ ReportOption = Annotated[
 _PROMPTS = "none, flan, qa, t0, nt5, or your own text with {question}"
 SystemOption = Annotated[str | None, typer.Option(help="A system message.")]
 ShotsOption = Annotated[int, typer.Option(help="Solved examples before each question.")]
+_KEYS = "Its key is NUMERACY_API_KEY; OpenAI's is OPENAI_API_KEY."
+BaseUrlOption = Annotated[str | None, typer.Option(help=f"An OpenAI-compatible endpoint. {_KEYS}")]
 # --views takes several words, which typer leaves over.
 with_views = app.command(context_settings={"allow_extra_args": True})
 
@@ -80,9 +82,7 @@ def evaluate(
     ] = None,
     system: SystemOption = None,
     shots: ShotsOption = 0,
-    base_url: Annotated[
-        str | None, typer.Option(help="An OpenAI-compatible endpoint. Its key is OPENAI_API_KEY.")
-    ] = None,
+    base_url: BaseUrlOption = None,
     concurrency: Annotated[
         int | None, typer.Option(help="Requests to the endpoint at a time.  [default: 8]")
     ] = None,
@@ -98,6 +98,12 @@ def evaluate(
     method: Annotated[
         str | None,
         typer.Option(help="file.py:name, if the model was trained with your own method."),
+    ] = None,
+    chat: Annotated[
+        bool | None, typer.Option(help="Use the model's chat template.  [default: if it has one]")
+    ] = None,
+    thinking: Annotated[
+        bool | None, typer.Option(help="Let a chat model think first.  [default: its template's]")
     ] = None,
 ) -> None:
     """Test a model, print its profile and write its report. It resumes if killed."""
@@ -117,6 +123,8 @@ def evaluate(
             precision=precision,
             batch_size=batch_size,
             method=method,
+            chat=chat,
+            thinking=thinking,
             out=out,
             report=report,
         )
@@ -179,21 +187,29 @@ def views(
     system: SystemOption = None,
     shots: ShotsOption = 0,
     max_tokens: Annotated[int | None, typer.Option(help="For --batch.  [default: 512]")] = None,
+    no_temperature: Annotated[
+        bool, typer.Option("--no-temperature", help="For --batch, if the model refuses one of 0.")
+    ] = False,
 ) -> None:
     """Turn word problems into the 19 views, and say what had to be skipped."""
-    from numeracy.fermat.export import FIELDS, ViewsExport, as_row
+    from numeracy.fermat.export import ViewsExport, as_row
 
-    if batch is None and (shots or (prompt, system, max_tokens) != (None, None, None)):
-        raise NumeracyError("--prompt, --system, --shots and --max-tokens are for --batch.")
+    if batch is None and (
+        shots or no_temperature or (prompt, system, max_tokens) != (None, None, None)
+    ):
+        raise NumeracyError(
+            "--prompt, --system, --shots, --max-tokens and --no-temperature are for --batch."
+        )
     export = ViewsExport.of(problems, seed, _views(context, views), limit)
     if batch is None:
-        write_lines(out, map(as_row, export.items()), FIELDS, problems)
+        write_lines(out, map(as_row, export.items()), "views", problems)
     else:
-        from numeracy.fermat.batch import REQUEST_FIELDS, requests
+        from numeracy.fermat.batch import requests
         from numeracy.runs.prompting import Prompting
 
-        asked = requests(export, batch, Prompting(prompt, system, shots), max_tokens)
-        write_lines(out, asked, REQUEST_FIELDS, problems)
+        prompting = Prompting(prompt, system, shots)
+        asked = requests(export, batch, prompting, max_tokens, greedy=not no_temperature)
+        write_lines(out, asked, "batch", problems)
     print(export.summary(out))
 
 
@@ -231,7 +247,7 @@ def train(
     templates: Annotated[
         str | None,
         typer.Option(
-            help="A file, or expert, diverse or builtin.  [default: expert, else builtin]"
+            help="A file, or expert, diverse or builtin.  [default: expert; offline, builtin]"
         ),
     ] = None,
     keep_faulty: Annotated[
@@ -321,9 +337,7 @@ def bootstrap(
         str | None,
         typer.Option(help=f"A hub name or folder, or the endpoint's model.  [default: {WRITER}]"),
     ] = None,
-    base_url: Annotated[
-        str | None, typer.Option(help="An OpenAI-compatible endpoint. Its key is OPENAI_API_KEY.")
-    ] = None,
+    base_url: BaseUrlOption = None,
     samples: Annotated[int, typer.Option(help="Solutions or rephrasings for each problem.")] = 4,
     max_tokens: Annotated[int, typer.Option(help="The limit on a reply's length.")] = 512,
     limit: Annotated[int | None, typer.Option(help="Use only the first problems.")] = None,

@@ -2,16 +2,21 @@
 
 import hashlib
 import json
+from contextlib import nullcontext
+from datetime import date
 from unittest.mock import patch
 
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from numeracy import NumeracyError
 from numeracy.api import with_report
+from numeracy.cli import app
 from numeracy.data.spilling import SpillingDict, checksum_of_json
+from numeracy.data.tool_outputs import request_id
 from numeracy.data.views import VIEWS
 from numeracy.fermat.export import FIELDS, as_row
 from numeracy.fermat.sets import items_of, open_set
@@ -82,6 +87,7 @@ def test_half_a_character_in_an_output_loses_nothing(score):
         ("id,view,output\nbuiltin-001,Worded,1\nbuiltin-001,worded,2", "line 3: .*already"),
         ("id,view,output,question\nbuiltin-001,2 digit,1,Another?", "--seed"),
         ("id,view,output\np1,Original,1", "--problems"),
+        ("id,view,output,model\nbuiltin-001,Worded,1,a\nbuiltin-002,Worded,1,b", "line 3: .*of b"),
         ("id,output\n1,1", "has no view"),
         ("id,view,output\n", "holds no rows"),
         ("id;view;output\nbuiltin-001;Original;3,75", "line 2: .*decimal comma"),
@@ -136,11 +142,97 @@ def test_a_batchs_outputs_are_scored_against_the_requests_that_views_wrote(score
         score(rows[2:], seed=1)
 
 
+def test_a_batchs_replies_are_answers_faults_or_failures(score, capsys):
+    items = list(items_of(open_set("builtin"), {"Original": 6}))
+
+    def returned(item, ending, status=200, model="m-1"):
+        choice = {"message": {"content": item.gold}, "finish_reason": ending}
+        body = {"model": model, "choices": [choice]} if status == 200 else {"error": ending}
+        return {"custom_id": request_id(item), "response": {"status_code": status, "body": body}}
+
+    endings = ("stop", "content_filter", "The output limit was reached.", "abort", "No.", "Busy.")
+    rows = list(map(returned, items, endings, (200, 200, 400, 200, 400, 500)))
+    run = score([*rows, returned(items[5], "stop")])
+    found = {r["index"]: (r["correct_strict"], r.get("fault"), r["truncated"]) for r in run.rows()}
+    right, filtered, cut_off = (True, None, False), (False, "filtered", False), (False, None, True)
+    assert [found.get(item.id) for item in items] == [right, filtered, cut_off, None, None, right]
+    assert (run.manifest["failed"], run.manifest["served_model"]) == (2, "m-1")
+    assert "2 failed requests" in capsys.readouterr().err
+    with pytest.raises(NumeracyError, match="names m-2, not m-1"):
+        score([*rows, returned(items[5], "stop", model="m-2")])
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_REQUESTS", 3), ("MOST_BYTES", 1500)])
+def test_a_batch_may_lack_a_temperature_but_not_be_too_large(tmp_path, monkeypatch, limit, value):
+    monkeypatch.setattr(f"numeracy.fermat.batch.{limit}", value)
+    line = "views builtin --batch m --views Original --no-temperature --max-tokens 32768 --out"
+    command = [*line.split(), str(out := tmp_path / "asked"), "--limit"]
+    CliRunner().invoke(app, [*command, "3"], catch_exceptions=False)
+    with pytest.raises(NumeracyError, match="A batch holds at most"):
+        CliRunner().invoke(app, [*command, "9"], catch_exceptions=False)
+    bodies = [json.loads(request)["body"] for request in out.read_text().splitlines()]
+    assert [list(body) for body in bodies] == [["model", "messages", "max_completion_tokens"]] * 3
+
+
 def test_the_samples_of_another_harness_task_are_scored_once_each(score):
     doc = {"question": "Double 1,200.", "answer": "2 * 1200 is 2400.\n#### 2,400"}
     row = {"doc_id": 0, "doc": doc, "resps": [["It is 2400."]], "filtered_resps": ["[invalid]"]}
     (found,) = score([row | {"filter": name} for name in ("strict-match", "flexible")]).rows()
     assert (found["answer"], found["correct_strict"]) == ("2400", True)
+
+
+def sample(number=0, target="7", **more):
+    doc = {"question": f"Add {number} and 7.", "answer": None, "answer_number": 7}
+    return {"doc_id": number, "doc": doc, "target": target, "resps": [["It is 7."]]} | more
+
+
+def test_a_samples_gold_is_its_target_and_one_with_none_is_counted(score):
+    with pytest.warns(UserWarning, match="target is None: 1"):
+        (found,) = score([sample(), sample(1, "A number is missing.\n#### None")]).rows()
+    assert (found["answer"], found["correct_strict"]) == ("7", True)
+
+
+@pytest.mark.parametrize(
+    "logged",
+    [
+        {"resps": [[["-3.2", "False"]]]},
+        {"resps": [[["-3.2", "False"]], [["-7", "False"]]]},
+        {"resps": [["-3.2"]], "arguments": {"gen_args_0": {"arg_0": "Add 0 and 7. 7"}}},
+    ],
+    ids=["loglikelihood", "multiple_choice", "loglikelihood_rolling"],
+)
+def test_log_likelihoods_are_no_outputs(score, logged):
+    with pytest.raises(NumeracyError, match="generate_until"):
+        score([sample(**logged)])
+
+
+@pytest.mark.parametrize(
+    ("folders", "arguments", "is_one_model"),
+    [
+        ("ab", None, False),
+        ("aa", ("pretrained=a", "pretrained=b"), False),
+        ("aa", ("pretrained=a,revision=1", "pretrained=a,revision=2"), False),
+        ("aa", None, True),
+        ("ab", ("pretrained=a", "pretrained=a"), True),
+    ],
+)
+def test_a_run_is_of_one_models_logs(tmp_path, folders, arguments, is_one_model):
+    for day, name in enumerate(folders):
+        (folder := tmp_path / "logs" / name).mkdir(parents=True, exist_ok=True)
+        (folder / f"samples_task_2026-03-0{day}.jsonl").write_text(json.dumps(sample(day)))
+        if arguments:
+            results = {"config": {"model": "hf", "model_args": arguments[day]}}
+            (folder / f"results_2026-03-0{day}.json").write_text(json.dumps(results))
+    with nullcontext() if is_one_model else pytest.raises(NumeracyError, match="different models"):
+        run = score_file([tmp_path / "logs"], None, None, None, Store(tmp_path / "runs"))
+        assert len(run.rows()) == 2
+
+
+def test_an_output_that_a_spreadsheet_made_a_date_is_no_wrong_answer(tmp_path):
+    rows = pd.DataFrame({"id": ["builtin-001"], "view": "Original", "output": date(2026, 3, 4)})
+    rows.to_excel(tmp_path / "o.xlsx", index=False)
+    with pytest.raises(NumeracyError, match="Cell C2 is a date"):
+        score_file([tmp_path / "o.xlsx"], None, None, None, Store(tmp_path / "runs"))
 
 
 @pytest.mark.parametrize("columns", [("id", "view", "output"), (*FIELDS, "output")])

@@ -11,12 +11,14 @@ from tqdm import tqdm
 
 from numeracy.bootstrap.kinds import KINDS, Candidate, Generation, words_of
 from numeracy.bootstrap.originals import TRAINING_SET, Original, read_originals
-from numeracy.bootstrap.writers import Replies, open_writer
+from numeracy.bootstrap.writers import open_writer
 from numeracy.data.problems import Unusable
 from numeracy.errors import NumeracyError, check_count, unknown
-from numeracy.files import NothingToWrite, check_output, rows_with, write_lines
+from numeracy.files import NothingToWrite, check_output, write_lines
 from numeracy.models.catalogue import WRITER
 from numeracy.models.endpoint import check_url
+from numeracy.models.protocol import MOST_TOKENS
+from numeracy.models.replies import Replies
 
 T = TypeVar("T")
 FIELDS = ("type", "query", "original_question", "response", "answer", "generator", "id")
@@ -99,7 +101,7 @@ class Bootstrapper:
         return "\n".join(lines)
 
 
-_MOST_SAMPLES, _MOST_TOKENS = 100, 32_768
+_MOST_SAMPLES = 100
 
 
 def bootstrap(
@@ -120,7 +122,7 @@ def bootstrap(
         if kind not in KINDS:
             raise unknown("kind", kind, KINDS)
     check_count("The number of samples", samples, _MOST_SAMPLES)
-    check_count("The token limit", max_tokens, _MOST_TOKENS)
+    check_count("The token limit", max_tokens, MOST_TOKENS)
     if limit is not None:
         check_count("The limit", limit)
     if base_url:
@@ -128,7 +130,7 @@ def bootstrap(
     if base_url and not model:
         raise NumeracyError("An endpoint needs --model, the name by which it knows its model.")
     originals = read_originals(problems)[:limit]
-    check_output(out, rows_with(FIELDS), problems)  # before any reply is paid for
+    check_output(out, "bootstrap", problems)  # before any reply is paid for
     if problems.lower() == "gsm8k":
         warn(f"gsm8k is the test set. To make training data, use {TRAINING_SET}.", stacklevel=2)
 
@@ -138,7 +140,7 @@ def bootstrap(
         replies = Replies(writer, seed, max_tokens, out.with_name(f"{out.name}.replies"))
     bootstrapper = Bootstrapper(chosen, Generation(replies, samples))
     try:
-        write_lines(out, bootstrapper.rows(originals), FIELDS, problems)
+        write_lines(out, bootstrapper.rows(originals), "bootstrap", problems)
     except NothingToWrite as error:
         raise NumeracyError(f"{error}\n{bootstrapper.summary()}") from None
     finally:

@@ -27,9 +27,8 @@ from numeracy.data.tables import MOST_STREAMED, open_rows
 from numeracy.data.views import NO_OPERATION, VIEWS, Item, operation_of, parse_view
 from numeracy.errors import NumeracyError, check_count
 from numeracy.fermat import generator
-from numeracy.fermat.generator import Skip, make_views
-from numeracy.first_release import makes_same_items
-from numeracy.numbers.equations import evaluate, show
+from numeracy.fermat.generator import SAME_VALUES, Skip, make_views, mended_views
+from numeracy.numbers.equations import Equation, evaluate, show
 from numeracy.numbers.writing import plain
 
 # Each view's number of problems. None is all.
@@ -38,6 +37,8 @@ EVERYTHING: Limits = dict.fromkeys(VIEWS)
 
 _BUILTIN_FILE = Path(__file__).parents[1] / "data" / "builtin_problems.csv"
 PUBLISHED = {"svamp": SVAMP, "mawps": MAWPS, "gsm8k": GSM8K_TEST}
+# Figures on these sets stay comparable between releases: an item changes only if it was wrong.
+_FIXED = ("builtin", "svamp")
 TITLES = {
     "fermat": "FERMAT",
     "builtin": "the built-in problems (model-written)",
@@ -80,29 +81,50 @@ class Fermat:
 
 @dataclass(frozen=True)
 class Generated:
-    """Problems whose views the generator makes. A limit counts only those that it can use."""
+    """Problems whose views a `version` of the generator makes.
+
+    A limit counts only the problems that it can use.
+    """
 
     name: str
     checksum: str
     seed: int
     read: Callable[[], list[Problem | Unusable]] = field(compare=False)
+    version: int = generator.VERSION
 
     @cached_property
     def problems(self) -> list[Problem | Unusable]:
         return self.read()
 
     def settings(self, views: Iterable[str]) -> dict[str, Any]:
+        """A run names the first version that made these very items, so that it is reused."""
+        version, views = self.version, set(views)
+        if self.name in _FIXED and views.issubset(SAME_VALUES):
+            version = 1
+        elif self.name == "gsm8k" and views == {"Original"}:
+            version = min(version, 2)
         return {
             "problems": self.name,
             "data_checksum": self.checksum,
             "views_seed": self.seed,
-            "generator": 1 if makes_same_items(self.name, views) else generator.VERSION,
+            "generator": version,
         }
+
+    def views_of(
+        self, problem: Problem | Unusable, views: Iterable[str], cautious: bool = True
+    ) -> Iterator[Item | Skip]:
+        if self.name in _FIXED and self.version > 1:
+            return mended_views(problem, self.seed, views)
+        return make_views(problem, self.seed, views, self.version, cautious)
+
+    def formula_of(self, problem: Problem) -> Equation:
+        """A problem's equation, with a name for each number that its views change."""
+        return generator.binding_of(problem, 1 if self.name in _FIXED else self.version).formula
 
     def select(self, limits: Limits) -> Iterator[Item | Skip]:
         if not any(limits.values()):
             for problem in self.problems:
-                yield from make_views(problem, self.seed, limits)
+                yield from self.views_of(problem, limits)
             return
         readable = {p.id: p for p in self.problems if isinstance(p, Problem) or p.asked}
         operations = {
@@ -114,7 +136,7 @@ class Generated:
             views = [view for view, limit in limits.items() if limit is None or taken < limit]
             if not views:
                 return
-            original, *made = make_views(readable[name], self.seed, ["Original", *views])
+            original, *made = self.views_of(readable[name], ["Original", *views])
             taken += isinstance(original, Item)
             yield from made
 
@@ -168,18 +190,23 @@ def _listed_item(problem: str, view: str, record: Record) -> Item:
     return Item(problem, view, operation_of(tree), question, show(tree), gold)
 
 
-def open_set(name: str | Path, seed: int = 0) -> ProblemSet:
-    """A set by its name, or a file of problems or of views."""
+def open_set(name: str | Path, seed: int = 0, version: int | None = None) -> ProblemSet:
+    """A set by its name, or a file of problems or of views.
+
+    A named set can be had as an earlier `version` of the generator made it.
+    """
     if isinstance(seed, bool) or not isinstance(seed, int):
         raise NumeracyError(f"The seed must be a whole number, not {seed!r}.")
     key = name.lower() if isinstance(name, str) else None
+    version = version or generator.VERSION
     if key == "fermat":
         return Fermat()
     if key == "builtin":
         file = RecordFile.open(_BUILTIN_FILE)
-        return Generated(key, file.checksum, seed, partial(read_problems, file))
+        return Generated(key, file.checksum, seed, partial(read_problems, file), version)
     if key in PUBLISHED:
-        return Generated(key, PUBLISHED[key].checksum, seed, partial(read_published, key))
+        read = partial(read_published, key)
+        return Generated(key, PUBLISHED[key].checksum, seed, read, version)
     path = Path(name).expanduser()
     if not path.exists():
         raise NumeracyError(f"{path} is neither a file nor one of the sets {', '.join(TITLES)}.")

@@ -18,6 +18,7 @@ from numeracy.runs.prompting import earlier_turns
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
 from numeracy.scoring import scorers
+from numeracy.scoring.answers import without_thinking
 
 if TYPE_CHECKING:
     from numeracy.models.generation import Generator
@@ -113,11 +114,13 @@ def generate(
     settings: Mapping[str, Any],
     batch_size: int = BATCH_SIZE,
     as_talk: bool = False,
+    **template: bool,
 ) -> Answers:
     """A checkpoint's greedy answers, with the token limit and precision of a run's settings."""
     from numeracy.models.generation import Generator
 
-    generator = Generator.open(checkpoint, settings["max_tokens"], settings["precision"], as_talk)
+    limit, precision = settings["max_tokens"], settings["precision"]
+    generator = Generator.open(checkpoint, limit, precision, as_talk, **template)
     if settings.get("starts_number"):
         generator = generator.starting_a_number()
     return answers_of(generator, prompts, settings, batch_size)
@@ -140,22 +143,26 @@ def answers_of(
     )
 
 
-def output_row(output: object, truncated: bool | None = None) -> Row:
+def output_row(output: object, truncated: bool | None = None, fault: str = "") -> Row:
     """An output as a run stores it. One that cannot be scored is wrong, and has a `fault`."""
-    if isinstance(output, str) and len(output) <= MOST_CHARACTERS:
-        return {"output": output, "truncated": truncated}
-    fault = f"over {MOST_CHARACTERS:,} characters" if isinstance(output, str) else "not text"
-    return {"output": "", "truncated": truncated, "fault": fault}
+    if isinstance(output, str) and len(output) > MOST_CHARACTERS:
+        output = without_thinking(output)
+    if not isinstance(output, str):
+        fault = "not text"
+    elif len(output) > MOST_CHARACTERS:
+        fault = f"over {MOST_CHARACTERS:,} characters"
+    row = {"output": output, "truncated": truncated}
+    return row | {"output": "", "fault": fault} if fault else row
 
 
-def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, str]:
+def decoding_changes(protocol: Protocol, as_talk: bool = False) -> dict[str, Any]:
     """The settings that say where decoding departs from the checkpoint's own. Most have none."""
     changes = {
         "stop": "at any end token" if protocol.adds_stop_tokens else "",
         "repeats": "allowed" if protocol.bans_repeats and not as_talk else "",
         "spaced_digits": "joined" if protocol.spaces_digits else "",
     }
-    return {name: change for name, change in changes.items() if change}
+    return {name: change for name, change in changes.items() if change} | protocol.template
 
 
 def key_of(test_set: str, item: int | str) -> str:

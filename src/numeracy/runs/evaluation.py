@@ -18,7 +18,7 @@ from numeracy.digits.methods import Method
 from numeracy.digits.own_methods import check_own_method
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.fermat.audit import flags
-from numeracy.fermat.generator import Skip, make_views
+from numeracy.fermat.generator import Skip
 from numeracy.fermat.sets import (
     EVERYTHING,
     SIZES,
@@ -262,6 +262,8 @@ class ZeroShot(ViewsRun):
     problems: ProblemSet = field(default_factory=Fermat)
     batch_size: int = BATCH_SIZE
     own_method: Method | None = None  # if the model was trained with a user's code
+    chat: bool | None = None
+    thinking: bool | None = None
 
     seed = None
     fills_a_table = True
@@ -280,7 +282,7 @@ class ZeroShot(ViewsRun):
 
     @cached_property
     def protocol(self) -> Protocol:
-        return protocol_of(self.model)
+        return protocol_of(self.model).with_options(self.chat, self.thinking)
 
     @property
     def token_limit(self) -> int:
@@ -293,7 +295,7 @@ class ZeroShot(ViewsRun):
             f"tokens-{self.token_limit}": self.token_limit != TALK_TOKENS,
             self.precision: self.precision != "float32",
         }
-        changes = self.prompting.changes(self.protocol.prompt)
+        changes = self.prompting.changes(self.protocol.prompt) + self.protocol.changes()
         return "+".join([*changes, *(name for name, differs in others.items() if differs)]) or TALK
 
     @cached_property
@@ -312,8 +314,8 @@ class ZeroShot(ViewsRun):
         return {"method": m.source} if (m := self.own_method) and m.source else {}
 
     def answer(self, prompts: list[str]) -> Answers:
-        as_talk = self.method == TALK
-        return generate(self._checkpoint, prompts, self.settings, self.batch_size, as_talk)
+        size, as_talk, options = self.batch_size, self.method == TALK, self.protocol.options
+        return generate(self._checkpoint, prompts, self.settings, size, as_talk, **options)
 
     @classmethod
     def labels(cls, manifest: Mapping[str, Any]) -> dict[str, Any]:
@@ -377,16 +379,14 @@ def items_behind(run: Run, rows: list[Row]) -> list[Item]:
     if (name := problems_of(run.manifest)) not in TITLES:
         fields = ("index", "view", "operation", "question", "equation", "answer")
         return [Item(*(row[field] for field in fields)) for row in rows]
-    problems = open_set(name, run.settings.get("views_seed", 0))
+    problems = open_set(name, run.settings.get("views_seed", 0), run.settings.get("generator"))
     views: dict[int | str, list[str]] = defaultdict(list)
     for row in rows:
         views[row["index"]].append(row["view"])
     made: Iterable[Item | Skip]
     if isinstance(problems, Generated):  # an earlier release may have had fewer doubts
         asked = (problem for problem in problems.problems if problem.id in views)
-        made = (
-            it for p in asked for it in make_views(p, problems.seed, views[p.id], cautious=False)
-        )
+        made = (it for p in asked for it in problems.views_of(p, views[p.id], cautious=False))
     else:
         made = problems.select(dict.fromkeys(row["view"] for row in rows))
     by_key = {(item.id, item.view): item for item in made if isinstance(item, Item)}
