@@ -167,7 +167,7 @@ def test_each_chapter_links_to_its_notebook(book, root):
 
 def test_each_claims_link_lands_on_its_very_figures(book, page):
     page.goto((book / "index.html").as_uri())
-    assert "Our runs support" in page.locator("article p").first.inner_text()
+    assert "[AGG]" in "".join(page.locator("article p.finding").all_inner_texts())
     figures = {}
     for row in page.locator(".claims tbody:not(.head) tr").all():
         if row.locator("a").count():
@@ -179,7 +179,7 @@ def test_each_claims_link_lands_on_its_very_figures(book, page):
         page.goto(f"{book.as_uri()}/{link}")
         said = page.locator(":target").inner_text()
         assert all(figure in said for figure in own)
-        assert said.count("It comes from") == len(own) // 2
+        assert page.locator(":target li").count() == len(own) // 2
 
 
 def test_the_api_page_has_every_public_name(book):

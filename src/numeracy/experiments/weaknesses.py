@@ -72,6 +72,8 @@ def claims(
                 continue
             rows, model = rows_of(plan, [spec], "operation", "correct_strict"), str(spec.model)
             rows = rows[rows["view"].isin(views) if views else rows["in_every_view"]]
+            if not views and rows["operation"].map(OPERATIONS).nunique() < 2:
+                continue  # a sample too small to hold both kinds
             found, levels = _change_of_view(rows, views) if views else _change_of_steps(rows)
             *others, base = (f"{level:.2f}% on {name}" for name, level in levels.items())
             unfair = _why_unfair(rows, [v for v in unanswered_views(run) if v in (views or VIEWS)])
@@ -92,7 +94,7 @@ def claims(
     return Weaknesses(
         made(
             "formatting",
-            "how a number is written",
+            "number format",
             "Writing the same number in another way changes accuracy",
             "accuracy when 5 is written as 5.0, 5.00 or five, compared with plain 5",
             0,
@@ -100,7 +102,7 @@ def claims(
         ),
         made(
             "magnitude",
-            "large numbers",
+            "number size",
             "Large numbers are harder",
             "accuracy with random numbers from 1,000 up, compared with two-digit numbers",
             -1,
@@ -108,7 +110,7 @@ def claims(
         ),
         made(
             "steps",
-            "problems with two steps",
+            "a second step",
             "Problems with two steps are harder",
             "accuracy on two-step problems, compared with one-step problems",
             -1,

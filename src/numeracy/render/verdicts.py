@@ -16,8 +16,8 @@ from numeracy.wording import counted, listed
 
 # What the runs do with some claims, for each verdict.
 _OUTCOMES = {
-    "supported": "support {}",
-    "contradicted": "contradict {}",
+    "supported": "confirm an effect of {}",
+    "contradicted": "find the opposite effect of {}",
     "negligible": "rule out the claimed gain from {}",
     "inconclusive": "cannot decide on {}",
     "no verdict": "are no fair test of {}",
@@ -64,31 +64,29 @@ def answer(claims: pd.DataFrame) -> Html:
 def _subject(row: Row, with_model: bool) -> str:
     """A claim's name in a sentence. A verdict that decides it may say where it was reached."""
     is_decided = row["verdict"] in ("supported", "contradicted", "negligible")
-    return str(row["subject"]) + (f" {_where(row)}" if with_model and is_decided else "")
+    return str(row["subject"]) + (f" ({_where(row)})" if with_model and is_decided else "")
 
 
 def findings(claims: pd.DataFrame) -> Html:
-    """A paragraph for each claim, where its link leads, with every figure that tested it."""
-    shown, pages = Html(), set[str]()
+    """A box for each claim, where its link leads, with every figure that tested it."""
+    boxes = defaultdict[str, str](str)
     for first in _leading(claims):
-        said, others = "It is not run.", list[str]()
-        if first["verdict"] != "not run":
-            rows = claims[claims["statement"] == first["statement"]].to_dict("records")
-            is_reduced = first["scale"] in (Scale.FAST, Scale.SHORT)
-            said = f"I{_where(first)[1:]}" + (f" after {first['scale']}, " if is_reduced else ", ")
-            said += f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
-            # A note that every test shares is said once.
-            is_shared = len({row["note"] for row in rows}) == 1
-            said += f" {first['note']}" if is_shared else ""
-            others = [_evidence(row) + ("" if is_shared else f" {row['note']}") for row in rows]
-        anchor = "" if first["page"] in pages else f' id="{first["page"].partition("#")[2]}"'
-        pages.add(first["page"])
-        shown += Html(
-            f'<div class="finding"{anchor}><p><b>The claim: '
-            f"{escape(_lowered(first['statement']))}.</b> {escape(said)}</p>"
-            f"{markup.bullets(others).source if others else ''}</div>"
-        )
-    return shown
+        boxes[first["page"].partition("#")[2]] += _finding(first, claims)
+    return Html("".join(f'<div class="finding" id="{at}">{box}</div>' for at, box in boxes.items()))
+
+
+def _finding(first: Row, claims: pd.DataFrame) -> str:
+    claim = f"<b>The claim: {escape(_lowered(first['statement']))}.</b>"
+    if first["verdict"] == "not run":
+        return f"<p>{claim} It is not run.</p>"
+    rows = claims[claims["statement"] == first["statement"]].to_dict("records")
+    is_reduced = first["scale"] in (Scale.FAST, Scale.SHORT)
+    said = f"I{_where(first)[1:]}" + (f" after {first['scale']}, " if is_reduced else ", ")
+    said += f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
+    is_shared = len({row["note"] for row in rows}) == 1  # and is then said once
+    said += f" {first['note']}" if is_shared else ""
+    tests = [_evidence(row) + ("" if is_shared else f" {row['note']}") for row in rows]
+    return f"<p>{claim} {escape(said)}</p>{markup.bullets(tests).source}"
 
 
 def _evidence(row: Row) -> str:

@@ -232,7 +232,7 @@ EXPERIMENT = Experiment(
         ),
         Claim(
             "transfer",
-            "the transfer of pretraining",
+            "pretraining out of domain",
             "Filling in numbers carries over to other kinds of text",
             "how often other sets' missing numbers are filled, compared with pretraining on words",
             1,
