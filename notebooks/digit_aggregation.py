@@ -49,7 +49,7 @@ gains = numeracy.changes(branches, baseline="digits", with_baseline=True)
 numeracy.forest(
     gains[gains["is_change"] & (gains["model"] == "miniature")],
     "What each method adds to one token a digit, in the miniature. [AGG] is the talk's extra "
-    "token, and Aux Loss is its loss. Every arm with an extra token starts behind Digits.",
+    "token, and Aux Loss is its loss. [AGG] starts with a handicap here.",
     panels="problems",
     store=runs,
 )

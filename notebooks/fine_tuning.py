@@ -239,15 +239,13 @@ numeracy.show(
 # We take the recorded zero-shot answers of FLAN large as such a control, and class each item as it
 # is classed for the first model below. Any gain that the control shows comes from easier problems.
 
-# %% tags=["by-hand"]
 
-
+# %%
 def gain_from_overlap(items, matched_on):
     """Exact minus the other classes, within groups of items that agree in these columns."""
     both = items.assign(exact=items["dependency"] == "Exact", right=100 * items["correct_fermat"])
-    centred = both[["exact", "right"]] - both.groupby(matched_on)[["exact", "right"]].transform(
-        "mean"
-    )
+    pair = ["exact", "right"]
+    centred = both[pair] - both.groupby(matched_on)[pair].transform("mean")
     return centred["exact"].cov(centred["right"]) / centred["exact"].var()
 
 

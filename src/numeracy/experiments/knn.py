@@ -202,7 +202,7 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "knn",
-            "the weighted sum of digit embeddings",
+            "weighting the digits",
             "A weighted sum of digit embeddings keeps close numbers close",
             "how many of a number's neighbours stay its neighbours, compared with a plain sum",
             1,

@@ -39,16 +39,18 @@ Row = dict[Any, Any]
 
 
 def answer(claims: pd.DataFrame) -> Html:
-    """Whether the talk holds up: a paragraph on its weaknesses, and one on its remedies."""
+    """Whether the talk holds up: a paragraph for each kind of claim."""
     leading = _leading(claims)
     held = [row["verdict"] == "supported" for row in leading]
     short = "Yes." if all(held) else "In part." if any(held) else "These runs do not show it."
     shown = f'<p class="finding"><b>{short}</b></p>'
-    for is_remedy, opening in (
-        (False, "The talk finds weaknesses in small models. Our runs"),
-        (True, "It then tries remedies. Our runs"),
+    for is_remedy, is_accuracy, opening in (
+        (False, True, "The talk finds weaknesses in small models. Our runs"),
+        (True, True, "It then tries remedies. Our runs"),
+        (False, False, "It also asks if close numbers get close vectors. There our runs"),
     ):
-        rows = [row for row in leading if row["is_remedy"] == is_remedy and row["unit"] == POINTS]
+        kind = (is_remedy, is_accuracy)
+        rows = [row for row in leading if (row["is_remedy"], row["unit"] == POINTS) == kind]
         outcomes = [
             text.format(listed(_subject(row, is_remedy) for row in own))
             for verdict, text in _OUTCOMES.items()
