@@ -66,11 +66,13 @@ numeracy.show(
 # This table has the changes to training that we have tested in the miniature, a tiny model. It
 # gives each one's gain on FERMAT, and on [familiar stories with new
 # numbers](testbed.ipynb#the-idea), where there is more room to improve. The advice follows one
-# rule: **try** a change if its interval is above zero there or on FERMAT. The others are **open**,
-# since [a miniature cannot rule them out](testbed.ipynb#what-it-cannot-test). The rule was not
-# fixed in advance, and the intervals are not widened for the number of rows, so confirm a gain
-# before you rely on it. The extra examples of Scaled come from the same stories, and those of
-# Diversified from [new ones](augmentation.ipynb).
+# rule: **try** a change if its interval is above zero there or on FERMAT. Otherwise it **hurt** the
+# miniature if an interval is below zero, and is **open** if none is. Neither rules it out for your
+# model, least of all for `[AGG]` and new wordings, which [this test is biased
+# against](testbed.ipynb#what-it-cannot-test). The rule was not fixed in advance, and the intervals
+# are not widened for the number of rows, so confirm a gain before you rely on it. The extra
+# examples of Scaled come from the same stories, and those of Diversified from [new
+# ones](augmentation.ipynb).
 
 # %%
 contrasts = {
@@ -86,9 +88,11 @@ for experiment, (baseline, kind) in contrasts.items():
     parts.append(numeracy.changes(rows, baseline).assign(kind=kind))
 gains = pd.concat(parts, ignore_index=True).sort_values(["problems", "value"], ascending=False)
 
-advice = gains.groupby("method")["low"].transform("max").gt(0).map({True: "try", False: "open"})
+helped = gains.groupby("method")["low"].transform("max") > 0
+hurt = gains.groupby("method")["high"].transform("min") < 0
+advice = pd.Series("open", gains.index).mask(hurt, "hurt").mask(helped, "try")
 numeracy.show(
-    gains.assign(advice=pd.Categorical(advice, ["try", "open"])),
+    gains.assign(advice=pd.Categorical(advice, ["try", "open", "hurt"])),
     "Each change against its own baseline, in the miniature.",
     rows=["kind", "method"],
     columns="problems",
@@ -98,15 +102,15 @@ numeracy.show(
 # %% [markdown]
 # All of that is measured in a miniature, so it tells you where to look first and not what your
 # model will gain. Our place-value embeddings help the miniature, for example, and gained nothing
-# [in FLAN small](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). What did help every
-# pretrained model here is fine-tuning with one token a digit, by [the fast
-# recipe](../docs/training.md#the-fast-recipe):
+# [in FLAN small](digit_aggregation.ipynb#does-it-hold-in-a-pretrained-model). For a baseline, start
+# with [the fast recipe](../docs/training.md#the-fast-recipe), which raised the accuracy of every
+# model that we [fine-tuned](fine_tuning.ipynb) with it:
 #
 # ```sh
 # numeracy train --model google/flan-t5-small --out tuned --recipe fast --examples 64
 # ```
 #
-# That many examples only checks the command, so drop the option for a real training. To try a
+# This small run only checks the command. Remove `--examples` to train properly. To try a
 # number method against that baseline, add `--method`, or call
 # [`numeracy.attach`](../docs/digits.md#in-a-model) in your own training. Train both with several
 # seeds, on one machine, and [pair their answers](../docs/evaluating.md#comparing-two-runs).

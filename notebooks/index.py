@@ -66,17 +66,18 @@ runs
 # | contradicted | it leaves out zero on the other side |
 # | negligible | with five or more seeds, a remedy's interval holds zero but not the claimed gain |
 # | inconclusive | the interval holds zero and that does not apply, or a remedy had only one seed |
-# | no verdict | we found no support, in a test that could not show it. Its row says why |
+# | no verdict | we found no support, in a test that could hide the effect. Its row says why |
 # | not run | the runs that it needs are missing |
 #
 # Our models are weaker than the talk's, so the **claimed gain** is relative. If the talk's model
-# gains a tenth of its accuracy, the claimed gain is a tenth of our baseline's. A model that the
-# talk lacks gets the mean of its models' shares. Where the talk prints no gain, we take 5% of the
-# baseline.
+# gains a tenth of its accuracy, the claimed gain is a tenth of our baseline's. For a model that the
+# talk lacks, we take the average relative gain of those that it has. Where the talk prints no gain,
+# we take 5% of the baseline.
 #
-# The opening paragraphs and the plot give each claim one test: the nearest to the talk's own among
-# those that find an effect, or else among the fair tests. Of several as near, it is the largest
-# model's.
+# The opening paragraphs and the plot show one test of each claim. If any test found an effect, it
+# is the one of those that is most like the talk's, which favours positive results. Otherwise it is
+# the fair test that is most like the talk's. A tie goes to the larger model. The table has every
+# test.
 #
 # A **reported** figure is copied from the talk. A **measured** figure is computed from stored model
 # outputs each time the book is built. The two are never mixed.

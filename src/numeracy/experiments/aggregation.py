@@ -47,7 +47,7 @@ _NAMED_IN_ADVANCE = ("agg", "aux", "places")
 _TRIAL_SEEDS = (1, 2)
 # What a branch from a trunk cannot show of each of the talk's methods.
 _AFTER_A_TRUNK = {
-    "agg": "Its trunk was trained to ignore the token, so the test is biased against it.",
+    "agg": "Earlier training taught the model to ignore the token, which may hide a gain.",
     "aux": "The loss had a small weight, and only in the last part of training.",
 }
 

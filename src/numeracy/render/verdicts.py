@@ -16,8 +16,8 @@ from numeracy.wording import counted, listed
 
 # What the runs do with some claims, for each verdict.
 _OUTCOMES = {
-    "supported": "confirm an effect of {}",
-    "contradicted": "find the opposite effect of {}",
+    "supported": "find the claimed pattern for {}",
+    "contradicted": "find the opposite for {}",
     "negligible": "rule out the claimed gain from {}",
     "inconclusive": "cannot decide on {}",
     "no verdict": "are no fair test of {}",

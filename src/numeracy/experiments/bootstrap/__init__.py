@@ -141,7 +141,7 @@ def _effects_in_testbed(plan: Plan, baseline: str) -> Iterator[Effect]:
 
 
 def _effects_when_added(plan: Plan) -> Iterator[Effect]:
-    note = "This is the paper's contrast, so the arm also trains for longer than its baseline."
+    note = "As in the paper, the model with the extra questions also trains for longer."
     return (found._replace(note=note) for found in _effects_in_testbed(plan, ORIGINAL))
 
 
@@ -166,7 +166,7 @@ EXPERIMENT = Experiment(
     claims=[
         Claim(
             "bootstrapping",
-            "adding bootstrapped questions",
+            "extra training on bootstrapped questions",
             "Adding reworded and reversed questions helps",
             "accuracy with all four kinds of new question added, compared with the originals alone",
             1,
