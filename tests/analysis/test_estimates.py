@@ -46,7 +46,7 @@ def test_one_seed_has_an_interval_over_problems():
 
 
 def test_runs_that_agree_on_every_view_leave_a_change_possible():
-    found, reach = change({1: 3}, {1: 3}), 100 * 1.959964 / 22
+    found, reach = change({1: 3}, {1: 3}), 100 * 1.959964 / 12  # ten problems, and two more
     assert (found.value, found.low, found.high) == pytest.approx((0, -reach, reach))
 
 

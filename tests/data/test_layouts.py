@@ -211,10 +211,10 @@ def test_a_published_layout_gives_its_own_answers(name, field, with_equations, l
     if not (file := Path(os.environ.get("NUMERACY_DATA", ""), "layouts", name)).exists():
         lacking(f"no {file}")
     rows = pd.read_json(file, lines=name.endswith("l"), dtype=False, precise_float=True)
-    stated = [str(answer).strip("[]").split()[0].rstrip("stndrh") for answer in rows[field]]
+    stated = [re.findall(r"-?\d[\d.e+-]*", str(answer)) for answer in rows[field]]
     problems = open_set(file)
     originals = items_of(problems, {"Original": None})
     assert sum(isinstance(p, Problem) for p in problems.problems) == with_equations
     assert len(originals) >= 0.9 * len(rows)
-    assert all(float(item.gold) == float(stated[int(item.id[1:]) - 1]) for item in originals)
+    assert all(float(item.gold) == float(stated[int(item.id[1:]) - 1][0]) for item in originals)
     assert "body" not in rows or originals[0].question.startswith(rows["body"][0])

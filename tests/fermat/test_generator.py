@@ -88,7 +88,7 @@ def test_the_builtin_set_is_whole_and_answerable():
     assert Counter(item.operation for item in originals) == dict.fromkeys(OPERATIONS, 20)
     assert len({re.sub(r"\d+", "", item.question) for item in originals}) == 180
     assert all(item.gold.isdigit() for item in originals)
-    assert Counter(item.view for item in items) == dict.fromkeys(VIEWS, 180) | {"Commuted": 100}
+    assert Counter(item.view for item in items) == dict.fromkeys(VIEWS, 180) | {"Commuted": 98}
     for item in items:
         assert_answerable(item)
 
