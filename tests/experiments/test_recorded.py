@@ -343,7 +343,7 @@ def test_the_front_page_draws_only_fair_tests_of_accuracy(claims):
 def test_the_readmes_findings_are_the_recorded_ones(plan, claims):
     assert list(claims[claims["model"] == SMOL_360M]["verdict"]) == ["supported"] * 3
     tuned = claims[claims["scale"] == Scale.FAST].set_index(["model", "claim"])["verdict"]
-    for model in (FLAN_SMALL, FLAN_BASE, BART_BASE):
+    for model in (FLAN_SMALL, FLAN_BASE, BART_BASE, T5_BASE):
         assert list(tuned[model][["steps", "overlap"]]) == ["supported"] * 2
     by_claim = claims.groupby("claim")["verdict"].agg(list)
     assert set(by_claim["agg"] + by_claim["diversity"]) == {"no verdict"}
