@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -53,11 +54,15 @@ def _processor() -> str:
 
 
 def end_with_parent() -> None:
-    """Makes this worker process end when the one that started it does, even by `kill -9`."""
+    """Makes this worker process and its children end when its parent does, even by `kill -9`."""
+    import psutil
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
+            for child in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -28,6 +28,12 @@ def damaged(file: Path, cause: object) -> NumeracyError:
     )
 
 
+def cause_of(error: Exception) -> str:
+    """An error in one line, for a list of failures."""
+    kind = "" if isinstance(error, NumeracyError) else f"{type(error).__name__}: "
+    return (kind + str(error)).strip().partition("\n")[0][:300] or type(error).__name__
+
+
 def check_count(name: str, value: object, most: int | None = None) -> None:
     if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= (most or value):
         span = f"from 1 to {most}" if most else "of 1 or more"

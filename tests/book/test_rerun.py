@@ -7,8 +7,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from numeracy import NumeracyError
 from numeracy.book.command import book
+from numeracy.book.executors import Local
 from numeracy.book.forecast import Forecast
-from numeracy.book.workers import compute_all, compute_in_parallel, shares, stages
+from numeracy.book.rerun import compute_all, compute_in_parallel, shares, stages
 from numeracy.experiments import EXPERIMENTS
 from numeracy.experiments.fine_tuned import FineTuned
 from numeracy.models.catalogue import BART_BASE, BASE_MODELS, FLAN_BASE, FLAN_SMALL
@@ -30,12 +31,13 @@ def to_do(plan):
     return sum(needs.to_do for needs in forecast.needs.values()), "\n".join(forecast.lines())
 
 
-def test_two_workers_do_what_the_dry_run_listed(miniatures, tmp_path):
+def test_two_workers_do_what_the_dry_run_listed(miniatures, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     count, said = to_do(miniatures())
     assert count == len(miniatures().specs) and "1 trained models" in said
     assert not list(tmp_path.iterdir())
 
-    compute_in_parallel(miniatures(), [{"OMP_NUM_THREADS": "1"}] * 2)
+    compute_in_parallel(miniatures(), Local(2, gpus=[]))
     count, said = to_do(miniatures())
     assert count == 0 and "0 trained models" in said
     assert len(list(tmp_path.glob("cache/trained/*/training.json"))) == 1
@@ -76,8 +78,8 @@ def test_miniatures_come_last_and_share_a_card(monkeypatch):
     (large, alone), (small, sharing) = stages(plan, None, ["0", "1"])
     assert {spec.model for spec in small} == {"miniature", "miniature-large"}
     assert len(large) + len(small) == len(plan.specs)
-    assert [place["OMP_NUM_THREADS"] for place in alone] == ["3", "3"]
-    assert [place["CUDA_VISIBLE_DEVICES"] for place in sharing] == ["0", "1"] * 3
+    assert [own["OMP_NUM_THREADS"] for own in alone.environments()] == ["3", "3"]
+    assert [own["CUDA_VISIBLE_DEVICES"] for own in sharing.environments()] == ["0", "1"] * 3
 
 
 def test_a_run_that_fails_stops_no_other_and_its_page_says_why(miniatures, monkeypatch):

@@ -12,7 +12,6 @@ import pytest
 from numeracy import NumeracyError
 from numeracy.book.grid import read_grid
 from numeracy.book.sweep import sweep
-from numeracy.book.workers import places
 from numeracy.runs.store import Store
 
 NOTEBOOK = """
@@ -71,7 +70,7 @@ def test_a_sweep_survives_a_full_disk_a_kill_a_race_a_failure_and_a_corrupt_file
         time.sleep(0.02)
     for process in psutil.Process(killed.pid).children(recursive=True):
         process.kill()
-    assert "killed by signal 9" in killed.communicate()[0]
+    assert "was killed" in killed.communicate()[0]
     assert not list(out.glob("runs/*/*/run.json"))
 
     # Two jobs want the same run, and a third fails.
@@ -174,19 +173,13 @@ def test_slurm_gets_flags_as_flags_and_is_asked_for_hidden_partitions(folder, mo
         (folder / name).chmod(0o755)
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", str(folder), prepend=":")
-    monkeypatch.setattr("numeracy.book.sweep._SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr("numeracy.book.executors._SECONDS_BETWEEN_POLLS", 0)
     options = "{exclusive: true, requeue: false, nodes: 1}"
     (folder / "grid.yaml").write_text(f"notebooks: own.ipynb\nslurm: {options}")
     assert "Slurm ended it" in sweep(folder / "grid.yaml", folder / "out", None, "slurm", False)[0]
     sent = (folder / "sent").read_text()
     assert "--exclusive\n" in sent and "--nodes=1\n" in sent and "requeue" not in sent
     assert "--all" in (folder / "asked").read_text().split()
-
-
-def test_workers_are_spread_over_the_gpus():
-    assert [p["CUDA_VISIBLE_DEVICES"] for p in places(None, ["2", "5"])] == ["2", "5"]
-    assert [p["CUDA_VISIBLE_DEVICES"] for p in places(3, ["2", "5"])] == ["2", "5", "2"]
-    assert [list(place) for place in places(None, [])] == [["OMP_NUM_THREADS"]]
 
 
 def test_a_sweep_over_seeds_ends_with_a_notebook_that_has_the_finished_ones(folder):

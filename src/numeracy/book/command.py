@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from numeracy import tables
-from numeracy.book import workers as sharing
 from numeracy.book.build import build
+from numeracy.book.executors import Local, check_workers
 from numeracy.book.notebook import Parameters, check_has_runs, runs_for
+from numeracy.book.rerun import compute_all
 from numeracy.book.site import check_site
 from numeracy.errors import NumeracyError, unknown
 from numeracy.experiments import EXPERIMENTS
@@ -36,14 +37,14 @@ def book(
     check_site(out / "html")
     if asked.computes:
         _check_choice(plan, asked)
+        check_workers(workers)
         if dry_run:
             from numeracy.book.forecast import Forecast
 
-            print(*Forecast(plan, len(sharing.places_here(workers))).lines(), sep="\n")
+            print(*Forecast(plan, len(Local(workers).environments())).lines(), sep="\n")
             return
-        sharing.check_workers(workers)
         asked.check_gpu(plan)
-        failures = sharing.compute_all(plan, workers)
+        failures = compute_all(plan, workers)
         print(*failures, sep="\n", end="\n" * bool(failures), file=sys.stderr)
     elif dry_run or workers is not None or only is not None:
         raise NumeracyError("--only, --dry-run and --workers are for a rerun. Add --rerun.")

@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -39,40 +38,35 @@ def runs_of(job: Job, out: Path) -> list[Run]:
     return [Run.open((out / folder).resolve()) for folder in folders]
 
 
-def run(job: Job, out: Path, environment: Mapping[str, str]) -> str:
-    """Runs a job. Gives why it failed, or else nothing.
-
-    A second sweep that wants the same job waits for the first.
-    """
+def run(job: Job, out: Path) -> None:
+    """Runs a job, or raises why it failed. A second sweep that wants it waits for the first."""
     log, unfinished = out / f"{job.name}.log", out / f"{job.name}.unfinished.ipynb"
     used = out / f".{job.name}.used"
     command = [sys.executable, "-m", "papermill", str(job.notebook), str(unfinished)]
     options = ["--parameters_yaml", json.dumps(job.parameters), "--log-output", "--no-progress-bar"]
-    try:
-        with FileLock(out / f".{job.name}.lock"):
-            if is_done(job, out):
-                return ""
-            used.write_bytes(b"")
-            with log.open("wb") as stream:
-                status = subprocess.call(
-                    [*command, *options, *_kernel_options(job.notebook)],
-                    stdout=stream,
-                    stderr=stream,
-                    env=os.environ | dict(environment) | {USED_RUNS: str(used)},
-                )
-            folders = used.read_text("utf-8").splitlines()
-            used.unlink()
-            if status == 0:
-                discard_unlisted(finished := out / f"{job.name}.ipynb")
-                with replacing(finished, "notebook") as notebook:
-                    notebook.write(unfinished.read_bytes())
-                unfinished.unlink()
-                _write_record(job, out, folders)
-                return ""
-        lines = re.sub(r"\x1b\[[\d;]*m", "", log.read_text("utf-8", "replace")).strip().splitlines()
-    except (OSError, NumeracyError) as error:
-        return str(error)
-    return lines[-1][:300] if status > 0 and lines else f"it was killed by signal {-status}"
+    with FileLock(out / f".{job.name}.lock"):
+        if is_done(job, out):
+            return
+        used.write_bytes(b"")
+        with log.open("wb") as stream:
+            status = subprocess.call(
+                [*command, *options, *_kernel_options(job.notebook)],
+                stdout=stream,
+                stderr=stream,
+                env=os.environ | {USED_RUNS: str(used)},
+            )
+        folders = used.read_text("utf-8").splitlines()
+        used.unlink()
+        if status < 0:
+            raise NumeracyError(f"it was killed by signal {-status}")
+        if status:
+            said = re.sub(r"\x1b\[[\d;]*m", "", log.read_text("utf-8", "replace"))
+            raise NumeracyError(said.strip().rpartition("\n")[2])
+        discard_unlisted(finished := out / f"{job.name}.ipynb")
+        with replacing(finished, "notebook") as notebook:
+            notebook.write(unfinished.read_bytes())
+        unfinished.unlink()
+        _write_record(job, out, folders)
 
 
 def _kernel_options(notebook: Path) -> list[str]:

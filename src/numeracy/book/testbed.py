@@ -10,8 +10,9 @@ from tqdm import tqdm
 from numeracy import tables
 from numeracy.analysis.claims import Comparison, rows_of
 from numeracy.analysis.estimates import accuracy, changes, estimate_of
+from numeracy.book.executors import Local, check_workers
 from numeracy.book.notebook import Parameters
-from numeracy.book.workers import check_workers, compute_in_parallel, places
+from numeracy.book.rerun import compute_in_parallel
 from numeracy.data.sources import DataUnavailable
 from numeracy.digits.methods import PLAIN
 from numeracy.environment import usable_cores
@@ -111,7 +112,7 @@ def _compute(plan: Plan, workers: int | None) -> None:
         replace(spec, design=brief).train_and_test()
     count = min(workers or min(usable_cores(), _MOST_WORKERS_UNASKED), len(waiting))
     if count > 1:
-        compute_in_parallel(Plan(plan.selection, plan.store, waiting), places(count, []))
+        compute_in_parallel(Plan(plan.selection, plan.store, waiting), Local(count, gpus=[]))
     # What a worker finished is not announced as reused. What it could not do fails here, with why.
     now = Plan(plan.selection, plan.store, waiting)
     rest = [spec for spec in plan.specs if spec not in waiting or not now.find(spec)]

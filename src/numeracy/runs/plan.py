@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from numeracy import environment
-from numeracy.errors import NumeracyError
+from numeracy.errors import cause_of
 from numeracy.first_release import forerunners
 from numeracy.models.catalogue import OPTIONAL, marked
 from numeracy.models.checkpoint import ModelUnavailable
@@ -175,8 +175,7 @@ class Plan:
             try:
                 self.compute([spec])
             except Exception as error:
-                kind = "" if isinstance(error, NumeracyError) else f"{type(error).__name__}: "
-                cause = (kind + str(error)).strip().partition("\n")[0][:300].rstrip(".")
+                cause = cause_of(error).rstrip(".")
                 seed = "" if spec.seed is None else f", seed {spec.seed}"
                 failures.append(
                     f"Failed: {spec.experiment}, {spec.model}, {spec.method}{seed}. {cause}."
