@@ -10,7 +10,7 @@ import pytest
 import scipy.stats
 
 import numeracy
-from numeracy.experiments import EXPERIMENTS
+from numeracy.experiments import CHAPTERS, EXPERIMENTS
 
 SCRIPTS = sorted(Path(__file__).parents[2].glob("notebooks/*.py"))
 
@@ -41,7 +41,9 @@ def test_a_notebook_uses_only_public_names_and_bears_the_lack_of_every_run(scrip
     code = "\n".join(c.source for c in jupytext.read(script).cells if c.cell_type == "code")
     assert "from numeracy" not in code
     assert set(re.findall(r"numeracy\.(\w+)", code)) <= set(numeracy.__all__)
-    _, outputs = execute(script, store=no_runs)
+    names, outputs = execute(script, store=no_runs)
+    if script.stem not in ("index", "coverage", "own_method"):  # which have no runs of their own
+        assert names["runs"].experiments == CHAPTERS[script.stem]
     (banner,) = (output for output in outputs if "This page shows the cpu profile" in output)
     assert "It has not been computed yet" in banner
     assert any("not run" in output.lower() for output in outputs if output != banner)

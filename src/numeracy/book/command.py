@@ -1,7 +1,5 @@
 """`numeracy book`: computing what was chosen, and then building the book that shows it."""
 
-import ast
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ from numeracy.book.notebook import Parameters, check_has_runs, runs_for
 from numeracy.book.rerun import compute_all
 from numeracy.book.site import check_site
 from numeracy.errors import NumeracyError, unknown
-from numeracy.experiments import EXPERIMENTS
+from numeracy.experiments import CHAPTERS, EXPERIMENTS
 from numeracy.locations import project_root, recorded_runs, workspace
 from numeracy.runs.plan import Plan
 from numeracy.runs.store import Store
@@ -26,10 +24,10 @@ def book(
     given: dict[str, Any], only: str | None, out: Path | None, workers: int | None, dry_run: bool
 ) -> None:
     """`given` holds the notebook parameters. Raises an error at the end if any run failed."""
-    root, out = project_root(), out or workspace() / "_build"
+    out = out or workspace() / "_build"
     given = {name: value for name, value in given.items() if value is not None}
     asked, failures = Parameters.checked(given), []
-    names = _experiments_of(only, root) if only is not None else list(EXPERIMENTS)
+    names = _experiments_of(only) if only is not None else list(EXPERIMENTS)
     plan = tables.plan_of(names, asked.selection, asked.folder)
     is_part = asked.profile == "gpu" or (asked.computes and (only or given.keys() & {*_CHOICES}))
     if is_part and asked.add:
@@ -53,7 +51,7 @@ def book(
         shown = {"add": plan.store.root} if is_part else given | {"store": plan.store.root}
         if is_part and plan.store.root.resolve() == recorded_runs().resolve():
             shown = {}  # they have become recorded runs
-        print(f"The book is at {_built(root, shown, out)}")
+        print(f"The book is at {_built(shown, out)}")
     if failures:
         raise NumeracyError(
             f"{counted(len(failures), 'run')} failed, as listed above. The same command tries "
@@ -61,14 +59,14 @@ def book(
         )
 
 
-def _built(root: Path, given: dict[str, Any], out: Path) -> Path:
+def _built(given: dict[str, Any], out: Path) -> Path:
     runs = runs_for(list(EXPERIMENTS), Parameters(**given))
     check_has_runs(runs)
     tables.warn_of_old_verdicts(runs.store, runs.own_runs())
     if "add" in given:
         _check_added(runs, Path(given["add"]))
     own = {name: str(v.resolve()) if isinstance(v, Path) else v for name, v in given.items()}
-    return build(root, own, out)
+    return build(project_root(), own, out)
 
 
 def _check_added(runs: Plan, folder: Path) -> None:
@@ -82,18 +80,13 @@ def _check_added(runs: Plan, folder: Path) -> None:
     print(f"Adding {shown:,} of the {counted(len(every), 'run')} in {folder}.", file=sys.stderr)
 
 
-def _experiments_of(chapters: str, root: Path) -> list[str]:
-    """The experiments that the notebooks of some chapters prepare, in the book's order."""
-    known = {}
-    for script in sorted(root.glob("notebooks/*.py")):
-        call = re.search(r"numeracy\.prepare\((.+), globals\(\)\)", script.read_text("utf-8"))
-        if call and (names := ast.literal_eval(call[1])):
-            known[script.stem] = [names] if isinstance(names, str) else names
+def _experiments_of(chapters: str) -> list[str]:
+    """The experiments of some chapters, in the book's order."""
     chosen = set[str]()
     for chapter in chapters.split(","):
-        if (name := Path(chapter.strip()).stem) not in known:
-            raise unknown("chapter", chapter, known)
-        chosen.update(known[name])
+        if (name := Path(chapter.strip()).stem) not in CHAPTERS:
+            raise unknown("chapter", chapter, CHAPTERS)
+        chosen.update(CHAPTERS[name])
     return [name for name in EXPERIMENTS if name in chosen]
 
 

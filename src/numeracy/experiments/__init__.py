@@ -1,26 +1,30 @@
-"""The book's experiments. Each module named here has an `EXPERIMENT`."""
+"""The book's chapters and their experiments, each of which is a module with an `EXPERIMENT`."""
 
 from importlib import import_module
 
 from numeracy.experiments.experiment import Experiment
 
-# In the order of the book, which is also that of a rerun.
-_NAMES = (
-    "opening",
-    "zero_shot",
-    "audit",
-    "protocol",
-    "problems",
-    "chat_models",
-    "fine_tuned",
-    "testbed",
-    "augmentation",
-    "bootstrap",
-    "pretraining",
-    "knn",
-    "aggregation",
-    "explorer",
-)
+# Each chapter's notebook, with the experiments that it prepares. The order is that of the book,
+# and of a rerun.
+CHAPTERS = {
+    "why_numeracy": ["opening"],
+    "fermat_zero_shot": ["zero_shot", "audit"],
+    "fermat_audit": ["audit"],
+    "fermat_protocol": ["protocol", "audit"],
+    "your_model": ["problems"],
+    "chat_models": ["chat_models"],
+    "fine_tuning": ["fine_tuned"],
+    "testbed": ["testbed"],
+    "augmentation": ["augmentation"],
+    "bootstrap": ["bootstrap"],
+    "pretraining": ["pretraining"],
+    "digit_aggregation": ["knn", "aggregation"],
+    "findings": ["zero_shot", "audit", "knn"],
+    "advice": ["zero_shot", "augmentation", "bootstrap", "aggregation"],
+    "explorer": ["explorer"],
+}
 EXPERIMENTS: dict[str, Experiment] = {
-    name: import_module(f"{__name__}.{name}").EXPERIMENT for name in _NAMES
+    name: import_module(f"{__name__}.{name}").EXPERIMENT
+    for names in CHAPTERS.values()
+    for name in names
 }
