@@ -133,9 +133,8 @@ def plan_of(experiments: Sequence[str], selection: Selection, store: Store) -> P
     named = (EXPERIMENTS[name] for name in experiments)
     own = [each for each in named if selection.profile in each.profiles]
     specs = (spec for each in own for spec in each.plan(selection))
-    from_gpu = (s for each in own if selection.profile == "cpu" for s in each.from_gpu(selection))
     titles = {k: v for name in experiments for k, v in EXPERIMENTS[name].titles.items()}
-    return Plan(selection, store, specs, experiments, titles, from_gpu=from_gpu)
+    return Plan(selection, store, specs, experiments, titles)
 
 
 def kind_of(experiment: str) -> type[RunSpec]:

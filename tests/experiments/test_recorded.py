@@ -173,7 +173,7 @@ def test_only_the_models_that_the_readme_names_were_recorded_on_a_gpu(plan):
 
 def test_the_large_miniature_is_the_gpu_profiles_and_learns_what_the_book_says(plan):
     on_a_card = plan_of(["fine_tuned"], Selection("gpu", LARGE_MINIATURE), plan.store)
-    assert list(map(on_a_card.run, on_a_card.specs)) == list(map(plan.run, plan.from_gpu))
+    assert on_a_card.runs() == [r for r in plan.runs() if r.manifest["model"] == LARGE_MINIATURE]
     assert [run.manifest["training"]["last_step"] for run in on_a_card.runs()] == [6000] * 10
     rows = numeracy.predictions("held_out", model=LARGE_MINIATURE, store=plan)
     right = rows.groupby(["unseen", "operation"])["correct_strict"].mean()
@@ -194,7 +194,8 @@ def test_the_cpu_profile_computes_no_large_miniature_and_says_why_one_is_missing
 
 
 def test_the_recorded_verdicts_are_the_cpu_profiles_whichever_run_came_last(plan, tmp_path):
-    runs = [plan.run(spec) for spec in specs_of(plan, "fine_tuned")] + [plan.run(plan.from_gpu[0])]
+    runs = [plan.run(spec) for spec in specs_of(plan, "fine_tuned")]
+    runs.append(plan.store.find(model=LARGE_MINIATURE))
     for run in runs:
         copy = shutil.copytree(run.folder, tmp_path / run.experiment / run.folder.name)
     last = run.manifest | {"finished": "2099-01-01T00:00:00+00:00"}

@@ -211,9 +211,7 @@ def prepare(
 
 def runs_for(experiments: list[str], asked: Parameters) -> Runs:
     plan = tables.plan_of(experiments, asked.selection, asked.folder)
-    runs = Runs(
-        plan.selection, plan.store, plan.specs, experiments, plan.titles, from_gpu=plan.from_gpu
-    )
+    runs = Runs(plan.selection, plan.store, plan.shown, experiments, plan.titles)
     if asked.add:
         runs.added = added_plans(experiments, Store(asked.add.expanduser()))
     return runs

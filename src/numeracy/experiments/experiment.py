@@ -21,8 +21,6 @@ class Experiment:
     claims: Sequence[Claim] = ()
     # The profiles in which it has runs. Nothing asks it about another.
     profiles: Sequence[str] = ("smoke", "cpu", "paper")
-    # The specs of the gpu profile that the cpu profile also shows, since their runs are recorded.
-    from_gpu: Callable[[Selection], Iterable[RunSpec]] = lambda _: ()
     # Its arms against their baseline, if it trains any.
     comparisons: Callable[[Selection], Iterable[Comparison]] = lambda _: ()
     # The names by which the notebook parameter `methods` chooses among its arms.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from numeracy.analysis.claims import Claim, Effect, Scale
@@ -197,7 +197,7 @@ def in_full(model: str, seeds: Sequence[int] | None = PAPER_SEEDS) -> Setup:
 
 
 class Size(NamedTuple):
-    miniature: Setup
+    miniatures: Sequence[Setup]  # which are also tested on what their training held out
     others: Sequence[Setup]
 
 
@@ -214,12 +214,14 @@ _LARGE_MINIATURE = replace(
 )
 SIZES = {
     "smoke": Size(
-        Setup(
-            replace(MINIATURE_RECIPE, examples=128, epochs=1),
-            dict.fromkeys(VIEWS, 9),
-            templates="builtin",
-            likelihood=False,
-        ),
+        [
+            Setup(
+                replace(MINIATURE_RECIPE, examples=128, epochs=1),
+                dict.fromkeys(VIEWS, 9),
+                templates="builtin",
+                likelihood=False,
+            )
+        ],
         [
             Setup(
                 Recipe(FLAN_SMALL, examples=8, epochs=1, batch_size=8),
@@ -230,10 +232,12 @@ SIZES = {
         ],
     ),
     # One seed is tested on all views. The aggregation tests every seed on its own ten.
-    "cpu": Size(_MINIATURE, [replace(setup, seeds=SEEDS[:1]) for setup in BRANCHED]),
-    "gpu": Size(_LARGE_MINIATURE, list(map(in_a_night, BASE_MODELS))),
+    "cpu": Size(
+        [_MINIATURE, _LARGE_MINIATURE], [replace(setup, seeds=SEEDS[:1]) for setup in BRANCHED]
+    ),
+    "gpu": Size([_LARGE_MINIATURE], list(map(in_a_night, BASE_MODELS))),
     "paper": Size(
-        _MINIATURE,
+        [_MINIATURE],
         [
             *map(in_full, (FLAN_LARGE, FLAN_BASE, T5_BASE, BART_BASE)),
             in_full(TALK_MODELS["NT5"], seeds=None),
@@ -243,15 +247,11 @@ SIZES = {
 }
 
 
-def _with_held_out(miniature: Setup, selection: Selection) -> Iterator[RunSpec]:
-    """A miniature's two tests for each seed: on FERMAT, and on what its training held out."""
-    for run in miniature.runs(selection):
-        yield from (run, HeldOut(run.trained, BASE))
-
-
 def plan(selection: Selection) -> Iterator[RunSpec]:
     size = SIZES[selection.profile]
-    yield from _with_held_out(size.miniature, selection)
+    for setup in size.miniatures:
+        for run in setup.runs(selection):
+            yield from (run, HeldOut(run.trained, BASE))
     for setup in size.others:
         for run in setup.runs(selection):
             yield run
@@ -268,8 +268,7 @@ def scale_of(model: str, profile: str) -> Scale:
 
 def _effects_of_overlap(plan: Plan) -> Iterator[Effect]:
     size = SIZES[plan.selection.profile]
-    from_gpu = [_LARGE_MINIATURE] if plan.from_gpu else []
-    for setup in (size.miniature, *size.others, *from_gpu):
+    for setup in (*size.miniatures, *size.others):
         if specs := setup.runs(plan.selection):
             scale = scale_of(setup.recipe.model, plan.selection.profile)
             yield from effect_of_overlap(plan, specs, scale)
@@ -286,7 +285,6 @@ def _first_seeds(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
 EXPERIMENT = Experiment(
     plan,
     profiles=list(SIZES),
-    from_gpu=partial(_with_held_out, _LARGE_MINIATURE),
     stores={FineTuned.experiment: FineTuned, HeldOut.experiment: HeldOut},
     titles={TALK: "Zero-shot", BASE: "Fine-tuned"},
     claims=[

@@ -15,7 +15,7 @@ from numeracy.models.catalogue import OPTIONAL, marked
 from numeracy.models.checkpoint import ModelUnavailable
 from numeracy.runs.spec import Computation, RunSpec
 from numeracy.runs.store import Row, Run, Store
-from numeracy.training.recipe import FROM_SCRATCH, Recipe
+from numeracy.training.recipe import FROM_SCRATCH, LARGE_MINIATURE, Recipe
 
 # A profile is a size of the book. Each experiment says what it does in each of them.
 PROFILES = {
@@ -41,6 +41,10 @@ class Selection:
     def checkpoint(self) -> str | None:
         """The chosen model, unless that is a miniature, which exists only once it is trained."""
         return None if self.model in FROM_SCRATCH else self.model
+
+    def computes(self, spec: RunSpec) -> bool:
+        """Whether a rerun computes a spec. The cpu profile only shows a run that needs a GPU."""
+        return self.profile != "cpu" or spec.model != LARGE_MINIATURE
 
     def models(self, own: Sequence[str]) -> Sequence[str]:
         """The checkpoints to test as they are: the chosen one, or else an experiment's `own`."""
@@ -103,8 +107,7 @@ class Plan:
     branch from different trainings of their trunk. What is not run has no rows.
 
     The plans that are `added` hold a user's own runs, which are shown beside these. With `known`,
-    it looks among those runs and not in the whole store. The specs in `from_gpu` belong to the
-    gpu profile: this plan shows their runs if the store has them, and never computes them.
+    it looks among those runs and not in the whole store.
     """
 
     added: Sequence["Plan"] = ()
@@ -117,24 +120,22 @@ class Plan:
         experiments: Sequence[str] = (),
         titles: Mapping[str, str] | None = None,
         known: Sequence[Run] | None = None,
-        from_gpu: Iterable[RunSpec] = (),
     ) -> None:
         self.selection, self.store, self._known = selection, store, known
         self.experiments = experiments  # the names of those whose specs these are
         self.titles = titles or {}  # of their arms and tests
         self._specs = {_key(spec.description): spec for spec in specs}
-        self.from_gpu = list(from_gpu)
         self._computed: dict[str, Run] = {}
 
     @property
     def specs(self) -> list[RunSpec]:
         """The specs that this plan computes."""
-        return list(self._specs.values())
+        return list(filter(self.selection.computes, self.shown))
 
     @property
     def shown(self) -> list[RunSpec]:
-        """The specs that a page shows or calls "not run": `specs`, and those in `from_gpu`."""
-        return [*self.specs, *self.from_gpu]
+        """The specs that a page shows or calls "not run"."""
+        return list(self._specs.values())
 
     def in_order_of_use(self) -> list[RunSpec]:
         """Its specs, so that a rerun that is stopped early has whole tables for its first seeds."""
@@ -245,14 +246,13 @@ class Plan:
     def _sorted(self) -> tuple[dict[str, Run], list[tuple[RunSpec, str]]]:
         """The runs that count, and the arms that are not run."""
         arms: dict[str, dict[str, Run | None]] = defaultdict(dict)
-        specs = self._specs | {_key(spec.description): spec for spec in self.from_gpu}
-        for key, spec in specs.items():
+        for key, spec in self._specs.items():
             arms[spec.arm_key][key] = self.find(spec)
         counted, missing = dict[str, Run](), []
         unpaired = _unpaired(run for seeds in arms.values() for run in seeds.values() if run)
         for seeds in arms.values():
             found = {key: run for key, run in seeds.items() if run}
-            spec = specs[next(iter(seeds))]
+            spec = self._specs[next(iter(seeds))]
             if faulty := [run.manifest["seed"] for run in found.values() if run.folder in unpaired]:
                 cause = f"the runs of seed {faulty[0]} branch from different trainings of one trunk"
                 missing.append((spec, f"{cause}. Delete them, and compute them on one machine"))
@@ -267,7 +267,7 @@ class Plan:
             return f"it failed on {failure.manifest['finished'][:10]}: {failure.rows()[0]['cause']}"
         if finished:
             return f"only {finished} of its {planned} seeds are finished"
-        if spec in self.from_gpu:
+        if not self.selection.computes(spec):
             return "it needs a GPU, so only the gpu profile computes it"
         if spec.model and (record := self.find(NotServed(spec.model))):
             return f"{record.rows()[0]['cause']} on {record.manifest['finished'][:10]}"
