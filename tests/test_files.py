@@ -163,15 +163,14 @@ def test_an_export_holds_what_was_asked_for_and_spares_its_input(command, tmp_pa
     assert [file.name for file in tmp_path.glob("*.jsonl")] == ["numeracy_original.jsonl"]
 
 
-@pytest.mark.parametrize("has_listing", [True, False])
-def test_a_book_replaces_only_a_book(tmp_path, has_listing):
+def test_a_book_replaces_only_a_book(tmp_path):
     def built(name, text):
         (tmp_path / name / "notebooks").mkdir(parents=True)
         (tmp_path / name / "notebooks/fermat_zero_shot.html").write_text(text)
         return tmp_path / name
 
     site = tmp_path / "html"
-    replace_site(site, built("first/html", "one")) if has_listing else built("html", "one")
+    replace_site(site, built("first/html", "one"))
     (site / "notebooks/mine.html").write_text("mine")
     fresh = built("second/html", "two")
     with pytest.raises(NumeracyError, match=r"mine\.html"):

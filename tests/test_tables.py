@@ -99,6 +99,7 @@ def test_a_profiles_run_of_the_first_release_opens_whole(root, tmp_path):
         rows = numeracy.predictions("zero_shot", store=store.root)
     assert list(rows["output"]) == [row["output"] for row in run.rows()]
     assert (rows["relative_error"][0], rows["kind"][0]) == (float("inf"), "cut off")
+    assert store.runs()[0].rows()[0]["kind"] == "cut off"  # for every reader
     assert "earlier release" in numeracy.show(numeracy.accuracy(rows)).source
     assert rows["digit_match"].isna().all()
 

@@ -1,11 +1,11 @@
 """What the first release stored, wherever that differs from what this release would store.
 
-Its runs keep their names while their inputs are unchanged, its folders of runs still make a book,
-and a new build still replaces a book that it built.
+The store applies this as it loads a run, so that no other code sees an old format. The exception
+is `changed_inputs`, by which a run keeps its name while its inputs are unchanged.
 """
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from numeracy.data.views import VIEWS
@@ -22,8 +22,6 @@ _INPUTS = {
     "a10cc1512eabd3dde888204e902eca88bddb4951",  # SmolLM2-360M-Instruct
 }
 _LATER_SETTINGS = ("stop", "repeats", "spaced_digits", "early_stopping_gain")
-# Sphinx names these after their content, so another build may not have them.
-_HASHED_FILE = re.compile(r"_(?:images|static)/(?:\w+\.)?[0-9a-f]{64}\.\w+")
 
 # The version of anything whose manifest names none.
 VERSION = 1
@@ -54,13 +52,15 @@ def forerunners(description: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         yield run | {"method": description["method"], "settings": bare}
 
 
-def with_cut_off_kind(table: dict[str, list[Any]]) -> dict[str, list[Any]]:
-    """An evaluation's columns, with "cut off" as the kind of every wrong output that was."""
-    rows = zip(table["kind"], table["truncated"], table["correct_strict"], strict=True)
-    return table | {"kind": ["cut off" if cut and not right else kind for kind, cut, right in rows]}
+def upgraded_rows(manifest: Mapping[str, Any], lines: bytes) -> bytes:
+    """A run's JSON lines. The first scorer had no kind "cut off" for an evaluation's outputs."""
+    if manifest.get("scoring", VERSION) != VERSION or "limits" not in manifest["settings"]:
+        return lines
+    each = lines.splitlines(keepends=True)
+    return b"".join(_with_kind(line) if b'"truncated": true' in line else line for line in each)
 
 
-def is_in_book(name: str, names: Iterable[str], is_built_now: bool) -> bool:
-    """Whether a file belongs to one of its books, which have no listing of their files."""
-    is_book = "notebooks/fermat_zero_shot.html" in names
-    return is_book and (is_built_now or bool(_HASHED_FILE.fullmatch(name)))
+def _with_kind(line: bytes) -> bytes:
+    row = json.loads(line)
+    is_cut_off = "kind" in row and not row["correct_strict"]
+    return f"{json.dumps(row | {'kind': 'cut off'})}\n".encode() if is_cut_off else line

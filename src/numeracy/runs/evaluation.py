@@ -31,7 +31,6 @@ from numeracy.fermat.sets import (
     open_set,
 )
 from numeracy.fermat.verdicts import verdicts
-from numeracy.first_release import VERSION, with_cut_off_kind
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import Checkpoint, locate
 from numeracy.models.protocol import (
@@ -182,8 +181,6 @@ class ViewsRun(ModelRun):
     def table(cls, run: Run, fields: Sequence[str] | None = None) -> dict[str, list[Any]]:
         fields = fields and list(dict.fromkeys(["index", "view", *fields]))
         table, smallest = super().table(run, fields), _smallest_views(run)
-        if run.manifest.get("scoring", VERSION) == VERSION and "kind" in table:
-            table = with_cut_off_kind(table)
         pairs = zip(table["index"], table["view"], strict=True)
         common = {problem for problem, view in pairs if view in smallest} if smallest else None
         return table | {"in_every_view": [not common or i in common for i in table["index"]]}

@@ -10,11 +10,10 @@ from typing import Any, ClassVar
 
 from numeracy import environment
 from numeracy.errors import cause_of
-from numeracy.first_release import forerunners
 from numeracy.models.catalogue import OPTIONAL, marked
 from numeracy.models.checkpoint import ModelUnavailable
 from numeracy.runs.spec import Computation, RunSpec
-from numeracy.runs.store import Row, Run, Store
+from numeracy.runs.store import Row, Run, Store, first_match
 from numeracy.training.recipe import FROM_SCRATCH, LARGE_MINIATURE, Recipe
 
 # A profile is a size of the book. Each experiment says what it does in each of them.
@@ -229,9 +228,7 @@ class Plan:
         asked = spec.description
         if run := self._computed.get(_key(asked)):
             return run
-        earlier = (each | {"profile": self.selection.profile} for each in forerunners(asked))
-        stored = self._stored[spec.experiment]
-        return next((r for each in (asked, *earlier) for r in stored if r.matches(each)), None)
+        return first_match(self._stored[spec.experiment], asked, self.selection.profile)
 
     @cached_property
     def _stored(self) -> dict[str, list[Run]]:

@@ -91,8 +91,8 @@ class Run:
 
         A field that a row lacks is None. The default is the fields of the first row.
         """
-        lines = self._lines()
         try:
+            lines = self._lines()
             record = _record_type(tuple(fields or json.loads(lines[: lines.find(b"\n")] or b"{}")))
             return self._whole(msgspec.json.Decoder(record).decode_lines(lines))
         except ValueError:  # msgspec is stricter than json, which writes NaN and lone surrogates
@@ -119,7 +119,7 @@ class Run:
     def update(self, rows: Sequence[Row], **fields: Any) -> bool:
         """Stores rows that were derived afresh, and these fields. Tells whether a row changed."""
         try:
-            is_changed = Run(self.folder, self.manifest)._lines() != _as_lines(rows)
+            is_changed = self._stored_lines() != _as_lines(rows)
         except NumeracyError:
             is_changed = True
         if is_changed:
@@ -129,8 +129,11 @@ class Run:
         return is_changed
 
     def _lines(self) -> bytes:
-        if self.lines_in_memory is not None:
-            return self.lines_in_memory
+        """Its rows as JSON lines, in this release's format."""
+        lines = self._stored_lines() if self.lines_in_memory is None else self.lines_in_memory
+        return first_release.upgraded_rows(self.manifest, lines)
+
+    def _stored_lines(self) -> bytes:
         with self._opened() as stream:
             return stream.read()
 
@@ -196,6 +199,14 @@ class Store:
             run.update(spec.refreshed(run), **spec.versions)
         environment.announce(f"Reusing the run {folder.name} of {run.manifest['finished'][:10]}.")
         return Run.open(folder)
+
+
+def first_match(runs: Sequence[Run], description: Mapping[str, Any], profile: str) -> Run | None:
+    """The first run with a description, or else what an earlier release had for it in a profile."""
+    earlier = (each | {"profile": profile} for each in first_release.forerunners(description))
+    return next(
+        (run for each in (description, *earlier) for run in runs if run.matches(each)), None
+    )
 
 
 def is_finished(folder: Path) -> bool:
