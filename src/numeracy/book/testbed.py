@@ -1,5 +1,7 @@
 """The commands of the testbed: a user's methods beside the recorded ones, and new trunks."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from warnings import warn
@@ -48,15 +50,14 @@ def compare_methods(
     plan = Plan(Selection(CUSTOM), Store(out), comparison.specs)
     _compute(plan, workers)
 
-    rows = _rows(plan, plan.specs)
-    found = changes(rows, PLAIN).assign(source="this run")
+    found = _changes(plan, plan.specs).assign(source="this run")
     if design.problems != BUILTIN:  # else the recorded figures are of other tests
         found = pd.concat([found, _recorded()], ignore_index=True)
     found["line"] = found["method"] + " (" + found["source"] + ")"
     figure = forest_figure(found.assign(method=found["line"]), "method", "problems", "source", None)
     with replacing(out / PLOT, "plot") as stream:
         figure.savefig(stream, format="png", dpi=150)
-    levels = accuracy(rows[rows["method"] == PLAIN]).assign(line=f"{PLAIN} (this run)")
+    levels = accuracy(_rows(plan, comparison.arms[PLAIN])).assign(line=f"{PLAIN} (this run)")
     return "\n".join(
         [
             *_heading(design, len(chosen)),
@@ -119,14 +120,29 @@ def _compute(plan: Plan, workers: int | None) -> None:
     plan.compute(tqdm(rest, "Finished", unit="model", disable=count != 1))
 
 
-def _rows(plan: Plan, specs: list[RunSpec]) -> pd.DataFrame:
-    return rows_of(plan, specs, "index", "view", "correct_strict")
+def _rows(plan: Plan, specs: Sequence[RunSpec]) -> pd.DataFrame:
+    """Only the columns that a figure needs, read run by run and kept small."""
+    methods = pd.CategoricalDtype(list(dict.fromkeys(spec.method for spec in specs)))
+    types = {"problems": "category", "method": methods, "seed": "int64"}
+    fields = {"index": "int32", "view": "category", "correct_strict": "bool"}
+    each = (rows_of(plan, [s], *fields)[[*types, *fields]].astype(types | fields) for s in specs)
+    return pd.concat(each, ignore_index=True)
+
+
+def _changes(plan: Plan, specs: Sequence[RunSpec]) -> pd.DataFrame:
+    """Each method's change from the baseline. Only one method's rows are held at a time."""
+    arms = defaultdict(list)
+    for spec in specs:
+        arms[spec.method].append(spec)
+    baseline = arms.pop(PLAIN)
+    each = (changes(_rows(plan, baseline + arm), PLAIN) for arm in arms.values())
+    return pd.concat(each, ignore_index=True)
 
 
 def _recorded() -> pd.DataFrame:
     plan = tables.plan_of(["aggregation"], Selection(model=Branch.model), Store(recorded_runs()))
     specs = [s for s in plan.specs if s.experiment == Branch.experiment]
-    return changes(_rows(plan, specs), PLAIN).assign(source="recorded")
+    return _changes(plan, specs).assign(source="recorded")
 
 
 def _heading(design: Design, seeds: int) -> list[str]:
