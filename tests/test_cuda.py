@@ -89,4 +89,4 @@ def test_a_batch_halves_until_the_card_holds_it():
 def test_the_doctor_finds_the_card_sound(run):
     done = run("numeracy", "doctor")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "give the processor's loss and gradient" in done.stdout
+    assert "give the CPU's loss and gradient" in done.stdout

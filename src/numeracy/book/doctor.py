@@ -38,7 +38,7 @@ _FLAN_BASE_SHAPE: dict[str, Any] = {
 # In GB: the least for anything, and what training a base model takes.
 _MEMORY, _DISK = (4, 16), (5, 100)
 _FEW = 8
-# How far a device's loss and gradient may lie from the processor's, as a share of those.
+# How far a device's loss and gradient may lie from the CPU's, as a share of those.
 _TOLERANCE = 1e-2
 
 
@@ -117,24 +117,22 @@ def _backward(model: Any, codec: Any, pairs: list[Any], precision: str = "float3
 
 
 def _compare(name: str, model: Any, codec: Any, pairs: list[Any], device: str) -> None:
-    """Compares a step on the processor with one on the device, where it leaves the model."""
+    """Compares a step on the CPU with one on the device, where it leaves the model."""
     found = []
-    for place in dict.fromkeys(["cpu", device]):
-        loss = _backward(model.to(place), codec, pairs)
+    for each in dict.fromkeys(["cpu", device]):
+        loss = _backward(model.to(each), codec, pairs)
         found.append([loss.cpu(), deepcopy(model.get_input_embeddings().weight.grad).cpu()])
     for what, ours, theirs in zip(("loss", "gradient"), found[0], found[-1], strict=True):
         if not 0 < theirs.norm() < torch.inf:
             raise NumeracyError(f"With {name}, the {what} is zero or not finite.")
         if (gap := (ours - theirs).norm() / ours.norm()) > _TOLERANCE:
-            raise NumeracyError(f"With {name}, the GPU's {what} is {gap:.1%} off the processor's.")
+            raise NumeracyError(f"With {name}, the GPU's {what} is {gap:.1%} off the CPU's.")
 
 
 def _methods(device: str) -> str:
     for name in METHODS:
         _compare(name, *_prepared(lambda size: random_t5(MINIATURE, size), name, _FEW), device)
-    agree = (
-        "give the processor's loss and gradient" if device == "cuda" else "give a finite gradient"
-    )
+    agree = "give the CPU's loss and gradient" if device == "cuda" else "give a finite gradient"
     return f"All {len(METHODS)} {agree}."
 
 

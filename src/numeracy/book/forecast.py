@@ -18,7 +18,7 @@ from numeracy.training.recipe import FROM_SCRATCH, MINIATURE
 from numeracy.training.sizing import PASSES_IN_TRAINING, PROCESSOR_SHARE, ModelSize
 
 # The rate is its maker's figure for dense products in bfloat16.
-REFERENCE_CARD, _REFERENCE_RATE = "GeForce RTX 4090", 165e12
+REFERENCE_GPU, _REFERENCE_RATE = "GeForce RTX 4090", 165e12
 # The share of a GPU's matrix rate that is assumed. Models this small leave most of it idle.
 _GPU_SHARE = 0.2
 # Two checkpoints are kept while a third is written. Each has the weights and AdamW's two moments.
@@ -56,7 +56,7 @@ class Forecast:
                     self._count_if_served(spec, needs)
 
     def hours(self, model: str, needs: Needs, on_reference: bool = False) -> float:
-        """The miniature is too small for a GPU to help, so it is counted on this processor."""
+        """The miniature is too small for a GPU to help, so it is counted on this CPU."""
         if model == MINIATURE or not (on_reference or self.has_gpu):
             threads = torch.get_num_threads() if model == MINIATURE else 1
             rate = PROCESSOR_SHARE * _rate("cpu") / threads
@@ -80,23 +80,25 @@ class Forecast:
         here = (
             f"{_GPU_SHARE:.0%} of this GPU's"
             if self.has_gpu
-            else f"{PROCESSOR_SHARE:.0%} of this processor's"
+            else f"{PROCESSOR_SHARE:.0%} of this CPU's"
         )
-        card = "" if self.has_gpu else f", or {_GPU_SHARE:.0%} of that of a 24 GB {REFERENCE_CARD}"
+        reference = (
+            "" if self.has_gpu else f", or {_GPU_SHARE:.0%} of that of a 24 GB {REFERENCE_GPU}"
+        )
         yield (
             "Memory and hours are estimates from counted arithmetic, not measurements. The hours "
-            f"are for one worker, at {here} matrix rate{card}, if no training stops early. They "
-            "leave out preparing data, computations such as kNN F1, the bootstrapping writer, and "
-            "tests that are not in views."
+            f"are for one worker, at {here} matrix rate{reference}, if no training stops early. "
+            "They leave out preparing data, computations such as kNN F1, the bootstrapping writer, "
+            "and tests that are not in views."
         )
 
     def _row(self, experiment: str, model: str, needs: Needs) -> dict[str, object]:
-        card = {} if self.has_gpu else {"hours on the card": self.hours(model, needs, True)}
+        reference = {} if self.has_gpu else {"hours on an RTX 4090": self.hours(model, needs, True)}
         return {
             **{"experiment": experiment, "model": model_title(model)},
             **{"to do": needs.to_do, "of": needs.runs, "download GB": needs.download},
             **{"disk GB": needs.disk, "GPU GB": needs.memory},
-            **{"hours here": self.hours(model, needs), **card},
+            **{"hours here": self.hours(model, needs), **reference},
         }
 
     def _count_if_served(self, spec: RunSpec, needs: Needs) -> None:

@@ -95,14 +95,14 @@ class Parameters(BaseModel):
         return Store(self.store or default)
 
     def check_gpu(self, plan: Plan) -> None:
-        """Refuses to start on a processor what would take it weeks."""
+        """Refuses to start on a CPU what would take it weeks."""
         if self.profile in _NEED_A_GPU and not self.on_cpu and not all(map(plan.find, plan.specs)):
             from numeracy.models.gpu import find_gpu
 
             if not (gpu := find_gpu()).is_usable:
                 raise NumeracyError(
                     f"The {self.profile} profile needs a GPU. {gpu.account} To run it on the "
-                    "processor all the same, give --on-cpu, or the parameter on_cpu."
+                    "CPU all the same, give --on-cpu, or the parameter on_cpu."
                 )
 
     def _check_choices(self) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from warnings import warn
 
 import pandas as pd
@@ -123,7 +124,7 @@ def _compute(plan: Plan, workers: int | None) -> None:
 def _rows(plan: Plan, specs: Sequence[RunSpec]) -> pd.DataFrame:
     """Only the columns that a figure needs, read run by run and kept small."""
     methods = pd.CategoricalDtype(list(dict.fromkeys(spec.method for spec in specs)))
-    types = {"problems": "category", "method": methods, "seed": "int64"}
+    types: dict[str, Any] = {"problems": "category", "method": methods, "seed": "int64"}
     fields = {"index": "int32", "view": "category", "correct_strict": "bool"}
     each = (rows_of(plan, [s], *fields)[[*types, *fields]].astype(types | fields) for s in specs)
     return pd.concat(each, ignore_index=True)

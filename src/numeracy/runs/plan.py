@@ -19,7 +19,7 @@ from numeracy.training.recipe import FROM_SCRATCH, LARGE_MINIATURE, Recipe
 # A profile is a size of the book. Each experiment says what it does in each of them.
 PROFILES = {
     "smoke": "a few problems, to test the plumbing. The measured figures mean nothing",
-    "cpu": "what two processor cores can do. Each reduction is stated beside its figures",
+    "cpu": "what two CPU cores can do. Each reduction is stated beside its figures",
     "gpu": "the talk's base models on all of its training data, for a few epochs",
     "paper": "the talk's models on all of its data",
 }
@@ -140,11 +140,11 @@ class Plan:
         """Its specs, so that a rerun that is stopped early has whole tables for its first seeds."""
         done_before = Counter[str]()
 
-        def place(spec: RunSpec) -> tuple[bool, int]:
+        def rank(spec: RunSpec) -> tuple[bool, int]:
             done_before[spec.arm_key] += 1
             return not spec.fills_a_table, done_before[spec.arm_key]
 
-        return sorted(self.specs, key=place)
+        return sorted(self.specs, key=rank)
 
     def names(self) -> frozenset[object]:
         """Every model, method and other label that its runs would have, were all of them run."""
