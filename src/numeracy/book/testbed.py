@@ -124,10 +124,10 @@ def _compute(plan: Plan, workers: int | None) -> None:
 def _rows(plan: Plan, specs: Sequence[RunSpec]) -> pd.DataFrame:
     """Only the columns that a figure needs, read run by run and kept small."""
     methods = pd.CategoricalDtype(list(dict.fromkeys(spec.method for spec in specs)))
-    types: dict[str, Any] = {"problems": "category", "method": methods, "seed": "int64"}
-    fields = {"index": "int32", "view": "category", "correct_strict": "bool"}
-    each = (rows_of(plan, [s], *fields)[[*types, *fields]].astype(types | fields) for s in specs)
-    return pd.concat(each, ignore_index=True)
+    types: dict[str, Any] = {"problems": "category", "view": "category", "method": methods}
+    fields = ["index", "view", "correct_strict"]
+    each = (rows_of(plan, [s], *fields)[["problems", "method", "seed", *fields]] for s in specs)
+    return pd.concat((rows.astype(types) for rows in each), ignore_index=True)
 
 
 def _changes(plan: Plan, specs: Sequence[RunSpec]) -> pd.DataFrame:
