@@ -6,6 +6,7 @@ shop" leaves out the choice. Such a condition becomes a rule for new numbers, or
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import reduce
 from itertools import accumulate, combinations
 
@@ -128,12 +129,13 @@ def _may_count(step: tuple[str, Equation, Equation], question: str, in_integers:
 def breaks_story(binding: Binding, question: str, equation: Equation) -> bool:
     """Whether an equation with new numbers gives part of a thing that the question wants whole, or
     a total below zero on the way, with the numbers taken in the story's order."""
-    values = dict(zip(leaves(binding.formula), leaves(equation), strict=True))
+    numbers = map(Fraction, leaves(equation))
+    values = dict[Equation, Fraction](zip(leaves(binding.formula), numbers, strict=True))
     before, after = evaluate(binding.formula, binding.values), evaluate(equation, {})
     is_quotient = any(sign == "/" for sign, *_ in steps(equation))
     if is_quotient and before % 1 == 0 != after % 1 and _COUNTS_WHOLE_THINGS.search(question):
         return True
-    order = [name for _, name in sorted(binding.names.items(), key=lambda pair: pair[0].start)]
+    order: list[Equation] = [binding.names[m] for m in binding.mentions if m in binding.names]
     for terms in _mixed_sums(binding.formula):
         if all(term in order for _, term in terms):
             told = sorted(terms, key=lambda term: order.index(term[1]))
