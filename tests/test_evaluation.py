@@ -10,13 +10,14 @@ import pytest
 
 import numeracy
 from numeracy import NumeracyError
-from numeracy.analysis.evaluations import Pairs, Scores
+from numeracy.analysis.evaluations import StoredEvaluation, against_original, comparable_items
 from numeracy.api import with_report
 from numeracy.data.views import VIEWS
 from numeracy.fermat.export import as_row
 from numeracy.fermat.sets import items_of, open_set
 from numeracy.models.catalogue import BART_BASE, SMOL
 from numeracy.numbers.equations import operands
+from numeracy.render.terminal import comparison
 from numeracy.runs.evaluation import ViewsRun
 from numeracy.runs.outputs_file import score_file
 from numeracy.runs.store import Run, Store
@@ -31,6 +32,12 @@ def answering(rule):
     return lambda prompts: [rule(BY_QUESTION[prompt]) for prompt in prompts]
 
 
+def compared(a, b, scorer="strict"):
+    """The n, the change and its interval that `compare` prints for all views."""
+    line = re.search(r"All views +(\d+) .* (\S+) \((\S+) to (\S+)\)", comparison(a, b, scorer))
+    return tuple(map(float, line.groups()))
+
+
 @pytest.fixture
 def evaluate(tmp_path):
     def call(model, problems="builtin", **options):
@@ -43,7 +50,7 @@ def test_a_function_is_a_model(evaluate):
     result = evaluate(answering(lambda item: "?" if item.view == "Worded" else item.gold))
     assert (result.accuracy("original"), result.accuracy("Worded")) == (100, 0)
     assert result.accuracy() == pytest.approx(100 * (1 - 18 / len(ITEMS)))
-    measures = Scores.open(result.folder).measures
+    measures = StoredEvaluation.open(result.folder).measures
     assert measures["Right in every same-number view"][::3] == (0, 18)
     assert measures["Median relative error"] == 0
     assert "built-in problems (model-written)" in str(result)
@@ -61,7 +68,7 @@ def test_a_function_is_a_model(evaluate):
 )
 def test_a_planted_fault_is_diagnosed(evaluate, rule, kind):
     result = evaluate(answering(rule), views="3 digit")
-    assert Scores.open(result.folder).kind_shares()[kind] == 100
+    assert f"{kind} 100.0" in str(result)
 
 
 def test_a_named_function_resumes_and_an_unnamed_one_is_never_reused(evaluate):
@@ -134,8 +141,8 @@ def test_score_agrees_with_evaluate_and_compare_pairs_them(evaluate, run, bare, 
         csv.writer(stream, delimiter=";").writerows([("ID", "View", "Output"), *rows])
     done = run("numeracy", "score", "api.csv", "--out", "scored", cwd=tmp_path, **bare)
     assert f"{3338 - len(ITEMS):,} items of the set have no output" in done.stdout
-    scored = Scores.open(tmp_path / "scored")
-    assert scored.overall("strict").value == direct.accuracy()
+    scored = StoredEvaluation.open(tmp_path / "scored")
+    assert scored.measures["Accuracy"].value == direct.accuracy()
     assert (scored.run.folder / "report.html").exists()
     printed = run("numeracy", "compare", direct.folder, tmp_path / "scored", **bare).stdout
     reach = f"{100 * 1.959964 / (18 + 2):.2f}"  # Agresti and Min's, if none of 18 problems differs
@@ -168,23 +175,24 @@ def test_one_view_without_answers_is_judged_nowhere(tmp_path, lost, kind):
             if item.view in ("Original", "Worded", "Fixed 1dp")
         )
         (tmp_path / "o").write_text("\n".join(map(json.dumps, rows)))
-        return Scores(score_file([tmp_path / "o"], "builtin", None, None, Store(tmp_path / name)))
+        run = score_file([tmp_path / "o"], "builtin", None, None, Store(tmp_path / name))
+        return StoredEvaluation.read(run)
 
     whole, partial = scores("whole", []), scores("partial", ["Worded"])
-    assert set(partial.view("Worded")["kind"]) == {kind}
-    assert list(partial.against_original("strict")) == ["Fixed 1dp"]
+    assert set(partial.rows.query("view == 'Worded'")["kind"]) == {kind}
+    assert list(against_original(partial.judged)) == ["Fixed 1dp"]
     report = with_report(partial.run, None).report.read_text()
     weakest = report[report.index("Weakest views") : report.index("Kinds of error")]
     assert weakest.count("Worded") == 1 and "Not judged" in weakest
     assert "in place 1 of" in report and "on the 18 items" in report  # and not on Worded too
 
-    overall, by_view, _ = Pairs.of(whole, partial).changes("strict")
-    assert (overall["All views"].difference.value, "Worded" in by_view) == (0, False)
+    assert compared(whole, partial)[:2] == (36, 0)
+    assert "\nWorded" not in comparison(whole, partial, "strict")
     figures = numeracy.results(tmp_path / "partial").set_index("test_set")
     assert list(figures.loc["builtin: Worded", ["metric", "value"]]) == ["unanswered", 100]
     assert list(figures.loc["builtin: Original", "value"]) == [100, 100]
     with pytest.raises(NumeracyError, match="No view can be compared"):
-        Pairs.of(whole, scores("none", VIEWS))
+        compared(whole, scores("none", VIEWS))
 
 
 def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(
@@ -192,8 +200,8 @@ def test_the_talks_limit_is_fair_to_its_own_models_but_not_to_a_chat_model(
 ):
     def is_unfair(store, experiment, model):
         run = Store(store).find(experiment=experiment, model=model, method="talk")
-        assert Scores(run).items["truncated"].mean() > 0.5
-        return bool(Scores(run).unanswered)
+        assert StoredEvaluation.read(run).rows["truncated"].mean() > 0.5
+        return bool(StoredEvaluation.read(run).unanswered)
 
     asked = {"problems": "builtin", "views": ["Original"], "limit": 3, "max_tokens": 16}
     numeracy.evaluate(checkpoint(SMOL).name, out=tmp_path, **asked)
@@ -205,7 +213,7 @@ def test_a_view_is_compared_with_original_on_the_problems_that_both_have(evaluat
     commutable = {item.id for item in ITEMS if item.view == "Commuted"}
     result = evaluate(answering(lambda item: "?" if item.id in commutable else item.gold))
     assert result.accuracy("Commuted") == 0 < result.accuracy("Original")
-    change = Scores.open(result.folder).against_original("strict")["Commuted"]
+    change = against_original(StoredEvaluation.open(result.folder).rows)["Commuted"]
     assert (change.value, change.n) == (0, len(commutable))
 
 
@@ -217,26 +225,24 @@ def test_half_a_character_in_an_output_is_kept_as_a_mark(evaluate):
 def test_compare_resamples_problems_not_rows(evaluate):
     lucky = {item.id for item in ITEMS[::60]}
     never, some = (
-        Scores.open(evaluate(answering(rule)).folder)
+        StoredEvaluation.open(evaluate(answering(rule)).folder)
         for rule in (lambda item: "?", lambda item: item.gold if item.id in lucky else "?")
     )
-    change = Pairs.of(never, some).change("correct_strict").difference
+    _, change, low, high = compared(never, some)
     share = len(lucky) / 18
-    assert change.value == pytest.approx(100 * share, abs=1.5)
-    assert change.high - change.low == pytest.approx(
-        392 * (share * (1 - share) / 18) ** 0.5, rel=0.2
-    )
+    assert change == pytest.approx(100 * share, abs=1.5)
+    assert high - low == pytest.approx(392 * (share * (1 - share) / 18) ** 0.5, rel=0.2)
 
 
 def test_compare_pairs_only_the_same_questions(evaluate):
     def run(seed, views):
         result = evaluate(lambda prompts: ["1"] * len(prompts), seed=seed, views=views)
-        return Scores.open(result.folder)
+        return StoredEvaluation.open(result.folder)
 
     both = "Original, 4 digit"
-    assert set(Pairs.of(run(0, both), run(1, both)).rows_a["view"]) == {"Original"}
+    assert set(comparable_items(run(0, both), run(1, both))[0]["view"]) == {"Original"}
     with pytest.raises(NumeracyError, match="share no question"):
-        Pairs.of(run(0, "4 digit"), run(1, "4 digit"))
+        compared(run(0, "4 digit"), run(1, "4 digit"))
 
 
 @pytest.mark.parametrize(("view", "is_reused"), [("Original", True), ("2 digit", False)])
@@ -255,10 +261,35 @@ def test_a_run_of_an_earlier_generator_is_rescored_and_reused_only_for_the_same_
 
 def test_a_format_1_run_is_reported_and_compared(root, data, tmp_path):
     store = shutil.copytree(root / "tests/runs/format_1", tmp_path / "runs")
-    old = Scores.open(store)
-    assert "digit_match" not in old.run.rows()[0]
+    old = StoredEvaluation.open(store)
+    assert "digit_match" not in Run.open(old.run.folder).rows()[0]
     assert old.measures["Digit match"].n == 18
     assert "Sample failures" in with_report(old.run, None).report.read_text()
     recorded = Store(root / "results").find(experiment="zero_shot", model=old.model, method="talk")
-    overall, *_ = Pairs.of(old, Scores.open(recorded.folder)).changes("fermat")
-    assert overall["All views"].difference == pytest.approx((0, -17.82, 17.82, 18), abs=0.01)
+    assert compared(old, StoredEvaluation.read(recorded), "fermat") == (18, 0, -17.82, 17.82)
+
+
+def test_the_commands_and_the_public_functions_give_one_interval(evaluate, tmp_path):
+    result = evaluate(answering(lambda item: item.gold * ("+" in item.operation)), views="Worded")
+    (found,) = numeracy.accuracy(numeracy.predictions("problems", store=tmp_path)).itertuples()
+    assert 0 < found.value < 100
+    assert f"Accuracy: {found.value:.2f} ({found.low:.2f} to {found.high:.2f})" in str(result)
+
+
+def test_one_problems_digit_match_may_be_any_share(evaluate, tmp_path):
+    evaluate(answering(lambda item: item.gold), limit=1)
+    found = numeracy.accuracy(numeracy.predictions("problems", store=tmp_path), (), "digit_match")
+    assert (found["low"][0], found["high"][0]) == (0, 100)
+
+
+def test_compare_takes_a_file_that_lacks_the_equations(evaluate, tmp_path):
+    direct = evaluate(answering(lambda item: item.gold))
+    asked = ({"id": i.id, "view": i.view, "question": i.question, "answer": i.gold} for i in ITEMS)
+    (file := tmp_path / "o").write_text("\n".join(json.dumps(r | {"output": "?"}) for r in asked))
+    bare = StoredEvaluation.read(
+        score_file([file], str(file), None, None, Store(tmp_path / "bare"))
+    )
+    assert set(bare.rows["operation"]) == {"unknown"}
+    assert re.search(
+        r"\na\+b .* -100.00", comparison(StoredEvaluation.open(direct.folder), bare, "strict")
+    )

@@ -17,7 +17,7 @@ from numeracy.locations import recorded_runs
 if TYPE_CHECKING:
     import pandas as pd
 
-    from numeracy.analysis.evaluations import Scores
+    from numeracy.analysis.evaluations import StoredEvaluation
     from numeracy.digits.methods import Method
     from numeracy.digits.numerals import Floats
     from numeracy.digits.tokenization import Subwords
@@ -40,13 +40,16 @@ class Evaluation:
 
     def accuracy(self, view: str | None = None, scorer: str = "strict") -> float:
         """The accuracy in percent, on one view or over all that were asked."""
+        from numeracy.analysis.estimates import accuracy
+        from numeracy.analysis.evaluations import accuracy_by, in_every_view
         from numeracy.data.views import parse_view
         from numeracy.scoring.scorers import check_scorer
 
         check_scorer(scorer)
+        rows = self._stored.rows
         if view is None:
-            return self._scores.overall(scorer).value
-        found = self._scores.by_view(scorer)
+            return float(accuracy(in_every_view(rows), measure=f"correct_{scorer}")["value"][0])
+        found = accuracy_by(rows, "view", scorer)
         if parse_view(view) not in found:
             raise NumeracyError(f"This run has no item in {view}. It has: {', '.join(found)}.")
         return found[parse_view(view)].value
@@ -54,13 +57,13 @@ class Evaluation:
     def __str__(self) -> str:
         from numeracy.render import terminal
 
-        return f"{terminal.evaluation(self._scores)}\nThe report is at {self.report}"
+        return f"{terminal.evaluation(self._stored)}\nThe report is at {self.report}"
 
     @cached_property
-    def _scores(self) -> "Scores":
-        from numeracy.analysis.evaluations import Scores
+    def _stored(self) -> "StoredEvaluation":
+        from numeracy.analysis.evaluations import StoredEvaluation
 
-        return Scores.open(self.folder)
+        return StoredEvaluation.open(self.folder)
 
 
 def evaluate(
@@ -142,7 +145,7 @@ def with_report(run: "Run", report: Path | None) -> Evaluation:
     evaluation = Evaluation(run.folder, report or run.folder / REPORT)
     if not report:
         discard_unlisted(evaluation.report)
-    write_report(evaluation._scores, Store(recorded_runs()), evaluation.report)
+    write_report(evaluation._stored, Store(recorded_runs()), evaluation.report)
     return evaluation
 
 

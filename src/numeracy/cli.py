@@ -166,10 +166,10 @@ def compare(
     scorer: Annotated[str, typer.Option(help="strict or fermat.")] = "strict",
 ) -> None:
     """Print the paired differences of two runs, B minus A, with 95% intervals."""
-    from numeracy.analysis.evaluations import Pairs, Scores
+    from numeracy.analysis.evaluations import StoredEvaluation
     from numeracy.render import terminal
 
-    print(terminal.comparison(Pairs.of(Scores.open(run_a), Scores.open(run_b)), scorer))
+    print(terminal.comparison(StoredEvaluation.open(run_a), StoredEvaluation.open(run_b), scorer))
 
 
 @with_views
@@ -429,7 +429,7 @@ def audit(store: StoreOption = None) -> None:
     """Check FERMAT's items for faults, and show the stored runs' accuracy on the clean ones."""
     import pandas as pd
 
-    from numeracy.analysis.evaluations import Scores
+    from numeracy.analysis.evaluations import StoredEvaluation
     from numeracy.data.views import VIEWS
     from numeracy.fermat.audit import audit_rows
     from numeracy.render import terminal
@@ -437,7 +437,7 @@ def audit(store: StoreOption = None) -> None:
     from numeracy.runs.store import Store
 
     runs = [
-        Scores(run)
+        StoredEvaluation.read(run, "flags")
         for run in Store(store or recorded_runs()).runs()
         if run.matches({"experiment": ON_FERMAT, "method": "talk"})
         and len(run.manifest["settings"]["limits"]) == len(VIEWS)

@@ -8,12 +8,16 @@ from scipy.stats import binomtest
 
 from numeracy.analysis.intervals import (
     balanced_proportion,
-    paired_change,
+    change,
     pooled_change,
     proportion,
     student,
     unpaired_change,
 )
+
+
+def paired_change(before, after):
+    return change({None: before}, {None: after})
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=300))

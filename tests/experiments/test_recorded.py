@@ -11,7 +11,7 @@ import pytest
 
 import numeracy
 from numeracy.analysis.claims import Scale
-from numeracy.analysis.evaluations import Scores
+from numeracy.analysis.evaluations import StoredEvaluation, accuracy_by
 from numeracy.bootstrap import curricula
 from numeracy.bootstrap.writers import LocalWriter
 from numeracy.digits.methods import METHODS
@@ -53,9 +53,13 @@ def pretrained(plan):
     return [s for s in specs_of(plan, "fine_tuned") if s.model != "miniature" and plan.run(s)]
 
 
+def by_view(run):
+    return accuracy_by(StoredEvaluation.read(run).rows, "view", "fermat")
+
+
 def headlines(plan):
     runs = {spec.model: plan.run(spec) for spec in zero_shot.headlines(plan.selection)}
-    return {model: Scores(run) for model, run in runs.items() if run}
+    return {model: by_view(run) for model, run in runs.items() if run}
 
 
 def test_results_hold_all_that_the_cpu_profile_shows_and_nothing_else(plan):
@@ -66,7 +70,7 @@ def test_results_hold_all_that_the_cpu_profile_shows_and_nothing_else(plan):
 
 def test_the_headline_runs_are_full_size(plan):
     sizes = {
-        model_title(model): {view: found.n for view, found in scores.by_view("fermat").items()}
+        model_title(model): {view: found.n for view, found in scores.items()}
         for model, scores in headlines(plan).items()
     }
     for name in ("FLAN small", "FLAN base", "FLAN large", "T5 base", "BART base"):
@@ -115,7 +119,7 @@ def test_the_readmes_figures_are_the_recorded_ones(root, plan):
     for model, scores in headlines(plan).items():
         talk = numeracy.reported("zero_shot").set_index(["model", "test_set"])["value"]
         reported = f"{talk[model, 'Original']:.2f}" if model in talk else "none"
-        cells = [reported, str(scores.by_view("fermat")["Original"])]
+        cells = [reported, str(scores["Original"])]
         assert f"| {model_title(model)} | {' | '.join(cells)} |" in readme
 
 
@@ -127,7 +131,7 @@ def test_a_fine_tuned_model_answers_all_of_fermat_and_records_its_trunk(root, pl
         assert manifest["items"] == 18 * 1111 + 611
         assert manifest["trunk"]["settings"].items() >= recipe.settings.items()
         assert manifest["trunk"]["last_step"] == recipe.steps
-        original = Scores(plan.run(spec)).by_view("fermat")["Original"]
+        original = by_view(plan.run(spec))["Original"]
         assert f"measures {original} on" in readme
 
 
@@ -226,7 +230,7 @@ def test_the_chat_models_have_100_problems_in_every_view(plan):
     specs = [s for s in specs_of(plan, "zero_shot") if s.method == "tokens-256"]
     assert len(specs) == 2
     for spec in specs:
-        found = Scores(plan.run(spec)).by_view("strict")
+        found = by_view(plan.run(spec))
         assert len(found) == 19
         assert min(each.n for each in found.values()) >= 100
 

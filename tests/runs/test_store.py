@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from numeracy import NumeracyError
-from numeracy.analysis.evaluations import Scores
+from numeracy import NumeracyError, accuracy
+from numeracy.analysis.evaluations import StoredEvaluation
 from numeracy.files import Journal
 from numeracy.runs.evaluation import ZeroShot
 from numeracy.runs.prompting import Prompting
@@ -25,10 +25,8 @@ def test_a_format_1_run_opens_whole(stored):
     assert stored.manifest["model"] == "google/flan-t5-small"
     assert stored.manifest["provenance"][0]["engine"] == "ctranslate2"
     assert len(stored.rows()) == 18
-    assert {view: found.n for view, found in Scores(stored).by_view("strict").items()} == {
-        "Original": 9,
-        "Worded": 9,
-    }
+    found = accuracy(StoredEvaluation.read(stored).rows, "view")
+    assert dict(zip(found["view"], found["n"], strict=True)) == {"Original": 9, "Worded": 9}
 
 
 def test_a_format_1_run_is_still_found_by_its_settings(stored):

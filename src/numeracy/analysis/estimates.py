@@ -129,6 +129,11 @@ def estimate_of(figure: Any) -> Estimate:
     return Estimate(*(figure[name] for name in Estimate._fields))
 
 
+def estimates_by(figures: pd.DataFrame, column: str) -> dict[str, Estimate]:
+    """The figures of a result, each under its value in a column that tells them apart."""
+    return {figure[column]: estimate_of(figure) for figure in _records(figures)}
+
+
 def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.to_dict("records")
 

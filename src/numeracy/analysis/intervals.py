@@ -44,7 +44,8 @@ def level(seeds: BySeed, balanced: bool = False) -> Estimate:
         if balanced:
             return balanced_proportion(plain, _level_of(values, 1))
         if values.dtype != bool:
-            return resampled_mean(plain, problems)
+            mean = resampled_mean(plain, problems)
+            return mean._replace(low=max(mean.low, 0)) if mean.value >= 0 else mean
         return proportion(plain, None if problems.is_unique else problems)
 
     return over_seeds([of_seed(values) for values in seeds.values()])
@@ -138,12 +139,6 @@ def error_over_problems(residuals: Sequence[pd.Series]) -> float:
 
     by_problem = pd.concat(residuals).groupby(level=0).sum()
     return math.sqrt((by_problem**2).sum()) / len(residuals)
-
-
-def paired_change(before: pd.Series, after: pd.Series) -> Estimate:
-    """After minus before, on the problems that both index, each of which has one item."""
-    before, after = before.align(after, join="inner")
-    return pooled_change(before, after, before.index.to_series())
 
 
 def unpaired_change(before: Estimate, after: Estimate) -> Estimate:

@@ -5,8 +5,21 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 
-from numeracy.analysis.evaluations import MEASURES, SKILLS, Pairs, Scores
-from numeracy.analysis.intervals import Estimate, proportion
+import pandas as pd
+
+from numeracy.analysis.estimates import accuracy, changes, estimate_of
+from numeracy.analysis.evaluations import (
+    MEASURES,
+    SKILLS,
+    StoredEvaluation,
+    accuracy_by,
+    against_original,
+    as_sides,
+    in_every_view,
+    share_cut_off,
+    shared_items,
+)
+from numeracy.analysis.intervals import Estimate
 from numeracy.data.sources import DataUnavailable
 from numeracy.data.views import VIEWS, Item
 from numeracy.fermat.sets import Fermat
@@ -23,7 +36,6 @@ _WEAKEST = 3
 _WEAKEST_COLUMNS = ("Accuracy", "Digit match", "Commonest error", "n")
 _FAILURES_PER_KIND = 2
 _OUTPUT_SHOWN = 400
-_RANKED_BY = ("item", "truncated", "correct_strict")
 
 
 def check_report(file: Path | None, *inputs: str | Path | None) -> None:
@@ -32,53 +44,53 @@ def check_report(file: Path | None, *inputs: str | Path | None) -> None:
         check_output(file, "report", *inputs)
 
 
-def write_report(scores: Scores, recorded: Store, file: Path) -> None:
+def write_report(stored: StoredEvaluation, recorded: Store, file: Path) -> None:
     parts = (
-        Html(f"<h1>{escape(scores.title)}</h1>"),
+        Html(f"<h1>{escape(stored.title)}</h1>"),
         markup.paragraph(
-            f"Measured by numeracy on {scores.run.manifest['finished'][:10]}: "
-            f"{len(scores.items):,} items of {scores.items['index'].nunique():,} problems, "
-            f"{scores.protocol}.",
+            f"Measured by numeracy on {stored.run.manifest['finished'][:10]}: "
+            f"{len(stored.rows):,} items of {stored.rows['index'].nunique():,} problems, "
+            f"{stored.protocol}.",
             "banner",
         ),
-        markup.bullets(scores.cautions()),
-        _measures(scores),
+        markup.bullets(stored.cautions),
+        _measures(stored),
         markup.heading("Heat map"),
-        _heat_map(scores),
+        _heat_map(stored),
         markup.heading("Weakest views and operations"),
-        _weakest(scores),
+        _weakest(stored),
         markup.heading("Kinds of error"),
-        _kinds(scores),
+        _kinds(stored),
         markup.heading("Sample failures"),
-        _failures(scores),
+        _failures(stored),
         markup.heading("Among the recorded models"),
-        _ranking(scores, recorded),
+        _ranking(stored, recorded),
     )
     css = files(__package__).joinpath("page.css").read_text("utf-8")
     page = (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(scores.title)}</title><style>{css}</style>{markup.styles()}"
+        f"<title>{escape(stored.title)}</title><style>{css}</style>{markup.styles()}"
         f'</head><body><main class="numeracy">{sum(parts, Html()).source}</main></body></html>\n'
     )
     with replacing(file, "report") as stream:
         stream.write(page.encode(errors="replace"))
 
 
-def _measures(scores: Scores) -> Html:
+def _measures(stored: StoredEvaluation) -> Html:
     def cell(found: Estimate | float | None) -> Cell:
         if isinstance(found, float):
             return Cell(f"{found:,.0f}" if found < 1e6 else f"{found:.1e}")
         return markup.estimate(found, top=100)
 
-    cells = [*map(cell, scores.measures.values()), Cell(f"{len(scores.common_items):,}")]
+    cells = [*map(cell, stored.measures.values()), Cell(f"{len(in_every_view(stored.rows)):,}")]
     caption = f"Measured over all views, in percent, with 95% intervals. {_key(MEASURES)}"
-    return markup.table(caption, "Model", [*MEASURES, "n"], [(scores.model, cells)])
+    return markup.table(caption, "Model", [*MEASURES, "n"], [(stored.model, cells)])
 
 
-def _heat_map(scores: Scores) -> Html:
-    by_view = scores.by_view("strict")
-    counts = scores.items.groupby(["operation", "view"])["correct_strict"].agg(["sum", "size"])
+def _heat_map(stored: StoredEvaluation) -> Html:
+    by_view = accuracy_by(stored.rows, "view")
+    counts = stored.rows.groupby(["operation", "view"])["correct_strict"].agg(["sum", "size"])
     cells = {key: (right, size) for key, right, size in counts.itertuples()}
     top = max(30, *(100 * right / size for right, size in cells.values()))
 
@@ -90,9 +102,9 @@ def _heat_map(scores: Scores) -> Html:
 
     rows: list[TableRow] = [
         (operation, [cell(operation, view) for view in by_view])
-        for operation in scores.by_operation("strict")
+        for operation in accuracy_by(stored.rows, "operation")
     ]
-    theirs = scores.by_view("fermat")
+    theirs = accuracy_by(stored.rows, "view", "fermat")
     rows += [
         ("All", [markup.estimate(found, 0, top) for found in by_view.values()]),
         ("Authors' scorer", [markup.estimate(found, 0, top) for found in theirs.values()]),
@@ -108,15 +120,16 @@ def _heat_map(scores: Scores) -> Html:
     )
 
 
-def _kinds(scores: Scores) -> Html:
+def _kinds(stored: StoredEvaluation) -> Html:
     skill_of = {kind: skill for skill, members in SKILLS.items() for kind in members}
-    shares = scores.kind_shares()
-    cells = [markup.percent(shares[kind], top=100, places=1) for kind in skill_of]
+    kinds = in_every_view(stored.rows)["kind"]
+    shares = 100 * kinds.value_counts(normalize=True)
+    cells = [markup.percent(shares.get(kind, 0), top=100, places=1) for kind in skill_of]
     return markup.table(
         f"Measured outputs of all views by the first kind that fits, in percent. {_key(KINDS)}",
         "Model",
         [*map(str.capitalize, skill_of), "n"],
-        [(scores.model, [*cells, f"{len(scores.common_items):,}"])],
+        [(stored.model, [*cells, f"{len(kinds):,}"])],
         groups=[*skill_of.values(), ""],
     )
 
@@ -125,43 +138,42 @@ def _key(meanings: Mapping[str, str]) -> str:
     return " ".join(f"{name.capitalize()}: {meaning}." for name, meaning in meanings.items())
 
 
-def _weakest(scores: Scores) -> Html:
-    shown = markup.paragraph(scores.why_not_judged()) if scores.unanswered else Html()
-    if rest := scores.judged:
-        shown += _weakest_views(rest) + _lowest(rest, "operation", rest.by_operation("strict"))
+def _weakest(stored: StoredEvaluation) -> Html:
+    shown = markup.paragraph(stored.why_not_judged()) if stored.unanswered else Html()
+    if len(items := stored.judged):
+        shown += _weakest_views(items) + _lowest(items, "operation")
     return shown
 
 
-def _weakest_views(scores: Scores) -> Html:
+def _weakest_views(items: pd.DataFrame) -> Html:
     """Views may lack different problems, so each is set beside Original on those that both have."""
-    changes, found = scores.against_original("strict"), scores.by_view("strict")
-    if not changes:
-        return _lowest(scores, "view", found)
-    rows = _weakest_rows(scores, "view", {view: found[view] for view in changes}, changes)
+    if not (gaps := against_original(items)):
+        return _lowest(items, "view")
+    rows = _weakest_rows(items, "view", accuracy_by(items, "view"), gaps)
     return markup.table(
         "The views with the lowest accuracy against Original, on the problems that both have, in "
         "percent, with 95% intervals. Digit match breaks ties.",
         "View",
         ["Against Original", *_WEAKEST_COLUMNS],
-        [(view, [markup.change(changes[view]), *cells]) for view, cells in rows],
+        [(view, [markup.change(gaps[view]), *cells]) for view, cells in rows],
     )
 
 
-def _lowest(scores: Scores, by: str, found: dict[str, Estimate]) -> Html:
+def _lowest(items: pd.DataFrame, by: str) -> Html:
+    found = accuracy_by(items, by)
     return markup.table(
         f"The lowest accuracy by {by}, in percent, with its 95% interval. Digit match breaks ties.",
         by.capitalize(),
         _WEAKEST_COLUMNS,
-        list(_weakest_rows(scores, by, found, found)),
+        list(_weakest_rows(items, by, found, found)),
     )
 
 
 def _weakest_rows(
-    scores: Scores, by: str, found: dict[str, Estimate], ranked_by: dict[str, Estimate]
+    items: pd.DataFrame, by: str, found: dict[str, Estimate], ranked_by: dict[str, Estimate]
 ) -> Iterator[tuple[str, list[Cell | str]]]:
-    items = scores.items
     digits = dict(100 * items.groupby(by)["digit_match"].mean().dropna())
-    for name in sorted(found, key=lambda n: (ranked_by[n].value, digits.get(n, 0)))[:_WEAKEST]:
+    for name in sorted(ranked_by, key=lambda n: (ranked_by[n].value, digits.get(n, 0)))[:_WEAKEST]:
         errors = items["kind"][(items[by] == name) & ~items["correct_strict"]]
         yield (
             name,
@@ -174,24 +186,24 @@ def _weakest_rows(
         )
 
 
-def _failures(scores: Scores) -> Html:
-    wrong = scores.items["kind"][~scores.items["correct_strict"]]
+def _failures(stored: StoredEvaluation) -> Html:
+    wrong = stored.rows["kind"][~stored.rows["correct_strict"]]
     if wrong.empty:
         return markup.paragraph("There are none: every answer was right.")
     shuffled = wrong.sample(frac=1, random_state=0)
     chosen = shuffled.groupby(shuffled).head(_FAILURES_PER_KIND).sort_values(kind="stable")
-    places, every = set(chosen.index), (row for part in scores.run.parts() for row in part.rows())
-    stored = {place: row for place, row in enumerate(every) if place in places}
-    rows = [stored[place] for place in chosen.index]
+    places, every = set(chosen.index), (row for part in stored.run.parts() for row in part.rows())
+    found = {place: row for place, row in enumerate(every) if place in places}
+    rows = [found[place] for place in chosen.index]
     try:
-        items = items_behind(scores.run, rows)
+        items = items_behind(stored.run, rows)
     except DataUnavailable:
         return markup.paragraph("Not shown: the questions are not at hand on this machine.")
     sections: dict[str, list[TableRow]] = {}
     for kind, row, item in zip(chosen, rows, items, strict=True):
         sections.setdefault(kind.capitalize(), []).append(_failure(item, row["output"]))
     caption = f"Up to {_FAILURES_PER_KIND} wrong outputs of each kind, drawn at random."
-    if scores.problems == Fermat.name:
+    if stored.problems == Fermat.name:
         caption += (
             " FERMAT's authors keep its questions apart from its answers: do not publish these."
         )
@@ -205,32 +217,28 @@ def _failure(item: Item, output: str) -> TableRow:
     return (f"{item.id}, {item.view}", cells)
 
 
-def _ranking(scores: Scores, recorded: Store) -> Html:
+def _ranking(stored: StoredEvaluation, recorded: Store) -> Html:
     """The model's place among the recorded ones, on the questions that all of them were asked."""
-    if not (judged := scores.judged):
+    if stored.judged.empty:
         return markup.paragraph("Not ranked, since no view can be judged.")
-    rivals = _at_their_defaults(recorded, scores.run.experiment)
-    known = frozenset(str(i) for rival in rivals for i in rival.items["index"].unique())
-    own = judged.reading(*_RANKED_BY, among=known)
-    shared, entries = own.keyed.index, [own]
-    for rival in rivals:
-        if len(both := shared.intersection(rival.keyed.index)):
+    shared, rivals = stored.judged, []
+    for rival in _at_their_defaults(recorded, stored.run.experiment):
+        if len(both := shared_items(rival.judged, shared)[1]):
             shared = both
-            entries.append(rival)
-    if len(entries) == 1:
+            rivals.append(rival)
+    if not rivals:
         others = _at_their_defaults(recorded, ON_OTHERS)
-        return _unranked(scores, [other for other in others if other.problems == "builtin"])
-    ours, rows = own.keyed.loc[shared], []
-    for entry in entries:
-        theirs = entry.keyed.loc[shared]
-        found = proportion(theirs["correct_strict"], theirs["index"])
-        lead = Cell("")
-        if entry is not own:
-            lead = markup.change(
-                Pairs(entry, own, theirs, ours).change("correct_strict").difference
-            )
-        label = f"{entry.model} ({'this run' if entry is own else 'recorded'})"
-        rows.append((found.value, label, [_tokens(entry), markup.estimate(found, top=100), lead]))
+        return _unranked(stored, [other for other in others if other.problems == "builtin"])
+    rows = []
+    for entry in (stored, *rivals):
+        theirs, ours = shared_items(entry.judged, shared)
+        found, lead = _overall(theirs), Cell("")
+        if entry is not stored:
+            gap = changes(as_sides(theirs, ours), "A", across="side")
+            lead = markup.change(estimate_of(gap.iloc[0]))
+        label = f"{entry.model} ({'this run' if entry is stored else 'recorded'})"
+        cells = [_tokens(entry.run, entry.judged), markup.estimate(found, top=100), lead]
+        rows.append((found.value, label, cells))
     ahead = sum(row[0] > rows[0][0] for row in rows)
     place = "joint place" if any(row[0] == rows[0][0] for row in rows[1:]) else "place"
     rows.sort(key=lambda row: -row[0])
@@ -246,23 +254,22 @@ def _ranking(scores: Scores, recorded: Store) -> Html:
     )
 
 
-def _at_their_defaults(recorded: Store, experiment: str) -> list[Scores]:
+def _at_their_defaults(recorded: Store, experiment: str) -> list[StoredEvaluation]:
     def is_default(run: Run) -> bool:
         own = KNOWN.get(run.manifest["model"], Protocol())
         return bool(run.manifest["method"] == (f"tokens-{own.max_tokens}" if own.is_chat else TALK))
 
     runs = filter(is_default, recorded.runs(experiment) if recorded.root.is_dir() else [])
-    found = (Scores(run, _RANKED_BY) for run in runs)
-    return [scores.judged for scores in found if scores.judged]
+    return [rival for rival in map(StoredEvaluation.read, runs) if len(rival.judged)]
 
 
-def _unranked(scores: Scores, builtin: list[Scores]) -> Html:
+def _unranked(stored: StoredEvaluation, builtin: list[StoredEvaluation]) -> Html:
     rows: list[TableRow] = [
         (
-            f"{entry.title} ({'this run' if entry is scores else 'recorded'})",
-            [_tokens(entry), markup.estimate(entry.overall("strict"), top=100)],
+            f"{entry.title} ({'this run' if entry is stored else 'recorded'})",
+            [_tokens(entry.run, items), markup.estimate(_overall(in_every_view(items)), top=100)],
         )
-        for entry in (scores, *builtin)
+        for entry, items in [(stored, stored.rows), *((other, other.judged) for other in builtin)]
     ]
     return markup.paragraph(
         "No recorded model answered these questions, so there is no ranking. The figures below "
@@ -277,7 +284,11 @@ def _unranked(scores: Scores, builtin: list[Scores]) -> Html:
     )
 
 
-def _tokens(scores: Scores) -> Cell:
-    if "max_tokens" not in scores.run.settings:
+def _overall(items: pd.DataFrame) -> Estimate:
+    return estimate_of(accuracy(items).iloc[0])
+
+
+def _tokens(run: Run, items: pd.DataFrame) -> Cell:
+    if "max_tokens" not in run.settings:
         return Cell("unknown")
-    return Cell(f"{scores.run.settings['max_tokens']} ({scores.cut_off:.0%} cut off)")
+    return Cell(f"{run.settings['max_tokens']} ({share_cut_off(items):.0%} cut off)")

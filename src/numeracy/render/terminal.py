@@ -2,75 +2,109 @@
 
 import pandas as pd
 
-from numeracy.analysis.evaluations import SKILLS, Change, Pairs, Scores
+from numeracy.analysis.estimates import changes, estimates_by
+from numeracy.analysis.evaluations import (
+    SKILLS,
+    StoredEvaluation,
+    accuracy_by,
+    against_original,
+    as_sides,
+    comparable_items,
+    in_every_view,
+    in_talk_order,
+    shared_items,
+    with_same_numbers,
+)
 from numeracy.analysis.intervals import Estimate
 from numeracy.data.views import VIEWS
 from numeracy.fermat.audit import FLAGS
 from numeracy.models.catalogue import model_title
-from numeracy.scoring.scorers import SCORERS
+from numeracy.scoring.scorers import SCORERS, check_scorer
 
 
-def evaluation(scores: Scores) -> str:
-    views = _accuracies({scorer: scores.by_view(scorer) for scorer in SCORERS})
-    if changes := scores.against_original("strict"):
-        views["vs Original"] = [str(changes.get(view, "")) for view in views.index]
-    if scores.items["truncated"].notna().any():
-        views["cut off"] = scores.items["truncated"].eq(True).groupby(scores.items["view"]).sum()
-    operations = _accuracies({scorer: scores.by_operation(scorer) for scorer in SCORERS})
-    measures, shares = scores.measures, scores.kind_shares()
+def evaluation(stored: StoredEvaluation) -> str:
+    rows = stored.rows
+    views, operations = (
+        _accuracies({scorer: accuracy_by(rows, by, scorer) for scorer in SCORERS})
+        for by in ("view", "operation")
+    )
+    if gaps := against_original(stored.judged):
+        views["vs Original"] = [str(gaps.get(view, "")) for view in views.index]
+    if rows["truncated"].notna().any():
+        views["cut off"] = rows["truncated"].eq(True).groupby(rows["view"]).sum()
+    shares = 100 * in_every_view(rows)["kind"].value_counts(normalize=True)
     against = '"vs Original" is the strict change on the problems that both views have.'
     return "\n".join(
         [
-            f"{scores.title}, {scores.protocol}",
+            f"{stored.title}, {stored.protocol}",
             "Measured accuracy in percent (95% interval), by the authors' scorer and ours.",
-            *([against] if changes else []),
+            *([against] if gaps else []),
             f"\n{views.to_string()}\n",
             f"By operation, over these views:\n{operations.to_string()}\n",
             "Over these views, in percent:",
-            *(f"  {name}: {_figure(found)}" for name, found in measures.items()),
+            *(f"  {name}: {_figure(found)}" for name, found in stored.measures.items()),
             "\nOutputs by kind, in percent:",
             *(
-                f"  {skill}: " + ", ".join(f"{kind} {shares[kind]:.1f}" for kind in kinds)
+                f"  {skill}: " + ", ".join(f"{kind} {shares.get(kind, 0):.1f}" for kind in kinds)
                 for skill, kinds in SKILLS.items()
             ),
             "",
-            *scores.cautions(),
-            f"Stored in {scores.run.folder}",
+            *stored.cautions,
+            f"Stored in {stored.run.folder}",
         ]
     )
 
 
-def comparison(pairs: Pairs, scorer: str) -> str:
-    def table(changes: dict[str, Change]) -> str:
-        rows = {
-            name: [change.n, f"{a:.2f}", f"{b:.2f}", f"{change}{' ' if change.covers(0) else '*'}"]
-            for name, (a, b, change) in changes.items()
-        }
-        return pd.DataFrame(rows, index=["n", "A", "B", "B - A"]).T.to_string()
-
+def comparison(a: StoredEvaluation, b: StoredEvaluation, scorer: str) -> str:
+    check_scorer(scorer)
+    rows_a, rows_b = map(with_same_numbers, comparable_items(a, b))
+    rows, correct = as_sides(rows_a, rows_b), f"correct_{scorer}"
+    titles = {
+        correct: "All views",
+        "digit_match": "Digit match",
+        "same_numbers": "Right in every same-number view (strict)",
+    }
+    overall = estimates_by(changes(rows, "A", measure=list(titles), across="side"), "measure")
+    tables = [_changes(overall, rows.groupby("side")[list(titles)].mean().T).rename(titles)]
+    for by in ("view", "operation"):
+        found = in_talk_order(changes(rows, "A", by, correct, across="side"), by)
+        tables.append(_changes(found, rows.pivot_table(correct, by, "side")))
     lines = [
-        f"A: {pairs.a.title}, {pairs.a.protocol}",
-        f"B: {pairs.b.title}, {pairs.b.protocol}",
-        f"Measured on the {len(pairs.rows_a):,} items of {pairs.rows_a['index'].nunique():,} "
+        f"A: {a.title}, {a.protocol}",
+        f"B: {b.title}, {b.protocol}",
+        f"Measured on the {len(rows_a):,} items of {rows_a['index'].nunique():,} "
         f"problems that both answered, in percent, by the {scorer} scorer.",
         "The 95% intervals take problems as the units. A star marks one that leaves out zero, with "
         "no correction for the number of rows.",
-        *(f"\n{table(part)}" for part in pairs.changes(scorer)),
+        *(f"\n{table.to_string()}" for table in tables),
     ]
-    for name, scores in (("A", pairs.a), ("B", pairs.b)):
-        other = pairs.b if scores is pairs.a else pairs.a
-        if unpaired := len(scores.keyed.index.difference(other.keyed.index)):
+    shared = len(shared_items(a.rows, b.rows)[0])
+    for name, stored in (("A", a), ("B", b)):
+        if unpaired := len(stored.rows) - shared:
             lines.append(f"{unpaired:,} items of {name} are left out: the other did not ask them.")
-        if scores.unanswered:
-            lines.append(f"{name}. {scores.why_not_judged()}")
+        if stored.unanswered:
+            lines.append(f"{name}. {stored.why_not_judged()}")
     return "\n".join(lines)
+
+
+def _changes(found: dict[str, Estimate], means: pd.DataFrame) -> pd.DataFrame:
+    """Each change beside its two sides' figures, which `means` has as shares."""
+    rows = {
+        name: [
+            change.n,
+            *(f"{100 * means[side][name]:.2f}" for side in "AB"),
+            f"{change}{' ' if change.covers(0) else '*'}",
+        ]
+        for name, change in found.items()
+    }
+    return pd.DataFrame(rows, index=["n", "A", "B", "B - A"]).T
 
 
 def _figure(found: Estimate | float | None) -> str:
     return "none" if found is None else f"{found:.4g}" if isinstance(found, float) else str(found)
 
 
-def audit(items: pd.DataFrame, runs: list[Scores]) -> str:
+def audit(items: pd.DataFrame, runs: list[StoredEvaluation]) -> str:
     """The faults of each view, from the audit's rows, and some runs' accuracy without them."""
     faults = {flag: [flag in found for found in items["flags"]] for flag in FLAGS}
     marks = pd.DataFrame({"items": True, **faults, "clean": items["flags"].map(len) == 0})
@@ -85,15 +119,13 @@ def audit(items: pd.DataFrame, runs: list[Scores]) -> str:
         f'Commuted has {problems} rows, of which {problems - commutable} read "Not commutable". '
         f"The talk's FERMAT table divides by {commutable}, its aggregation table by {problems}.",
     ]
-    for scores in runs:
-        table = _accuracies(
-            {"all": scores.by_view("fermat"), "clean": scores.by_view("fermat", clean=True)},
-            n_each=True,
-        )
-        commuted = scores.view("Commuted")["correct_fermat"]
+    for stored in runs:
+        parts = {"all": stored.rows, "clean": stored.rows[stored.rows["flags"].map(len) == 0]}
+        found = {name: accuracy_by(rows, "view", "fermat") for name, rows in parts.items()}
+        commuted = stored.rows["correct_fermat"][stored.rows["view"] == "Commuted"]
         lines += [
-            f"\n{model_title(scores.model)}: measured accuracy in percent, authors' scorer",
-            table.to_string(),
+            f"\n{model_title(stored.model)}: measured accuracy in percent, authors' scorer",
+            _accuracies(found, n_each=True).to_string(),
             f"Commuted, over {problems} rows: {100 * commuted.mean() * commutable / problems:.2f}",
         ]
     return "\n".join(lines)
