@@ -305,6 +305,7 @@ def test_only_new_prompts_are_paid_for(evaluate, server, tmp_path):
 def test_another_model_behind_the_name_is_refused(evaluate, server, tmp_path, other, limit):
     first = evaluate(limit=10)
     assert Run.open(first.folder).manifest["served_model"] == "m-1"
+    assert "name the model 'm-1'" in str(first)
     server.rule = other
     with pytest.raises(NumeracyError, match="Another model"):
         evaluate(limit=limit)

@@ -1,6 +1,7 @@
 """Outputs made elsewhere are scored only against the items that they answer."""
 
 import hashlib
+import html
 import json
 from contextlib import nullcontext
 from datetime import date
@@ -158,6 +159,9 @@ def test_a_batchs_replies_are_answers_faults_or_failures(score, capsys):
     assert [found.get(item.id) for item in items] == [right, filtered, cut_off, None, None, right]
     assert (run.manifest["failed"], run.manifest["served_model"]) == (2, "m-1")
     assert "2 failed requests" in capsys.readouterr().err
+    result = with_report(run, None)
+    for text in (str(result), html.unescape(result.report.read_text())):
+        assert "2 failed requests" in text and "name the model 'm-1'" in text
     with pytest.raises(NumeracyError, match="names m-2, not m-1"):
         score([*rows, returned(items[5], "stop", model="m-2")])
 

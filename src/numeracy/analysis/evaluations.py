@@ -97,7 +97,9 @@ class StoredEvaluation:
         prompt += f", {settings['max_tokens']} tokens" if "max_tokens" in settings else ""
         prompt += ", {decoding}, {precision}".format(**settings) if "decoding" in settings else ""
         seed = f", views of seed {settings['views_seed']}" if "views_seed" in settings else ""
-        return f"method {self.run.manifest['method']}: {prompt}{seed}"
+        served = self.run.manifest.get("served_model")
+        named = f", replies that name the model {served!r}" if served else ""
+        return f"method {self.run.manifest['method']}: {prompt}{seed}{named}"
 
     @cached_property
     def measures(self) -> dict[str, Estimate | float | None]:
@@ -134,6 +136,8 @@ class StoredEvaluation:
             lines.append("The endpoint refused a temperature of 0, so its replies were sampled.")
         if unanswered := manifest.get("unanswered"):
             lines.append(f"{unanswered:,} items of the set have no output, and are left out.")
+        if failed := manifest.get("failed"):
+            lines.append(f"Among those left out: {counted(failed, 'failed request')} of the batch.")
         for reason, views in manifest.get("skipped", {}).items():
             lines.append(f"{skipped_line(reason, views)}.")
         return lines
