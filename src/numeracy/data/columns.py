@@ -34,7 +34,8 @@ def with_our_names(fields: dict[str, Any], needed: Sequence[str]) -> dict[str, A
     ours: dict[str, Any] = {}
     is_whole = all(name in fields for name in needed)
     for name in needed if is_whole else (*needed, "answer"):
-        rivals = [other for other in OTHER_NAMES.get(name, ()) if other in fields]
+        if not (rivals := [other for other in OTHER_NAMES.get(name, ()) if other in fields]):
+            continue
         if name in fields:
             may_be_story = name == "question" and "view" not in fields
             stories = (r for r in rivals if may_be_story and len(str(fields[r]).split()) > 1)

@@ -142,7 +142,7 @@ def _checked(name: str, line: int, statement: Statement) -> Problem:
     if value is None:
         raise NumeracyError(f"The equation {formula!r} divides by zero.")
     for answer in (result, statement.answer):
-        if answer.lower() not in ("", "nan", "n/a") and not _agrees(answer, value):
+        if answer.lower() not in ("", "nan", "n/a", plain(value)) and not _agrees(answer, value):
             raise NumeracyError(f"The answer is {answer[:40]!r}, but {formula} is {plain(value)}.")
     return Problem(name, line, statement.question, equation, statement.inferred, statement.doubt)
 

@@ -11,7 +11,7 @@ from typing import Any
 from numeracy.data.fermat import read_view
 from numeracy.data.views import VIEWS, Item
 from numeracy.numbers.equations import operands, solve
-from numeracy.numbers.reading import find_numbers, parse_number, round_half_up
+from numeracy.numbers.reading import parse_number, question_values, round_half_up
 from numeracy.scoring.scorers import is_correct
 
 _PROBLEMS = {
@@ -47,10 +47,9 @@ FLAGS = {
 }
 
 
-@lru_cache(maxsize=ALL_ITEMS)
 def shown(item: Item) -> tuple[Fraction, ...]:
     """The numbers in the question, in order."""
-    return tuple(number.value for number in find_numbers(item.question))
+    return question_values(item.question)
 
 
 def flags(item: Item, original: Item) -> list[str]:

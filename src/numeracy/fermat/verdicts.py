@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
-from itertools import permutations, zip_longest
+from itertools import permutations, product, zip_longest
 from typing import Any
 
 from numeracy.data.views import OPERATIONS, Item
 from numeracy.fermat.audit import ALL_ITEMS, shown
-from numeracy.numbers.equations import OPERATORS, Equation, operands, parse, solve
+from numeracy.numbers.equations import OPERATORS, Equation, leaves, parse, unreduced
 from numeracy.numbers.reading import parse_number, round_half_up
 from numeracy.numbers.writing import plain
 from numeracy.scoring.scorers import answer_of, by_each_scorer
@@ -26,6 +26,7 @@ KINDS = {
     "other": "none of these",
 }
 _POWERS_OF_TEN = {Fraction(10) ** power for power in range(-6, 7)}
+_TALKS_FORMULAS = [(parse(name, names=True), hops) for name, hops in OPERATIONS.items()]
 _LARGEST = Fraction(10**99)
 
 
@@ -67,7 +68,8 @@ def _kind(item: Item, answer: Fraction | None, gold: Fraction) -> str:
         return "no number"
     if answer in shown(item):
         return "copied"
-    if item.equation and answer in _other_results(item.equation):
+    top, bottom = answer.as_integer_ratio()
+    if item.equation and any(a * bottom == top * b for a, b in _other_results(item.equation)):
         return "wrong operation"
     if gold and answer / gold in _POWERS_OF_TEN:
         return "wrong scale"
@@ -75,16 +77,22 @@ def _kind(item: Item, answer: Fraction | None, gold: Fraction) -> str:
 
 
 @lru_cache(maxsize=ALL_ITEMS)
-def _other_results(equation: str) -> set[Fraction | None]:
+def _other_results(equation: str) -> tuple[tuple[int, int], ...]:
     """What a wrong operation would give: the equation with one sign changed, or one of the talk's
-    nine.
+    nine. Each is a numerator and a denominator, since reducing them takes most of the time.
     """
-    results = set(map(solve, _one_sign_changed(parse(equation))))
-    if len(given := operands(equation)) <= 3:
-        for operation, hops in OPERATIONS.items():
-            for order in permutations(given, hops + 1):
-                results.add(solve(operation, dict(zip("abc", order, strict=False))))
-    return results
+    tree, results = parse(equation), set()
+    rivals: list[tuple[Equation, dict[str, Any]]] = [(t, {}) for t in _one_sign_changed(tree)]
+    if len(given := leaves(tree)) <= 3:
+        formulas = [formula for formula, hops in _TALKS_FORMULAS if hops < len(given)]
+        orders = (dict(zip("abc", order, strict=False)) for order in permutations(given))
+        rivals += product(formulas, orders)
+    for formula, values in rivals:
+        try:
+            results.add(unreduced(formula, values))
+        except ZeroDivisionError:
+            continue
+    return tuple(results)
 
 
 def _one_sign_changed(tree: Equation) -> Iterator[Equation]:

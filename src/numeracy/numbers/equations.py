@@ -63,7 +63,8 @@ def parse(text: str, names: bool = False) -> Equation:
         if token["number"]:
             if len(token[0]) > MOST_DIGITS:
                 raise refusal(f"has a number of more than {MOST_DIGITS} characters")
-            return Fraction(token[0].replace(",", ""))
+            whole, _, decimals = token[0].replace(",", "").partition(".")
+            return Fraction(int(whole + decimals), 10 ** len(decimals))
         if token["name"] and names:
             return token[0]
         if token[0] in ("+", "-"):

@@ -77,6 +77,12 @@ def find_numbers(text: str) -> list[Number]:
     return [found.number for found in locate_numbers(spell_in_digits(text))]
 
 
+@lru_cache(maxsize=32768)
+def question_values(question: str) -> tuple[Fraction, ...]:
+    """The values that a question shows, in order. The scorer and the audit both ask for them."""
+    return tuple(number.value for number in find_numbers(question))
+
+
 def locate_numbers(text: str) -> Iterator[Located]:
     """Every number of a text whose number words `spell_in_digits` has already replaced."""
     for match in _NUMBER.finditer(text):
@@ -94,8 +100,9 @@ def parse_number(text: str) -> Number:
 
 
 def round_half_up(value: Fraction, places: int) -> Fraction:
-    rounded = Fraction(int(abs(value) * 10**places + Fraction(1, 2)), 10**places)
-    return -rounded if value < 0 else rounded
+    top, bottom = value.as_integer_ratio()
+    units = (2 * abs(top) * 10**places + bottom) // (2 * bottom)
+    return Fraction(-units if top < 0 else units, 10**places)
 
 
 def check_length(text: str) -> None:
@@ -112,8 +119,7 @@ def _read(match: re.Match[str]) -> list[Number]:
     if match["power"]:
         value = Fraction(10) ** int(match["power"])
     elif match["digits"]:
-        written = Decimal(f"{_bare(match['digits'])}e{match['exponent'] or 0}")
-        value, places = Fraction(written), -int(written.as_tuple().exponent)
+        value, places = _decimal(match["digits"], match["exponent"])
     elif match["cycle"]:
         steady, cycle = _bare(match["steady"]), _bare(match["cycle"])
         shift = 10 ** len(steady.partition(".")[2])
@@ -134,7 +140,14 @@ def _read(match: re.Match[str]) -> list[Number]:
         value += Fraction(1, 2)
     for word in match["scale"].casefold().split():
         value, places = value * SCALES[word], 0
-    return [*before, Number(sign * value, max(places, 0))]
+    return [*before, Number(value if sign > 0 else -value, max(places, 0))]
+
+
+@lru_cache(maxsize=1024)  # an item's numbers recur in its question, its output and its gold
+def _decimal(digits: str, exponent: str | None) -> tuple[Fraction, int]:
+    """The value of some digits, and their decimal places, which an exponent can make negative."""
+    written = Decimal(f"{_bare(digits)}e{exponent or 0}")
+    return Fraction(written), -int(written.as_tuple().exponent)
 
 
 def _bare(digits: str) -> str:

@@ -11,7 +11,14 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from numeracy.numbers.reading import CURRENCIES, Located, Number, check_length, locate_numbers
+from numeracy.numbers.reading import (
+    CURRENCIES,
+    Located,
+    Number,
+    check_length,
+    locate_numbers,
+    question_values,
+)
 from numeracy.numbers.words import FENCE, spell_in_digits
 from numeracy.scoring.markup import join_parts, plain_text
 
@@ -198,8 +205,7 @@ def without_thinking(output: str) -> str:
 @lru_cache(maxsize=32768)
 def _given(question: str) -> Given:
     check_length(question)
-    text = spell_in_digits(plain_text(question))
-    return frozenset(found.number.value for found in locate_numbers(text))
+    return frozenset(question_values(plain_text(question)))
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:

@@ -93,8 +93,10 @@ def _written_places(number: Number) -> int | None:
 
 def _without_noise(number: Number) -> Number:
     """A decimal as long as a float's is cut to its sound digits: 0.30000000000000004 is 0.3."""
+    if number.places < 6:
+        return number
     digits = abs(number.value) * 10**number.places
-    if not 10**_FLOAT_DIGITS <= digits < 10**20 or number.places < 6:
+    if not 10**_FLOAT_DIGITS <= digits < 10**20:
         return number
     places = number.places - len(str(int(digits))) + _FLOAT_DIGITS
     rounded = round_half_up(number.value, max(places, 0))
