@@ -194,7 +194,8 @@ def _groups(
 
 def _by_seed(group: pd.DataFrame, measure: str, item: list[str], is_paired: bool = True) -> BySeed:
     """Each seed's values, indexed by item. An untrained model has the seed None."""
-    group, found = group[group[measure].notna()], {}
+    has_value, found = group[measure].notna(), {}
+    group = group if has_value.all() else group[has_value]
     seeds = group.groupby("seed", dropna=False) if "seed" in group else [(None, group)]
     for seed, own in seeds:
         if "run" in own and len(runs := own["run"].unique()) > 1:
@@ -203,7 +204,7 @@ def _by_seed(group: pd.DataFrame, measure: str, item: list[str], is_paired: bool
                 'group by what tells them apart, such as "run".'
             )
         if len(own):
-            keys = own[item].infer_objects()
+            keys = own[item]
             index = pd.MultiIndex.from_frame(keys) if item[1:] else pd.Index(keys["index"])
             if index.has_duplicates and (is_paired or _repeats_an_item(own)):
                 raise NumeracyError("These rows hold the same item twice. Select one of the two.")

@@ -151,7 +151,7 @@ def unpaired_change(before: Estimate, after: Estimate) -> Estimate:
 
 def resampled_mean(shares: pd.Series, problems: pd.Series) -> Estimate:
     """A percentile bootstrap that draws whole problems, since their views are not independent."""
-    grouped = shares.astype(float).groupby(problems.to_numpy())
+    grouped = shares.astype(float).groupby(problems.factorize(sort=True)[0])
     sums, counts = grouped.sum().to_numpy(), grouped.size().to_numpy()
     random = np.random.default_rng(0)
     draws = (random.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
