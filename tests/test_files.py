@@ -136,8 +136,8 @@ def test_a_run_that_was_stored_with_no_listing_gets_a_new_report(command, tmp_pa
 @pytest.mark.parametrize(
     ("good", "empty"),
     [
-        ("views p.csv", "views bare.csv"),
-        ("export p.csv", "export bare.csv"),
+        ("views p.csv", "views bare.csv --views Worded"),
+        ("export p.csv", "export bare.csv --views Worded"),
         ("bootstrap p.csv --kinds fobar", "bootstrap bare.csv --kinds fobar"),
         ("inp table table.csv --text text.txt", "inp table table.csv --text dull.txt"),
     ],

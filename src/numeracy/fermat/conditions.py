@@ -129,7 +129,7 @@ def _may_count(step: tuple[str, Equation, Equation], question: str, in_integers:
 def breaks_story(binding: Binding, question: str, equation: Equation) -> bool:
     """Whether an equation with new numbers gives part of a thing that the question wants whole, or
     a total below zero on the way, with the numbers taken in the story's order."""
-    numbers = map(Fraction, leaves(equation))
+    numbers = (evaluate(leaf, {}) for leaf in leaves(equation))
     values = dict[Equation, Fraction](zip(leaves(binding.formula), numbers, strict=True))
     before, after = evaluate(binding.formula, binding.values), evaluate(equation, {})
     is_quotient = any(sign == "/" for sign, *_ in steps(equation))
