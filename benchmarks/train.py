@@ -3,8 +3,8 @@ each batch's longest, and in numeracy's loop.
 
 The first step of each is not timed. Padded steps all cost the same, so only two are taken.
 
-With --model testbed, it times a branch's step on one core instead, beside that of transformers' own
-T5, and gives the share of the core's matrix rate that it reaches.
+With --model testbed, it times a branch's step on one core instead, and gives the share of the
+core's matrix rate that it reaches.
 
 With --recipe fast, it runs that whole recipe on one core, and gives its development accuracy
 against core-minutes. A default Seq2SeqTrainer then gets as long on stories alone, unless --no-peer.
@@ -29,7 +29,6 @@ from numeracy.digits.methods import METHODS, PLAIN
 from numeracy.models.catalogue import FLAN_SMALL
 from numeracy.models.checkpoint import locate
 from numeracy.testbed.examples import BATCH_SIZE, BUILTIN, branch_data
-from numeracy.testbed.network import PAD, FastT5
 from numeracy.testbed.training import one_thread
 from numeracy.testbed.trunks import falling, open_trunk
 from numeracy.training.corpus import Corpus
@@ -114,26 +113,19 @@ def matrix_rate():
 def testbed(steps):
     examples = branch_data(BUILTIN, 1, "dev", steps * BATCH_SIZE, None, None).examples
 
-    def branch(forward):
+    def branch():
         miniature = open_trunk(1, [], METHODS[PLAIN])
-        miniature.model.forward = partial(forward, miniature.model)
-        clock = time.perf_counter()
+        clock = time.process_time()
         miniature.train(examples, [1], falling(steps))
-        return (time.perf_counter() - clock) / steps
-
-    def plain(model, **batch):
-        mask = batch["input_ids"] != PAD
-        return transformers.T5ForConditionalGeneration.forward(model, **batch, attention_mask=mask)
+        return (time.process_time() - clock) / steps
 
     with one_thread():
         with FlopCounterMode(display=False) as counter:
-            branch(FastT5.forward)
-        work, rate = counter.get_total_flops() / steps / 1e9, matrix_rate()
-        print(f"A step needs {work:.2f} GFLOP, and one core multiplies at {rate:.0f} GFLOP/s.")
-        found = {"transformers": branch(plain), "numeracy": branch(FastT5.forward)}
-    for name, seconds in found.items():
-        print(f"{name:14}{1000 * seconds:4.0f} ms a step, {work / seconds / rate:.0%} of that rate")
-    return {name: BATCH_SIZE / seconds for name, seconds in found.items()}
+            branch()
+        work, rate, seconds = counter.get_total_flops() / steps / 1e9, matrix_rate(), branch()
+    print(f"A step needs {work:.2f} GFLOP, and one core multiplies at {rate:.0f} GFLOP/s.")
+    print(f"It takes {1000 * seconds:.0f} ms, which is {work / seconds / rate:.0%} of that rate.")
+    return {"numeracy": BATCH_SIZE / seconds}
 
 
 class Deadline(transformers.TrainerCallback):

@@ -14,7 +14,7 @@ from numeracy.digits.tokenization import SLOT
 from numeracy.numbers.equations import evaluate, solve
 from numeracy.testbed import examples, trunks
 from numeracy.testbed.examples import BUILTIN, COMBINATIONS, TEACHERS, WORDINGS, branch_data
-from numeracy.testbed.network import PAD
+from numeracy.testbed.training import PAD
 from numeracy.training.examples import make_examples
 from numeracy.training.miniature import common_words
 

@@ -95,7 +95,10 @@ def test_skipping_padding_changes_no_logit_gradient_or_answer(t5, shrunk, checkp
         output = model.train()(**with_whole_mask(model, batch))
         gradients = torch.autograd.grad(output.loss, list(model.parameters()))
         answers = model.eval().generate(
-            batch["input_ids"], attention_mask=batch["attention_mask"], max_length=4, num_beams=1
+            batch["input_ids"][1:],
+            attention_mask=batch["attention_mask"][1:],
+            max_length=4,
+            num_beams=1,
         )
         return output.logits[is_label], torch.cat([g.flatten() for g in gradients]), answers.float()
 

@@ -54,7 +54,7 @@ class Places(nn.Module):
 class PlacesInAnswers(Places):
     """Places, which also marks each digit that the model writes with its position.
 
-    It needs the whole answer so far at each step of decoding, which only the testbed gives it.
+    It needs the whole answer so far at each step of decoding, so it is decoded with no cache.
     """
 
     def __init__(self, width: int, features: Sequence[str], gain: float = 1) -> None:

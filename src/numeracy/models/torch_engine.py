@@ -11,6 +11,8 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Cache, NoRepeatNGramLogitsProcessor
 
+from numeracy.digits.attaching import EMBEDDING
+from numeracy.digits.places import PlacesInAnswers
 from numeracy.digits.tokenization import changes_inputs
 from numeracy.errors import NumeracyError
 from numeracy.models.catalogue import CAUSAL_FAMILIES
@@ -86,6 +88,7 @@ class TorchEngine:
         # A number method must read a question whole, and a sliding window would count the padding.
         has_hooks = changes_inputs(getattr(config, "numeracy", {}))
         self._shares = self._is_full_attention and not has_hooks
+        self._caches = not isinstance(getattr(model, EMBEDDING, None), PlacesInAnswers)
 
     def generate(
         self, prompts: list[list[int]], decoding: Decoding, choose: Choice = _likeliest
@@ -126,7 +129,7 @@ class TorchEngine:
 
     def _step(self, batch: _Batch) -> torch.Tensor:
         """Each row's logits for its next token."""
-        output = self.model(**batch.inputs(), **self._last_only, use_cache=True)
+        output = self.model(**batch.inputs(), **self._last_only, use_cache=self._caches)
         batch.remember(output)
         logits: torch.Tensor = output.logits[:, -1]
         return logits

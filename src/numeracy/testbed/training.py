@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.nn.functional import linear
 from tqdm import tqdm
 
 from numeracy.digits.attaching import attach_method
@@ -13,8 +15,8 @@ from numeracy.digits.methods import Method
 from numeracy.digits.numerals import Ints
 from numeracy.digits.tokenization import CLOSE, IGNORED, OPEN, SLOT, Digits
 from numeracy.errors import NumeracyError
+from numeracy.models.generation import Generator, Output
 from numeracy.testbed.examples import BATCH_SIZE
-from numeracy.testbed.network import END, PAD, SIGNS, WRITTEN, FastT5
 from numeracy.training.examples import Example
 from numeracy.training.miniature import (
     FIXED,
@@ -24,15 +26,21 @@ from numeracy.training.miniature import (
     random_t5,
     word_tokenizer,
 )
+from numeracy.training.packing import skip_padding
 from numeracy.training.recipe import MINIATURE, MINIATURE_RECIPE
 
-# Room for a worked answer of two steps with six-digit numbers.
-ANSWER_TOKENS = 64
+# Room for the start token, and a worked answer of two steps with six-digit numbers.
+_MAX_TOKENS = 65
+# What a worked answer has besides numbers. They follow the fixed tokens in the vocabulary.
+_SIGNS = "+-*/=()"
+# The model writes only the first tokens of its vocabulary, so it has no logits for words.
+_WRITTEN = len(FIXED) + len(_SIGNS)
+PAD, END = FIXED.index("<pad>"), FIXED.index("</s>")
 # The unknown of a backward question, which noise must leave alone.
 _UNKNOWN = "x"
 # After the tokens that the model can write, and before its words.
 _SPECIAL = (SLOT, _UNKNOWN)
-_SLOT, _FIRST_WORD = WRITTEN, WRITTEN + len(_SPECIAL)
+_SLOT, _FIRST_WORD = _WRITTEN, _WRITTEN + len(_SPECIAL)
 # Batches are cut from pools of this many, sorted by length, so that they need little padding.
 _POOL = 16
 _LONG_ANSWER = 16
@@ -62,8 +70,11 @@ class Miniature(NamedTuple):
         cls, words: Sequence[str], method: Method, ce_weight: float | None = None
     ) -> "Miniature":
         """One with random weights, which knows these words and skips all others."""
-        tokenizer = word_tokenizer([*SIGNS, *_SPECIAL, *words])
-        model = random_t5(MINIATURE, len(tokenizer), FastT5)
+        tokenizer = word_tokenizer([*_SIGNS, *_SPECIAL, *words])
+        # At this width, eager attention is the faster on a CPU.
+        model = random_t5(MINIATURE, len(tokenizer), attn_implementation="eager")
+        model.lm_head.forward = partial(_written_logits, model.lm_head)
+        skip_padding(model)
         attach_method(model, tokenizer, method, ce_weight, skip_unknown=True)
         return cls(model, Digits(tokenizer, skip_unknown=True, slot=True), bool(method.slot))
 
@@ -92,7 +103,7 @@ class Miniature(NamedTuple):
         weights, steps = list(model.parameters()), len(examples) // BATCH_SIZE
         batches = self.batches(examples, seed, slot_share * self.has_slot)
         for batch in tqdm(batches, progress, steps, disable=not progress):
-            loss = model(**batch).loss
+            loss = model(**batch, attention_mask=batch["input_ids"] != PAD).loss
             if not torch.isfinite(loss):
                 raise NumeracyError(
                     f"The loss is not finite at step {len(losses) + 1} of the training."
@@ -138,20 +149,16 @@ class Miniature(NamedTuple):
         tokens = np.where(chance < WORDS_REPLACED + WORDS_DROPPED, PAD, tokens)
         return np.where(chance < WORDS_REPLACED, others, tokens)
 
-    def answer(self, questions: Sequence[str]) -> list[tuple[str, bool]]:
-        """Each question's greedy answer, and whether the token limit cut it off."""
-        model, answers = self.model.eval(), dict[tuple[int, ...], tuple[str, bool]]()
-        encoded = [
-            tuple(t for t in self.codec.encode(q) if self.has_slot or t != _SLOT) for q in questions
-        ]
-        distinct = sorted(dict.fromkeys(encoded), key=len)
-        for first in range(0, len(distinct), _TEST_BATCH):
-            batch = distinct[first : first + _TEST_BATCH]
-            written = model.greedy(torch.from_numpy(_padded(batch, PAD)), ANSWER_TOKENS)
-            for question, tokens in zip(batch, written, strict=True):
-                is_cut = tokens[-1] != END
-                answers[question] = self.codec.decode(tokens if is_cut else tokens[:-1]), is_cut
-        return [answers[question] for question in encoded]
+    def answer(self, questions: Sequence[str]) -> list[Output]:
+        """Each question's greedy answer."""
+        generator = Generator.of_loaded(self.model, self.codec.tokenizer, _MAX_TOKENS)
+        batches = generator.answer(questions, _TEST_BATCH)
+        outputs = {question: output for batch in batches for question, output in batch.items()}
+        return [outputs[question] for question in questions]
+
+
+def _written_logits(layer: Any, states: torch.Tensor) -> torch.Tensor:
+    return linear(states, layer.weight[:_WRITTEN])
 
 
 def _padded(rows: Sequence[Sequence[int]], filler: int) -> Ints:

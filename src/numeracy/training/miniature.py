@@ -49,14 +49,12 @@ def miniature(recipe: Recipe, templates: list[Template]) -> Learner:
     return Learner(model, tokenizer, noise, optimizer_for(model, recipe))
 
 
-def random_t5(
-    size: str, vocabulary: int, kind: Any = transformers.T5ForConditionalGeneration
-) -> Any:
-    """A miniature of this size with random weights, as a `kind` of T5."""
+def random_t5(size: str, vocabulary: int, **settings: Any) -> Any:
+    """A miniature of this size with random weights. `settings` go in its configuration."""
     shape: dict[str, Any] = _SIZES[size]
-    config = transformers.T5Config(vocab_size=vocabulary, dropout_rate=0.0, **shape)
+    config = transformers.T5Config(vocab_size=vocabulary, dropout_rate=0.0, **shape, **settings)
     config.decoder_start_token_id = config.pad_token_id
-    return kind(config)
+    return transformers.T5ForConditionalGeneration(config)
 
 
 def common_words(templates: Iterable[Template]) -> list[str]:

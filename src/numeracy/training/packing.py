@@ -5,7 +5,7 @@ Tokens are *packed* when they lie one after another, with no padding between the
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,27 +14,18 @@ from numeracy.digits.tokenization import IGNORED
 from numeracy.training.sizing import READS_QUESTION
 
 
-class Rows(NamedTuple):
-    """The layout of a batch. Its `kept` places are those that hold a token, and None is all."""
+class _Rows:
+    """The layout of a batch: which of its positions hold a token."""
 
-    size: int
-    length: int
-    kept: Tensor | None = None
-
-    @classmethod
-    def of(cls, is_token: Tensor) -> "Rows":
-        size, length = is_token.shape
-        return cls(size, length, is_token.flatten().nonzero()[:, 0])
+    def __init__(self, is_token: Tensor) -> None:
+        self.shape, self.kept = is_token.shape, is_token.flatten().nonzero()[:, 0]
 
     def pack(self, padded: Tensor) -> Tensor:
-        flat = padded.reshape(self.size * self.length, -1)
-        return flat if self.kept is None else flat.index_select(0, self.kept)
+        return padded.reshape(self.shape.numel(), -1).index_select(0, self.kept)
 
     def pad(self, packed: Tensor) -> Tensor:
-        if self.kept is not None:
-            blank = packed.new_zeros(self.size * self.length, packed.shape[1])
-            packed = blank.index_copy_(0, self.kept, packed)
-        return packed.view(self.size, self.length, -1)
+        blank = packed.new_zeros(self.shape.numel(), packed.shape[1])
+        return blank.index_copy_(0, self.kept, packed).view(*self.shape, -1)
 
 
 class _Side:
@@ -43,7 +34,7 @@ class _Side:
     It remembers its last conversion, so a tensor that several layers read is packed only once.
     """
 
-    rows: Rows | None = None
+    rows: _Rows | None = None
     _padded: Tensor | None = None
     _packed: Tensor
 
@@ -64,18 +55,22 @@ class _Side:
 def skip_padding(model: Any) -> None:
     """Makes a T5's or BART's layers work on packed tokens, whenever the model is given labels.
 
-    It only adds hooks to the model, and leaves the logits of every labelled place as they were.
+    It only adds hooks to the model, and leaves the logits of every labelled token as they were.
     """
     # The decoder reads the encoded questions between its own conversions, so they have a side too.
     question, answer, encoded = _Side(), _Side(), _Side()
 
     def lay_out(_: Any, __: Any, given: dict[str, Any]) -> None:
-        question.rows = answer.rows = encoded.rows = None
         if (labels := given.get("labels")) is not None:
-            question.rows = encoded.rows = Rows.of(given["attention_mask"].flatten(1))
-            answer.rows = Rows.of(labels != IGNORED)
+            question.rows = encoded.rows = _Rows(given["attention_mask"].flatten(1))
+            answer.rows = _Rows(labels != IGNORED)
+
+    def forget(*_: Any) -> None:
+        """Generation calls the encoder alone, which must not find the last batch's layout."""
+        question.rows = answer.rows = encoded.rows = None
 
     model.register_forward_pre_hook(lay_out, with_kwargs=True)
+    model.register_forward_hook(forget, always_call=True)
     for stack, side in ((model.get_encoder(), question), (model.get_decoder(), answer)):
         layers = stack.block if model.config.model_type == "t5" else stack.layers
         layers[0].register_forward_pre_hook(partial(_before, side.pack))
