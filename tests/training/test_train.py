@@ -80,12 +80,14 @@ def test_the_likelihood_scorer_writes_what_the_generator_does_and_scores_the_gol
         row = found[question, gold]
         assert (row["output"], row["truncated"]) == outputs[question]
         tokens, labels = (
-            torch.tensor([generator.codec.encode_prompt(text)], device=scorer.device)
+            torch.tensor([generator.codec.encode_prompt(text)], device=scorer.model.device)
             for text in (question, gold)
         )
         alone = scorer.model(input_ids=tokens, labels=labels).loss.item() * labels.numel()
         assert row["log_likelihood"] == pytest.approx(-alone, abs=2e-3)
     assert next(scorer.answer(items[-1:], 8))[items[-1]]["truncated"]
+    (searched,) = LikelihoodScorer(checkpoint, 24, beams=3).answer(items, 8)
+    assert searched["It is 7.", "7"] == found["It is 7.", "7"] | {"output": "7", "truncated": False}
 
 
 def test_a_method_learns_and_its_saved_model_answers_as_in_training(templates, tmp_path):

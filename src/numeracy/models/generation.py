@@ -33,7 +33,7 @@ class Output(NamedTuple):
 
 @dataclass
 class Generator:
-    """A loaded model that answers prompts greedily."""
+    """A loaded model that answers prompts."""
 
     config: Any
     codec: Subwords
@@ -93,12 +93,13 @@ class Generator:
         self._check_length(max(map(len, tokens.values()), default=0))
         # Longest first, so that a batch too large for memory fails at once.
         ordered = sorted(tokens, key=lambda prompt: -len(tokens[prompt]))
+        yield from BatchSize(batch_size).batches(
+            ordered, lambda batch: self.outputs([tokens[prompt] for prompt in batch])
+        )
 
-        def outputs(batch: Sequence[str]) -> list[Output]:
-            asked = [tokens[prompt] for prompt in batch]
-            return list(map(self._decode, self.engine.generate(asked, self.decoding), asked))
-
-        yield from BatchSize(batch_size).batches(ordered, outputs)
+    def outputs(self, prompts: list[list[int]]) -> list[Output]:
+        """The outputs for one batch of encoded prompts."""
+        return list(map(self._decode, self.engine.generate(prompts, self.decoding), prompts))
 
     def _decode(self, tokens: list[int], prompt: list[int]) -> Output:
         ended = bool(tokens) and tokens[-1] in self.decoding.stop

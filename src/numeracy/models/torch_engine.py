@@ -157,6 +157,27 @@ class TorchEngine:
         return tokens.clamp(min=0), (tokens >= 0).long()
 
 
+class BeamEngine(TorchEngine):
+    """Generates with transformers' beam search, for a seq2seq model."""
+
+    def __init__(self, model: Any, beams: int) -> None:
+        super().__init__(model)
+        self.beams = beams
+        model.generation_config.forced_eos_token_id = None  # it would hide a cut-off output
+
+    def _write(
+        self, prompts: dict[int, list[int]], decoding: Decoding, choose: Choice
+    ) -> dict[int, list[int]]:
+        tokens, mask = self._padded(list(map(tuple, prompts.values())), "right")
+        start, outputs = len(decoding.start), {}
+        search = {"num_beams": self.beams, "do_sample": False, "max_length": start + decoding.steps}
+        written = self.model.generate(input_ids=tokens, attention_mask=mask, **search)
+        for i, row in zip(prompts, written[:, start:].tolist(), strict=True):
+            ends = (n for n, token in enumerate(row, 1) if token in decoding.stop)
+            outputs[i] = row[: next(ends, None)]
+        return outputs
+
+
 def _closing_gaps(rows: dict[int, int]) -> list[int]:
     """The new order of the unfinished prompts, given each one's row in the batch.
 

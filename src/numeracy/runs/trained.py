@@ -238,7 +238,7 @@ class TrainedEvaluation(ViewsRun, TrainedRun):
 
         scorer = LikelihoodScorer(self.checkpoint(), ANSWER_TOKENS, self.beams)
         items = [tuple(json.loads(prompt)) for prompt in prompts]
-        return scorer.describe() | {"batch_size": _LIKELIHOOD_BATCH}, (
+        return scorer.generator.describe() | {"batch_size": _LIKELIHOOD_BATCH}, (
             {
                 json.dumps(item): row | {"gold_digits": sum(map(str.isdigit, item[1]))}
                 for item, row in batch.items()
