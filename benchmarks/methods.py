@@ -19,10 +19,10 @@ from numeracy.training.stream import Stream, collate, encoded
 
 
 def real_steps(recipe):
-    """Takes one step of the recipe on the processor for each item drawn."""
+    """Takes one step of the recipe on the CPU for each item drawn."""
     start = None if recipe.is_miniature else locate(recipe.model)
-    learner, codec, _, examples = prepare(Corpus.open(recipe, None, keep_faulty=False), start)
-    model, size = learner.model.train(), recipe.batch_size
+    learner, _, examples = prepare(Corpus.open(recipe, None, keep_faulty=False), start)
+    model, codec, size = learner.model.train(), learner.codec, recipe.batch_size
     optimizer = learner.optimizer or torch.optim.AdamW(model.parameters(), fused=True)
     stream = Stream(encoded(examples, codec), recipe, learner.noise, codec.slot)
     for first in range(0, recipe.examples, size):
@@ -53,7 +53,7 @@ def main():
     base = replace(base, examples=given.steps * given.batch_size, batch_size=given.batch_size)
     runs = [steps(replace(base, method=name)) for name in METHODS]
     times = [dict(zip(METHODS, turn, strict=True)) for turn in zip(*runs, strict=True)]
-    print(f"{PLAIN}: {median(turn[PLAIN] for turn in times):.3f} s of processor time a step")
+    print(f"{PLAIN}: {median(turn[PLAIN] for turn in times):.3f} s of CPU time a step")
     for name in list(METHODS)[1:]:
         print(f"{name}: {median(turn[name] / turn[PLAIN] for turn in times) - 1:+.0%}")
 

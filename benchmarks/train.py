@@ -37,7 +37,7 @@ from numeracy.training.loop import arguments_for, verdicts
 from numeracy.training.recipe import Recipe, fast_recipe
 from numeracy.training.sizing import READS_QUESTION
 from numeracy.training.stepping import Stepper
-from numeracy.training.stream import Stream, collate, encoded, padded
+from numeracy.training.stream import Stream, collate, encoded
 from numeracy.training.train import RECORD, read_record, train_on
 
 PADDED_AT_ONCE = 4  # a whole batch would not fit in memory
@@ -79,22 +79,15 @@ def default(recipe, learner, pairs, work, to_full=False):
 
 
 def ours(recipe, learner, pairs, work):
-    collator = partial(padded, codec=learner.codec)
-    trainer = Stepper(
-        recipe,
-        None,
-        model=learner.model,
-        args=replace(arguments_for(recipe, Path(work)), eval_strategy="no", save_strategy="no"),
-        train_dataset=Stream(pairs, recipe, None),
-        data_collator=collator,
-    )
+    arguments = arguments_for(recipe, Path(work), eval_strategy="no", save_strategy="no")
+    trainer = Stepper(learner, recipe, args=arguments, train_dataset=Stream(pairs, recipe, None))
     return trainer, partial(collate, codec=learner.codec)
 
 
 def timed(way, recipe):
     """Examples a second, and the loss of one batch before training, without dropout."""
-    learner, codec, _, examples = prepare(Corpus.open(recipe, None, False), locate(recipe.model))
-    pairs, clock = encoded(examples, codec), Clock()
+    learner, _, examples = prepare(Corpus.open(recipe, None, False), locate(recipe.model))
+    pairs, clock = encoded(examples, learner.codec), Clock()
     with tempfile.TemporaryDirectory() as work:
         trainer, collator = way(recipe, learner, pairs, work)
         batch = {k: v.to(trainer.args.device) for k, v in collator(pairs[:PADDED_AT_ONCE]).items()}
@@ -157,8 +150,8 @@ def fast(recipe, out):
     for row in read_record(out / RECORD)["curve"]:
         if "dev_accuracy" in row:
             print(f"{times[row['step'] - 1] / 60:5.1f} core-minutes: {row['dev_accuracy']:.1f}%")
-    learner, codec, _, examples = prepare(corpus, start)
-    share = operations(learner.model, encoded(examples, codec)) / times[-1] / rate / 1e9
+    learner, _, examples = prepare(corpus, start)
+    share = operations(learner.model, encoded(examples, learner.codec)) / times[-1] / rate / 1e9
     print(f"With its checks, it reached {share:.0%} of the core's {rate:.0f} GFLOP/s.")
     return done.accuracy(), times[-1] / 60
 
@@ -166,14 +159,14 @@ def fast(recipe, out):
 def peer(recipe, minutes):
     """A default Trainer's accuracy on the same development data, after so many core-minutes."""
     usual = Recipe(recipe.model, recipe.examples, recipe.mix, epochs=1, batch_size=32)
-    learner, codec, _, examples = prepare(Corpus.open(usual, None, False), locate(recipe.model))
+    learner, _, examples = prepare(Corpus.open(usual, None, False), locate(recipe.model))
     with tempfile.TemporaryDirectory() as work:
-        trainer, _ = default(usual, learner, encoded(examples, codec), work)
+        trainer, _ = default(usual, learner, encoded(examples, learner.codec), work)
         trainer.add_callback(Deadline(60 * minutes))
         trainer.train()
     print(f"The default Trainer took {trainer.state.global_step} of its {usual.steps} steps.")
     dev = Corpus.open(recipe, None, False).development()["combinations"]
-    return 100 * fmean(verdicts(learner, encoded(dev, codec), 32))
+    return 100 * fmean(verdicts(learner, encoded(dev, learner.codec), 32))
 
 
 def race(recipe, out, minutes, has_peer):

@@ -14,7 +14,6 @@ from numeracy.digits.tokenization import SLOT
 from numeracy.numbers.equations import evaluate, solve
 from numeracy.testbed import examples, trunks
 from numeracy.testbed.examples import BUILTIN, COMBINATIONS, TEACHERS, WORDINGS, branch_data
-from numeracy.testbed.training import PAD
 from numeracy.training.examples import make_examples
 from numeracy.training.miniature import common_words
 
@@ -44,10 +43,9 @@ def test_every_method_gets_the_same_batches_but_for_its_slots():
     def batches(method, order=0):
         miniature = trunks.open_trunk(1, [], METHODS[method])
         slot = miniature.codec.tokenizer.convert_tokens_to_ids(SLOT)
-        found = list(miniature.batches(some, [1, order], miniature.has_slot))
-        assert all((slot in batch["input_ids"]) == miniature.has_slot for batch in found)
-        rows = ((q, a) for b in found for q, a in zip(b["input_ids"], b["labels"], strict=True))
-        return [(q[(q != slot) & (q != PAD)].tolist(), a[a >= 0].tolist()) for q, a in rows]
+        found = list(miniature.stream(some, [1, order], miniature.has_slot))
+        assert all((slot in question) == miniature.has_slot for question, _ in found)
+        return [([t for t in question if t != slot], answer) for question, answer in found]
 
     plain = batches("digits")
     assert len(plain) == 1152
@@ -57,15 +55,15 @@ def test_every_method_gets_the_same_batches_but_for_its_slots():
 def test_noise_leaves_the_numbers_and_the_unknown_alone():
     some = branch_data(BUILTIN, 1, "dev", 32, None, ("fobar",)).examples
     miniature = trunks.open_trunk(1, [], METHODS["digits"])
-    (batch,) = miniature.batches(some, [0], 0)
+    noised = [question for question, _ in miniature.stream(some, [0], 0)]
 
     def numbers(tokens):
         words = miniature.codec.tokenizer.convert_ids_to_tokens(tokens)
         return "".join(w for w in words if w.isdigit() or w in ("x", "[F]", "[/F]"))
 
     clean = [miniature.codec.encode(example.question) for example in some]
-    assert Counter(map(numbers, batch["input_ids"].tolist())) == Counter(map(numbers, clean))
-    assert (batch["input_ids"] != PAD).sum() < 0.85 * sum(map(len, clean))
+    assert Counter(map(numbers, noised)) == Counter(map(numbers, clean))
+    assert sum(map(len, noised)) < 0.85 * sum(map(len, clean))
 
 
 def test_new_words_leave_a_trunks_answers_alone_and_join_its_vocabulary():

@@ -36,8 +36,9 @@ def test_a_trunk_gives_its_recorded_answers(root, data):
         ("agg", [0.9108, 0.9934, 0.9651, 0.9495, 1.0233, 1.1376]),
     ],
 )
-def test_a_branch_takes_the_steps_that_the_stored_ones_took(examples, method, losses):
+def test_a_branch_takes_the_steps_that_the_stored_ones_took(examples, method, losses, monkeypatch):
     """The losses are those of 6a72b91. While they hold, a new arm pairs with a stored baseline."""
+    monkeypatch.setenv("NUMERACY_PRECISION", "bfloat16")  # which a branch must not heed
     curve = open_trunk(1, [], METHODS[method]).train(examples, [1, 0, 1], falling(6))
     assert [point["loss"] for point in curve] == pytest.approx(losses, abs=2e-4)
 

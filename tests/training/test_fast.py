@@ -65,7 +65,7 @@ def test_the_saved_model_is_whole_and_only_its_answers_tokens_have_moved(
     options = QUICK | {"examples": 12, "method": method}
     done = numeracy.train(model, tmp_path, "builtin", **options)
     recipe = replace(fast_recipe(model), examples=32, method=method)
-    start = prepare(Corpus.open(recipe, "builtin", False), checkpoint(model)).learner
+    start = prepare(Corpus.open(recipe, "builtin", False), checkpoint(model))[0]
     auto = (
         transformers.AutoModelForCausalLM if name in names else transformers.AutoModelForSeq2SeqLM
     )
@@ -81,9 +81,8 @@ def test_the_saved_model_is_whole_and_only_its_answers_tokens_have_moved(
 )
 def test_skipping_padding_changes_no_logit_gradient_or_answer(t5, shrunk, checkpoint, name, method):
     recipe = replace(fast_recipe(t5 if name == "t5" else shrunk(name)), examples=64, method=method)
-    learner, codec, _, examples = prepare(
-        Corpus.open(recipe, "builtin", False), checkpoint(recipe.model)
-    )
+    learner, _, examples = prepare(Corpus.open(recipe, "builtin", False), checkpoint(recipe.model))
+    codec = learner.codec
     model, batch = learner.model, collate(encoded(examples[::8], codec), codec)
     is_label, tokens_read = batch["labels"] != IGNORED, []
     assert not is_label.all() and not batch["attention_mask"].all()

@@ -105,7 +105,8 @@ def test_every_method_starts_from_the_same_weights_and_sees_the_same_batches():
     seen = []
     for method in (None, "agg", "aux"):
         recipe = replace(MINIATURE_RECIPE, examples=768, method=method)
-        learner, codec, _, examples = prepare(Corpus.open(recipe, "builtin", False), None)
+        learner, _, examples = prepare(Corpus.open(recipe, "builtin", False), None)
+        codec = learner.codec
         stream = Stream(encoded(examples, codec), recipe, learner.noise, codec.slot)
         pairs = [([t for t in stream[i][0] if t != codec.slot], stream[i][1]) for i in range(1536)]
         seen.append(

@@ -8,7 +8,6 @@ import torch
 import transformers
 from torch.overrides import TorchFunctionMode
 
-from numeracy.digits.contrast import Contrast
 from numeracy.digits.methods import METHODS
 from numeracy.models.catalogue import BART_BASE, FLAN_SMALL, SMOL
 from numeracy.models.checkpoint import locate
@@ -51,8 +50,6 @@ def waits_for(index):
 def waits_in_a_step(model, tmp_path, monkeypatch, **options):
     recipe = Recipe(model, 2000, batch_size=2, epochs=1, **options)
     learner, waits = pretrained(recipe, locate(model), {}), Waits()
-    if recipe.contrastive:
-        learner = learner._replace(contrast=Contrast(learner.codec, recipe.contrastive))
     pairs = encoded(EXAMPLES, learner.codec)
     monkeypatch.setattr(
         transformers.trainer, "DEFAULT_CALLBACKS", [transformers.DefaultFlowCallback, waits]

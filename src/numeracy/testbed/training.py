@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn.functional import linear
-from tqdm import tqdm
 
 from numeracy.digits.attaching import attach_method
 from numeracy.digits.methods import Method
 from numeracy.digits.numerals import Ints
-from numeracy.digits.tokenization import CLOSE, IGNORED, OPEN, SLOT, Digits
-from numeracy.errors import NumeracyError
+from numeracy.digits.tokenization import CLOSE, OPEN, SLOT, Digits
 from numeracy.models.generation import Generator, Output
 from numeracy.testbed.examples import BATCH_SIZE
 from numeracy.training.examples import Example
+from numeracy.training.learner import Learner
+from numeracy.training.loop import fit_on_cpu
 from numeracy.training.miniature import (
     FIXED,
     WORDS_DROPPED,
@@ -28,6 +29,7 @@ from numeracy.training.miniature import (
 )
 from numeracy.training.packing import skip_padding
 from numeracy.training.recipe import MINIATURE, MINIATURE_RECIPE
+from numeracy.training.stream import Pair
 
 # Room for the start token, and a worked answer of two steps with six-digit numbers.
 _MAX_TOKENS = 65
@@ -35,7 +37,7 @@ _MAX_TOKENS = 65
 _SIGNS = "+-*/=()"
 # The model writes only the first tokens of its vocabulary, so it has no logits for words.
 _WRITTEN = len(FIXED) + len(_SIGNS)
-PAD, END = FIXED.index("<pad>"), FIXED.index("</s>")
+_PAD, _END = FIXED.index("<pad>"), FIXED.index("</s>")
 # The unknown of a backward question, which noise must leave alone.
 _UNKNOWN = "x"
 # After the tokens that the model can write, and before its words.
@@ -97,56 +99,44 @@ class Miniature(NamedTuple):
         the seed and not from the method, so arms are paired. Only `slot_share` of the examples
         keep their [AGG] tokens. With `progress`, a bar of that title is shown.
         """
-        model, losses = self.model.train(), list[float]()
-        optimizer = optimizer_for(model, MINIATURE_RECIPE)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
-        weights, steps = list(model.parameters()), len(examples) // BATCH_SIZE
-        batches = self.batches(examples, seed, slot_share * self.has_slot)
-        for batch in tqdm(batches, progress, steps, disable=not progress):
-            loss = model(**batch, attention_mask=batch["input_ids"] != PAD).loss
-            if not torch.isfinite(loss):
-                raise NumeracyError(
-                    f"The loss is not finite at step {len(losses) + 1} of the training."
-                )
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-            optimizer.step()
-            optimizer.zero_grad()
-            schedule.step()
-            losses.append(loss.item())
-        parts = np.array_split(np.arange(steps), min(steps, 10)) if steps else []
+        pairs = list(self.stream(examples, seed, slot_share * self.has_slot))
+        if not pairs:
+            return []
+        recipe = replace(MINIATURE_RECIPE, examples=len(pairs), epochs=1, seed=seed[0])
+        optimizer = optimizer_for(self.model, recipe)
+        learner = Learner(self.model, self.codec.tokenizer, optimizer=optimizer)
+        losses = fit_on_cpu(learner, recipe, pairs, rate, progress)
+        parts = np.array_split(np.arange(len(losses)), min(len(losses), 10))
         return [{"step": int(p[-1]) + 1, "loss": float(np.take(losses, p).mean())} for p in parts]
 
-    def batches(
+    def stream(
         self, examples: Sequence[Example], seed: Sequence[int], slot_share: float
-    ) -> Iterator[dict[str, torch.Tensor]]:
-        """The examples in a seeded order, with words dropped and replaced."""
+    ) -> Iterator[Pair]:
+        """The examples in a seeded order, with words dropped and replaced.
+
+        Stored baselines had these very draws, so an arm with `Stream`'s would not pair with them.
+        """
         random = np.random.default_rng(seed)
         order = random.permutation(len(examples))[: len(examples) // BATCH_SIZE * BATCH_SIZE]
         for first in range(0, len(order), _POOL * BATCH_SIZE):
             pool = [examples[i] for i in order[first : first + _POOL * BATCH_SIZE]]
-            labels = _padded([self.codec.encode_answer(e.answer) for e in pool], IGNORED)
-            tokens = self._noised(
-                _padded([self.codec.encode(e.question) for e in pool], PAD), random
-            )
+            answers = [self.codec.encode_answer(e.answer) for e in pool]
+            tokens = self._noised(_padded([self.codec.encode(e.question) for e in pool]), random)
             is_slot = tokens == _SLOT
-            lengths = ((tokens != PAD) & ~is_slot).sum(1)
-            tokens[is_slot & (random.random((len(pool), 1)) >= slot_share)] = PAD
-            by_length = np.lexsort((lengths, (labels != IGNORED).sum(1) > _LONG_ANSWER))
-            for rows in random.permutation(by_length.reshape(-1, BATCH_SIZE)):
-                yield {
-                    "input_ids": _closed_up(tokens[rows], PAD),
-                    "labels": _closed_up(labels[rows], IGNORED),
-                }
+            lengths = ((tokens != _PAD) & ~is_slot).sum(1)
+            tokens[is_slot & (random.random((len(pool), 1)) >= slot_share)] = _PAD
+            by_length = np.lexsort((lengths, [len(answer) > _LONG_ANSWER for answer in answers]))
+            for i in random.permutation(by_length.reshape(-1, BATCH_SIZE)).flat:
+                yield tokens[i, tokens[i] != _PAD].tolist(), answers[i]
 
     def _noised(self, tokens: Ints, random: np.random.Generator) -> Ints:
         """Without noise, the model knows each template by heart and fails on any other wording."""
         opens, closes = tokens == FIXED.index(OPEN), tokens == FIXED.index(CLOSE)
         is_kept = (opens.cumsum(1) > closes.cumsum(1)) | closes
-        is_kept |= np.isin(tokens, [PAD, END, _SLOT + _SPECIAL.index(_UNKNOWN)])
+        is_kept |= np.isin(tokens, [_PAD, _END, _SLOT + _SPECIAL.index(_UNKNOWN)])
         chance = np.where(is_kept, 1, random.random(tokens.shape))
         others = random.integers(_FIRST_WORD, len(self.codec.tokenizer), tokens.shape)
-        tokens = np.where(chance < WORDS_REPLACED + WORDS_DROPPED, PAD, tokens)
+        tokens = np.where(chance < WORDS_REPLACED + WORDS_DROPPED, _PAD, tokens)
         return np.where(chance < WORDS_REPLACED, others, tokens)
 
     def answer(self, questions: Sequence[str]) -> list[Output]:
@@ -161,12 +151,6 @@ def _written_logits(layer: Any, states: torch.Tensor) -> torch.Tensor:
     return linear(states, layer.weight[:_WRITTEN])
 
 
-def _padded(rows: Sequence[Sequence[int]], filler: int) -> Ints:
+def _padded(rows: Sequence[Sequence[int]]) -> Ints:
     width = max(map(len, rows))
-    return np.array([[*row, *[filler] * (width - len(row))] for row in rows])
-
-
-def _closed_up(rows: Ints, filler: int) -> torch.Tensor:
-    """Rows with their filler moved to the end, and no wider than the longest needs."""
-    order = np.argsort(rows == filler, axis=1, kind="stable")[:, : (rows != filler).sum(1).max()]
-    return torch.from_numpy(np.take_along_axis(rows, order, axis=1))
+    return np.array([[*row, *[_PAD] * (width - len(row))] for row in rows])

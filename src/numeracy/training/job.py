@@ -2,14 +2,12 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 import transformers
 
 from numeracy.data.templates import Template
-from numeracy.digits.contrast import Contrast
-from numeracy.digits.tokenization import Subwords
 from numeracy.errors import NumeracyError
 from numeracy.models.checkpoint import Checkpoint
 from numeracy.models.hardware import best_device, device_name, needing_memory
@@ -24,22 +22,16 @@ from numeracy.training.miniature import miniature
 from numeracy.training.stream import Stream, encoded
 
 
-class Prepared(NamedTuple):
-    """A model and its examples, ready for the training loop."""
-
-    learner: Learner
-    codec: Subwords
-    templates: list[Template]
-    examples: list[Example]
-
-
-def prepare(corpus: Corpus | Texts, start: Checkpoint | None) -> Prepared:
+def prepare(
+    corpus: Corpus | Texts, start: Checkpoint | None
+) -> tuple[Learner, list[Template], list[Example]]:
+    """The model that a training starts from, and the templates and examples that it gets."""
     recipe, (templates, examples) = corpus.recipe, corpus.training()
     quieten()
     transformers.set_seed(recipe.seed)
     markers = corpus.markers if isinstance(corpus, Texts) else {}
     learner = pretrained(recipe, start, markers) if start else miniature(recipe, templates)
-    return Prepared(learner, learner.codec, templates, examples)
+    return learner, templates, examples
 
 
 def examples_seen(corpus: Corpus | Texts, start: Checkpoint | None, steps: int) -> list[Example]:
@@ -47,36 +39,37 @@ def examples_seen(corpus: Corpus | Texts, start: Checkpoint | None, steps: int) 
     recipe = corpus.recipe
     if recipe.examples % recipe.batch_size == 0 and steps >= recipe.steps_per_epoch:
         return corpus.training()[1]
-    learner, codec, _, examples = prepare(corpus, start)
+    learner, _, examples = prepare(corpus, start)
+    codec = learner.codec
     numbered = [(codec.encode(example.question), [i]) for i, example in enumerate(examples)]
     stream = Stream(numbered, recipe, learner.noise, codec.slot)
-    seen = {stream[place][1][0] for place in range(steps * recipe.batch_size)}
+    seen = {stream[i][1][0] for i in range(steps * recipe.batch_size)}
     return [examples[i] for i in sorted(seen)]
 
 
 def save_untrained(corpus: Corpus | Texts, start: Checkpoint | None, out: Path) -> None:
     """Saves the model as its training would find it."""
-    _save(prepare(corpus, start).learner, out)
+    _save(prepare(corpus, start)[0], out)
 
 
-def carry_out(
+def train_and_save(
     corpus: Corpus | Texts, start: Checkpoint | None, out: Path, work: Path
 ) -> dict[str, Any]:
     """Trains a model and saves it in `out`. Gives its curves and its scores on development data."""
-    recipe, (learner, codec, templates, examples) = corpus.recipe, prepare(corpus, start)
-    dev, pairs = corpus.development(), encoded(examples, codec)
+    recipe, (learner, templates, examples) = corpus.recipe, prepare(corpus, start)
+    codec, dev = learner.codec, corpus.development()
+    pairs = encoded(examples, codec)
     positions = getattr(learner.model.config, "max_position_embeddings", None)
     if positions and max(len(codec.example(*pair)[0]) for pair in pairs) > positions:
         raise NumeracyError(f"An input is longer than the model's {positions} tokens.")
 
-    if recipe.contrastive:
-        learner = learner._replace(contrast=Contrast(codec, recipe.contrastive))
     stream = Stream(pairs, recipe, learner.noise, codec.slot)
     with needing_memory("the model's weights and the optimiser's state"):
         outcome = fit(learner, recipe, stream, encoded(next(iter(dev.values())), codec), work)
     if processes.is_first():
         _save(learner, out)
-    return outcome._asdict() | {
+    size = outcome["micro_batch"]
+    return outcome | {
         **(corpus.facts if isinstance(corpus, Texts) else {}),
         "threads": torch.get_num_threads(),
         "device": device_name(best_device()),
@@ -84,7 +77,7 @@ def carry_out(
         "templates_trained": len(templates),
         "operations": dict(Counter(e.operation for e in examples if e.operation).most_common()),
         "development": {
-            unseen: _by_size(found, verdicts(learner, encoded(found, codec), outcome.micro_batch))
+            unseen: _by_size(found, verdicts(learner, encoded(found, codec), size))
             for unseen, found in dev.items()
         },
     }

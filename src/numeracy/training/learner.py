@@ -6,7 +6,6 @@ from random import Random
 from typing import Any, NamedTuple
 
 from numeracy.digits.attaching import add_tokens, attach_method, check_family, give_padding
-from numeracy.digits.contrast import Contrast
 from numeracy.digits.methods import PLAIN
 from numeracy.digits.own_methods import get_method
 from numeracy.digits.tokenization import Subwords, codec_for, notes_for
@@ -28,7 +27,6 @@ class Learner(NamedTuple):
     tokenizer: Any
     noise: Callable[[list[int], Random], list[int]] | None = None
     optimizer: Any = None
-    contrast: Contrast | None = None
     adapter: Any = None
 
     @property

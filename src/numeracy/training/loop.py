@@ -5,11 +5,12 @@ import math
 import os
 import time
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 import transformers
@@ -34,43 +35,29 @@ _SECONDS_BETWEEN_SAVES, _STEPS_BETWEEN_ASKING = 300, 50
 _MINIATURE_STEADY = 0.4
 
 
-class Outcome(NamedTuple):
-    """What a training run came to. `curve` has a row for each logged step."""
+def fit(
+    learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work: Path
+) -> dict[str, Any]:
+    """Trains a model and leaves it at its best check. Gives its curve and steps, for its record.
 
-    curve: list[dict[str, float]]
-    best_step: int
-    last_step: int
-    precision: str
-    micro_batch: int
-
-
-def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work: Path) -> Outcome:
-    """Trains a model.
-
-    Leaves the model at its best check. A rerun resumes from the checkpoints in `work`.
+    A rerun resumes from the checkpoints in `work`.
     """
     keep_freed_memory()
-    kind: Any = _AdapterTrainer if learner.adapter else _Trainer
-    if recipe.fast:
-        kind = partial(_FastTrainer, also=number_tokens(learner.tokenizer))
+    kind = _FastTrainer if recipe.fast else _AdapterTrainer if learner.adapter else _Trainer
     trainer = kind(
+        learner,
         recipe,
-        learner.contrast,
-        model=learner.model,
         args=arguments_for(recipe, work),
         train_dataset=stream,
         eval_dataset=dev,
-        data_collator=partial(padded, codec=learner.codec),
-        optimizers=(learner.optimizer, None),
         compute_metrics=_metrics,
         callbacks=[_Watch(recipe)],
     )
-    trainer.remove_callback(transformers.PrinterCallback)
     last, state = _last_checkpoint(work)
     if state is None or not _is_over(state, recipe):
         trainer.train(resume_from_checkpoint=str(last) if last else None)
         state = trainer.state
-    processes.meet()
+    processes.barrier()
     best = work / f"checkpoint-{state.best_global_step}" / "model.safetensors"
     learner.model.load_state_dict(load_file(best), strict=False)  # tied weights are stored once
     names = {
@@ -80,17 +67,41 @@ def fit(learner: Learner, recipe: Recipe, stream: Stream, dev: list[Pair], work:
         "eval_accuracy": "dev_accuracy",
     }
     curve = [{names[k]: v for k, v in row.items() if k in names} for row in state.log_history]
-    steps = (state.best_global_step, state.global_step)
-    how = (trainer.precision, trainer.micro_batch.size)
-    return Outcome([row for row in curve if len(row) > 1], *steps, *how)
+    return {
+        "curve": [row for row in curve if len(row) > 1],
+        "best_step": state.best_global_step,
+        "last_step": state.global_step,
+        "precision": trainer.precision,
+        "micro_batch": trainer.micro_batch.size,
+    }
+
+
+def fit_on_cpu(
+    learner: Learner, recipe: Recipe, pairs: list[Pair], rate: Callable[[int], float], title: str
+) -> list[float]:
+    """Trains a model on some pairs in their order, with no checks, and gives each step's loss.
+
+    It takes whole batches in float32, whatever the environment says, so that runs can be paired.
+    `rate` is each step's share of the learning rate. With a `title`, a progress bar is shown.
+    """
+    keep_freed_memory()
+    unchecked = {"eval_strategy": "no", "save_strategy": "no", "logging_steps": 1}
+    with TemporaryDirectory() as work:
+        arguments = arguments_for(recipe, Path(work), use_cpu=True, **unchecked)
+        bars = [_Progress(title)] if title else []
+        trainer = Stepper(learner, recipe, args=arguments, train_dataset=pairs, callbacks=bars)
+        trainer.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(learner.optimizer, rate)
+        trainer.precision, trainer.micro_batch = "float32", BatchSize(recipe.batch_size)
+        trainer.train()
+    return [row["loss"] for row in trainer.state.log_history if "loss" in row]
 
 
 def verdicts(learner: Learner, pairs: list[Pair], batch_size: int) -> list[bool]:
     """Whether greedy decoding writes each answer exactly. One pass with the answer given tells."""
     model, codec = learner.model.eval(), learner.codec
 
-    def judged(places: Sequence[int]) -> list[bool]:
-        chosen, _, labels = checked(model, padded([pairs[i] for i in places], codec))
+    def judged(indices: Sequence[int]) -> list[bool]:
+        chosen, _, labels = checked(model, padded([pairs[i] for i in indices], codec))
         return list(_right(chosen, labels).tolist())
 
     batches = BatchSize(batch_size).batches(range(len(pairs)), judged)
@@ -111,7 +122,8 @@ def _right(chosen: Any, labels: Any) -> Any:
     return ((chosen == labels) | (labels == IGNORED)).all(1)
 
 
-def arguments_for(recipe: Recipe, work: Path) -> Any:
+def arguments_for(recipe: Recipe, work: Path, **changes: Any) -> Any:
+    """The Trainer's arguments for a recipe, with any `changes`."""
     each, left = divmod(recipe.batch_size, processes.count())
     if left:
         raise NumeracyError(
@@ -121,7 +133,8 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
     os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
     steady = _MINIATURE_STEADY if recipe.is_miniature else recipe.steady
     decay = {"num_decay_steps": int((1 - steady) * recipe.steps), "decay_type": "linear"}
-    arguments = transformers.TrainingArguments(
+    arguments_of = partial(
+        transformers.TrainingArguments,
         output_dir=str(work),
         seed=recipe.seed,
         max_steps=recipe.steps,
@@ -147,6 +160,7 @@ def arguments_for(recipe: Recipe, work: Path) -> Any:
         report_to="none",
         use_cpu=not torch.cuda.is_available(),
     )
+    arguments = arguments_of(**changes)
     # With several GPUs in sight, one process would take a whole batch for each.
     arguments._n_gpu = min(arguments.n_gpu, 1)
     return arguments
@@ -185,12 +199,13 @@ class _AdapterTrainer(_Trainer):
 
 
 class _FastTrainer(_Trainer):
-    """Of the vocabulary, it trains only the tokens of its answers, and those in `also`."""
+    """Of the vocabulary, it trains only the tokens of its answers and of numbers."""
 
-    def __init__(self, *args: Any, also: Iterable[int], **given: Any) -> None:
-        super().__init__(*args, **given)
-        model, pairs = given["model"], given["train_dataset"].pairs
-        own = {token for _, answer in pairs for token in answer} | set(also)
+    def __init__(self, learner: Learner, recipe: Recipe, **given: Any) -> None:
+        super().__init__(learner, recipe, **given)
+        model, pairs = learner.model, given["train_dataset"].pairs
+        own = {token for _, answer in pairs for token in answer}
+        own.update(number_tokens(learner.tokenizer))
         tokens = torch.tensor(sorted(own), device=model.device)
         self._output = fast.CutOutput(model.get_output_embeddings(), tokens)
         self.optimizer = fast.ScaledAdam(model, tokens, self.recipe.learning_rate)
@@ -203,21 +218,30 @@ class _FastTrainer(_Trainer):
         return super().training_step(*args, **kwargs)
 
 
-class _Watch(transformers.TrainerCallback):
-    """Shows progress, saves between distant checks, and stops when patience runs out."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+class _Progress(transformers.TrainerCallback):
+    def __init__(self, title: str) -> None:
+        self.title = title
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         quiet = not state.is_world_process_zero
-        self.bar = tqdm(
-            desc="Training", total=state.max_steps, initial=state.global_step, disable=quiet
-        )
-        self.saved = time.monotonic()
+        self.bar = tqdm(None, self.title, state.max_steps, initial=state.global_step, disable=quiet)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.update()
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.bar.close()
+
+
+class _Watch(_Progress):
+    """Also saves between distant checks, and stops when patience runs out."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__("Training")
+        self.recipe, self.saved = recipe, time.monotonic()
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        super().on_step_end(args, state, control)
         if state.global_step == state.max_steps:
             control.should_evaluate = control.should_save = True
         unsaved: Any = time.monotonic() - self.saved
@@ -232,9 +256,6 @@ class _Watch(transformers.TrainerCallback):
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.saved = time.monotonic()
-
-    def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.bar.close()
 
 
 def _is_over(state: Any, recipe: Recipe) -> bool:

@@ -11,8 +11,8 @@ def is_first() -> bool:
     return count() == 1 or os.environ.get("RANK", "0") == "0"
 
 
-def meet() -> None:
-    """Waits until every process has come to a meeting."""
+def barrier() -> None:
+    """Waits until every process has come this far."""
     if count() > 1:
         import torch
         from accelerate import PartialState

@@ -77,7 +77,7 @@ class ModelSize(NamedTuple):
         return (_BYTES_IN_TRAINING * self.parameters + batch) / 1e9
 
 
-def time_on_processor(recipe: Recipe, checkpoint: Checkpoint) -> str:
+def time_on_cpu(recipe: Recipe, checkpoint: Checkpoint) -> str:
     """The notice for a user with no GPU: how long this recipe and the fast one would take."""
     check_family(load_config(checkpoint), repr(checkpoint.name))
     operations = PASSES_IN_TRAINING * ModelSize.of(checkpoint).operations

@@ -1,11 +1,12 @@
-"""One step of training, whatever the hardware: its precision, its pieces and its processes.
+"""One step of training, whatever the hardware: its precision, micro-batches and processes.
 
-A step only queues work for the device. The processor waits for it when a loss is logged.
+A step only queues work for the device. The CPU waits for it when a loss is logged.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import torch
@@ -18,8 +19,9 @@ from numeracy.digits.sending import sent, with_whole_mask
 from numeracy.digits.tokenization import IGNORED
 from numeracy.errors import NumeracyError, check_count, unknown
 from numeracy.models.hardware import BatchSize, gains_from_bfloat16
+from numeracy.training.learner import Learner
 from numeracy.training.recipe import MINIATURE, Recipe
-from numeracy.training.stream import Arrays, on_device
+from numeracy.training.stream import Arrays, on_device, padded
 
 _PRECISIONS = ("float32", "bfloat16")
 
@@ -52,23 +54,29 @@ def _micro_batch(whole: int) -> int:
 
 
 class Stepper(transformers.Trainer):
-    """A Trainer whose step gives the same result on any hardware and in any number of pieces.
+    """A Trainer whose step is the same on any hardware and in any number of micro-batches.
 
     The cross-entropy is the mean over the whole batch's tokens, however the batch is shared.
 
     The Trainer's own accumulation cannot change in the middle of a run, and for T5 and BART it
-    would average the pieces' means.
+    would average the micro-batches' means.
     """
 
-    def __init__(self, recipe: Recipe, contrast: Contrast | None, **given: Any) -> None:
-        super().__init__(**given)
-        self.recipe, self.contrast, self.precision = recipe, contrast, precision_for(recipe)
+    def __init__(self, learner: Learner, recipe: Recipe, **given: Any) -> None:
+        codec = learner.codec
+        collator: Any = partial(padded, codec=codec)
+        super().__init__(
+            learner.model, data_collator=collator, optimizers=(learner.optimizer, None), **given
+        )
+        self.remove_callback(transformers.PrinterCallback)
+        self.recipe, self.precision = recipe, precision_for(recipe)
+        self.contrast = Contrast(codec, recipe.contrastive) if recipe.contrastive else None
         self.micro_batch = BatchSize(_micro_batch(self.args.per_device_train_batch_size))
         self.model_accepts_loss_kwargs = False
         self._first_bad_step = torch.zeros((), dtype=torch.long, device=self.args.device)
 
     def training_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> torch.Tensor:
-        """Computes a batch's gradients, in pieces that fit in memory.
+        """Computes a batch's gradients, in micro-batches that fit in memory.
 
         Gradients are summed across processes afterwards, so that one can start again alone.
         """
@@ -78,8 +86,8 @@ class Stepper(transformers.Trainer):
         def accumulate(size: int) -> torch.Tensor:
             alone.zero_grad()
             total = torch.zeros((), device=tokens.device)
-            for piece in map(_trimmed, _pieces(inputs, size)):
-                loss = self._loss(alone, piece) * (_tokens(piece) / tokens)
+            for part in map(_trimmed, _split(inputs, size)):
+                loss = self._loss(alone, part) * (_tokens(part) / tokens)
                 loss.backward()
                 total += loss.detach()
             return total
@@ -94,11 +102,11 @@ class Stepper(transformers.Trainer):
         return whole
 
     def prediction_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
-        """A development batch's likeliest token and its cross-entropy at each place."""
+        """A development batch's likeliest token and its cross-entropy at each position."""
         alone = self.accelerator.unwrap_model(model)
 
         def predict(size: int) -> list[torch.Tensor]:
-            found = (checked(alone, piece, self.precision) for piece in _pieces(inputs, size))
+            found = (checked(alone, part, self.precision) for part in _split(inputs, size))
             return list(map(torch.cat, zip(*found, strict=True)))
 
         chosen, losses, labels = self.micro_batch.attempt(predict)
@@ -116,18 +124,18 @@ class Stepper(transformers.Trainer):
             )
         super()._maybe_log_save_evaluate(*args, **kwargs)
 
-    def _loss(self, model: Any, piece: Arrays) -> Any:
+    def _loss(self, model: Any, part: Arrays) -> Any:
         device = self.args.device
         with arithmetic(self.precision, device.type):
             if self.contrast:
-                return self.contrast.loss(model, on_device(piece, device))
-            return model(**with_whole_mask(model, on_device(piece, device))).loss
+                return self.contrast.loss(model, on_device(part, device))
+            return model(**with_whole_mask(model, on_device(part, device))).loss
 
 
 @torch.no_grad()
-def checked(model: Any, piece: Arrays, precision: str = "float32") -> tuple[torch.Tensor, ...]:
-    """At each place of some answers: the likeliest token, the label's cross-entropy, the label."""
-    batch = on_device(piece, model.device)
+def checked(model: Any, part: Arrays, precision: str = "float32") -> tuple[torch.Tensor, ...]:
+    """At each position of some answers: the likeliest token, the cross-entropy and the label."""
+    batch = on_device(part, model.device)
     with arithmetic(precision, model.device.type):
         logits = predicting(model, model(**batch).logits).float()
     labels = batch["labels"]
@@ -141,15 +149,15 @@ def _tokens(batch: Arrays) -> int:
     return int((batch["labels"] != IGNORED).sum())
 
 
-def _pieces(batch: Arrays, size: int) -> Iterator[Arrays]:
+def _split(batch: Arrays, size: int) -> Iterator[Arrays]:
     for first in range(0, len(batch["labels"]), size):
         yield {name: rows[first : first + size] for name, rows in batch.items()}
 
 
-def _trimmed(piece: Arrays) -> Arrays:
-    """A piece of a batch, without the padding that only other pieces need."""
-    question = piece["attention_mask"].sum(1).max()
-    answer = (piece["labels"] != IGNORED).any(0).nonzero()[0].max() + 1
+def _trimmed(part: Arrays) -> Arrays:
+    """A micro-batch, without the padding that only the others need."""
+    question = part["attention_mask"].sum(1).max()
+    answer = (part["labels"] != IGNORED).any(0).nonzero()[0].max() + 1
     return {
-        name: rows[:, : answer if name == "labels" else question] for name, rows in piece.items()
+        name: rows[:, : answer if name == "labels" else question] for name, rows in part.items()
     }

@@ -5,15 +5,17 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from numeracy import environment
 from numeracy.digits.methods import PLAIN, Method
 from numeracy.digits.own_methods import get_method
 from numeracy.errors import NumeracyError, damaged, unknown
 from numeracy.files import replacing
+from numeracy.locations import cache_dir
 from numeracy.models.catalogue import SUGGESTED
 from numeracy.models.checkpoint import RECORD, Checkpoint, has_weights, locate, tidy_name
 from numeracy.training import processes
@@ -108,11 +110,11 @@ def train(
 def _say_how_long(recipe: "Recipe") -> None:
     from numeracy.models.allocator import keep_freed_memory
     from numeracy.models.hardware import best_device
-    from numeracy.training.sizing import time_on_processor
+    from numeracy.training.sizing import time_on_cpu
 
     keep_freed_memory()  # which must come before the first product of matrices is timed
     if best_device() == "cpu":
-        print(time_on_processor(recipe, _locate(recipe.model)), file=sys.stderr)
+        print(time_on_cpu(recipe, _locate(recipe.model)), file=sys.stderr)
 
 
 def _locate(model: str) -> Checkpoint:
@@ -125,28 +127,31 @@ def train_on(corpus: "Corpus | Texts", folder: Path, after: Path | None = None) 
     It starts from the model in `after`, if given, and else from the recipe's.
     """
     start = None if corpus.recipe.is_miniature else _locate(str(after or corpus.recipe.model))
-    if processes.is_first():
-        _lead(corpus, start, folder)
-    else:
-        processes.meet()
+    sources = {"revision": start and start.revision, "templates": corpus.checksum}
+    settings = corpus.recipe.settings | sources
+    # Of several processes, only the first holds the folder and writes the results.
+    with _holding(folder, settings) if processes.is_first() else nullcontext():
+        processes.barrier()
         if not (folder / RECORD).exists():
-            from numeracy.training.job import carry_out
+            from numeracy.training.job import learning_curves, train_and_save
 
-            carry_out(corpus, start, folder, folder / _WORK)
-        processes.meet()
-    processes.meet()
+            made = {"format": FORMAT, "settings": settings, "templates": corpus.name}
+            made |= {"provenance": environment.describe()}  # of the process that finishes it
+            with _saving(folder):
+                outcome = train_and_save(corpus, start, folder, folder / _WORK)
+            if processes.is_first():
+                learning_curves(outcome["curve"], outcome["best_step"], folder / "curves.png")
+                _write(folder / RECORD, made | {"finished": environment.now()} | outcome)
+        processes.barrier()
+    processes.barrier()
     return Training(folder)
 
 
-def _lead(corpus: "Corpus | Texts", start: Checkpoint | None, folder: Path) -> None:
-    """The first process's part of a run: only it holds the folder and writes the results."""
+@contextmanager
+def _holding(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
+    """Locks a folder for the run with these settings, and deletes its checkpoints once it ends."""
     from filelock import FileLock
 
-    from numeracy import environment
-    from numeracy.locations import cache_dir
-
-    sources = {"revision": start and start.revision, "templates": corpus.checksum}
-    settings = corpus.recipe.settings | sources
     work = folder / _WORK
     folder.mkdir(parents=True, exist_ok=True)
     is_ours = (folder / RECORD).exists() or (work / RECORD).exists()
@@ -156,17 +161,7 @@ def _lead(corpus: "Corpus | Texts", start: Checkpoint | None, folder: Path) -> N
         is_finished = _claim(folder, work, settings)
         if is_finished and not folder.is_relative_to(cache_dir()):  # a profile announces its runs
             environment.announce(f"Reusing the finished model in {folder}.")
-        processes.meet()
-        if not is_finished:
-            from numeracy.training.job import carry_out, learning_curves
-
-            made = {"format": FORMAT, "settings": settings, "templates": corpus.name}
-            made |= {"provenance": environment.describe()}  # of the sitting that finishes it
-            with _saving(folder):
-                outcome = carry_out(corpus, start, folder, work)
-            learning_curves(outcome["curve"], outcome["best_step"], folder / "curves.png")
-            _write(folder / RECORD, made | {"finished": environment.now()} | outcome)
-        processes.meet()
+        yield
         shutil.rmtree(work, ignore_errors=True)
     (folder / "run.lock").unlink(missing_ok=True)
 
