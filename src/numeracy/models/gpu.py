@@ -11,7 +11,7 @@ _INSTALL = "Install a build of torch that fits, from pytorch.org."
 
 
 class Gpu(NamedTuple):
-    """A card that `is_present` and yet not usable is a fault of the machine's setup."""
+    """A GPU that `is_present` and yet not usable is a fault of the machine's setup."""
 
     is_usable: bool
     is_present: bool
@@ -25,20 +25,20 @@ def find_gpu() -> Gpu:
             return _tried(build)
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return Gpu(False, False, "CUDA_VISIBLE_DEVICES hides any GPU.")
-    if not (card := _card_and_driver()):
+    if not (gpu := _gpu_and_driver()):
         apple = " Apple's MPS is not used." if torch.backends.mps.is_available() else ""
         return Gpu(False, False, f"No NVIDIA GPU was found.{apple}")
     if torch.version.cuda is None:
-        return Gpu(False, True, f"There is a {card}, but {build} is built without CUDA. {_INSTALL}")
+        return Gpu(False, True, f"There is a {gpu}, but {build} is built without CUDA. {_INSTALL}")
     needs = f"{build}, which is built for CUDA {torch.version.cuda}"
-    return Gpu(False, True, f"The {card} cannot run {needs}. {_INSTALL} Or update the driver.")
+    return Gpu(False, True, f"The {gpu} cannot run {needs}. {_INSTALL} Or update the driver.")
 
 
 def _tried(build: str) -> Gpu:
-    """torch calls a card available even if it has no code for it, so only arithmetic can tell."""
+    """torch calls a GPU available even if it has no code for it, so only arithmetic can tell."""
     try:
         name, (major, minor) = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
-        card = f"{name} (sm_{major}{minor})"
+        gpu = f"{name} (sm_{major}{minor})"
     except RuntimeError as error:
         return Gpu(False, True, f"{build} cannot start the GPU: {str(error).splitlines()[0]}")
     try:
@@ -48,12 +48,12 @@ def _tried(build: str) -> Gpu:
         cause = (
             f"{str(error).splitlines()[0]}. It has code for {', '.join(torch.cuda.get_arch_list())}"
         )
-        return Gpu(False, True, f"{build} cannot compute on the {card}: {cause}. {_INSTALL}")
+        return Gpu(False, True, f"{build} cannot compute on the {gpu}: {cause}. {_INSTALL}")
     memory = torch.cuda.get_device_properties().total_memory / 1e9
-    return Gpu(True, True, f"{card}, with {memory:.0f} GB, runs {build}.")
+    return Gpu(True, True, f"{gpu}, with {memory:.0f} GB, runs {build}.")
 
 
-def _card_and_driver() -> str:
+def _gpu_and_driver() -> str:
     command = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
     try:
         listed = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)

@@ -45,7 +45,7 @@ def has_bfloat16() -> bool:
 
 @cache
 def gains_from_bfloat16() -> bool:
-    """Whether to train in bfloat16: where it is native, and on a processor only if it proves
+    """Whether to train in bfloat16: where it is native, and on a CPU only if it proves
     faster.
     """
     return has_bfloat16() and (
@@ -68,8 +68,8 @@ def product_rate(dtype: torch.dtype, device: str = "cpu") -> float:
 
 T = TypeVar("T")
 R = TypeVar("R")
-# The words of CUDA, of torch on a processor, and of C++.
-_SIGNS = ("out of memory", "can't allocate memory", "bad_alloc")
+# Substrings of the out-of-memory errors of CUDA, of torch on a CPU, and of C++.
+_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "bad_alloc")
 
 
 def free_memory() -> None:
@@ -77,8 +77,8 @@ def free_memory() -> None:
     torch.cuda.empty_cache()
 
 
-def _is_lack_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in _SIGNS)
+def _is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or any(text in str(error) for text in _OUT_OF_MEMORY)
 
 
 @contextmanager
@@ -87,7 +87,7 @@ def needing_memory(what: str) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        if not _is_lack_of_memory(error):
+        if not _is_out_of_memory(error):
             raise
         raise NumeracyError(
             f"Memory ran out for {what}, which no smaller batch would help. Stop what else uses "
@@ -110,7 +110,7 @@ class BatchSize:
             try:
                 return work(self.size)
             except (RuntimeError, MemoryError) as error:
-                if not _is_lack_of_memory(error):
+                if not _is_out_of_memory(error):
                     raise
                 if self.size == 1:
                     raise NumeracyError("Memory ran out, even for one example.") from error

@@ -15,10 +15,10 @@ def fuse_gelu(model: Any) -> None:
 
 
 def multiply_with_onednn(model: Any) -> None:
-    """Has oneDNN compute a model's linear layers on a processor with AVX-512, for inference alone.
+    """Has oneDNN compute a model's linear layers on a CPU with AVX-512, for inference alone.
 
     torch would use MKL, which is half as fast on AMD's Zen 5. On Zen 3, which lacks AVX-512, MKL
-    is the faster, so a processor without those instructions keeps it.
+    is the faster, so a CPU without those instructions keeps it.
     """
     if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
         for module in model.modules():

@@ -146,7 +146,7 @@ class Branch(RunSpec):
         from numeracy.testbed.training import one_thread
         from numeracy.training.miniature import common_words
 
-        arm, method, sitting = self.arm, get_method(self.arm.method), environment.describe()
+        arm, method, provenance = self.arm, get_method(self.arm.method), environment.describe()
         if method.source != (arm.source or ""):
             raise NumeracyError(
                 f"{arm.method} or a value that it reads changed while its runs were under way."
@@ -162,10 +162,10 @@ class Branch(RunSpec):
             curve = miniature.train(data.examples, [self.seed, arm.order, 1], trunks.falling(steps))
             trained, clock = environment.now(), time.monotonic()
             answers = miniature.answer([q for test in self._tests for q in test.questions])
-        sitting |= {"engine": "testbed", "device": "cpu", "threads": 1, "items": len(answers)}
+        provenance |= {"engine": "testbed", "device": "cpu", "threads": 1, "items": len(answers)}
         training = {
             "settings": {"examples": len(data.examples), **self.settings["arm"], "seed": self.seed},
-            "provenance": {"started": sitting["started"]},
+            "provenance": {"started": provenance["started"]},
             "finished": trained,
             "precision": "float32",
             **dict.fromkeys(("last_step", "best_step"), steps),
@@ -174,8 +174,8 @@ class Branch(RunSpec):
             "curve": curve,
             "development": {},
         }
-        sitting["seconds"] = round(time.monotonic() - clock, 2)
-        return self._rows(answers), {"provenance": [sitting], "training": training}
+        provenance["seconds"] = round(time.monotonic() - clock, 2)
+        return self._rows(answers), {"provenance": [provenance], "training": training}
 
     def cost(self) -> Cost:
         arm, design = self.arm, self.design

@@ -1,6 +1,6 @@
 """The miniature's optimiser: Muon (Jordan and others, 2024) for matrices, and AdamW for the rest.
 
-torch's own Muon works in bfloat16, which most processors only emulate.
+torch's own Muon works in bfloat16, which most CPUs only emulate.
 """
 
 from collections import defaultdict

@@ -19,7 +19,7 @@ from numeracy.wording import counted
 READS_QUESTION = re.compile(r"(?:^|\.)encoder\.|(?:EncDecAttention|encoder_attn)\.[kv]")
 # A step passes forwards once, and backwards for twice as long.
 PASSES_IN_TRAINING = 3
-# The share of a processor's matrix rate that an estimate assumes.
+# The share of a CPU's matrix rate that an estimate assumes.
 PROCESSOR_SHARE = 0.5
 _MINIATURES_WORDS = 500
 # A weight, its gradient, AdamW's two moments, and a copy in bfloat16.
@@ -72,7 +72,7 @@ class ModelSize(NamedTuple):
 
     @property
     def gigabytes_in_training(self) -> float:
-        """With a whole batch of usual problems. A step needs less when it is taken in pieces."""
+        """With a whole batch of usual problems. A step needs less in micro-batches."""
         batch = _BYTES_AN_ACTIVATION * Recipe.batch_size * self.activations
         return (_BYTES_IN_TRAINING * self.parameters + batch) / 1e9
 
@@ -86,7 +86,7 @@ def time_on_cpu(recipe: Recipe, checkpoint: Checkpoint) -> str:
     counts = (r.steps * r.batch_size * (1 - r.bare / 2) for r in (recipe, fast_recipe("")))
     own, fast = (_duration(each * count) for count in counts)
     return (
-        f"There is no GPU. On this processor the whole run will take an estimated {own}, unless it "
+        f"There is no GPU. On this CPU the whole run will take an estimated {own}, unless it "
         f"stops early. --recipe fast is made for a small budget, and would take about {fast}."
     )
 

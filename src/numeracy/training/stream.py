@@ -81,7 +81,7 @@ class Stream(torch.utils.data.Dataset[Pair]):
 
 
 def padded(pairs: Sequence[Pair], codec: Subwords) -> Arrays:
-    """A batch, which stays on the processor until a step takes it."""
+    """A batch, which stays on the CPU until a step takes it."""
 
     def filled(rows: Sequence[list[int]]) -> np.ndarray:
         width = max(map(len, rows))
