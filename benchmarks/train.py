@@ -100,7 +100,8 @@ def timed(way, recipe):
 def matrix_rate():
     """The core's GFLOP/s on one large product: the best of a few."""
     square = torch.randn(1024, 1024)
-    return 2 * 1024**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=10)) / 1e9
+    seconds = timeit.repeat(lambda: square @ square, timer=time.process_time, number=1, repeat=10)
+    return 2 * 1024**3 / min(seconds) / 1e9
 
 
 def testbed(steps):
