@@ -3,8 +3,8 @@ each batch's longest, and in numeracy's loop.
 
 The first step of each is not timed. Padded steps all cost the same, so only two are taken.
 
-With --model testbed, it times a branch's step on one core instead, beside that of transformers' own
-T5, and gives the share of the core's matrix rate that it reaches.
+With --model testbed, it times a branch's step on one core instead, and gives the share of the
+core's matrix rate that it reaches.
 
 With --recipe fast, it runs that whole recipe on one core, and gives its development accuracy
 against core-minutes. A default Seq2SeqTrainer then gets as long on stories alone, unless --no-peer.
@@ -29,7 +29,6 @@ from numeracy.digits.methods import METHODS, PLAIN
 from numeracy.models.catalogue import FLAN_SMALL
 from numeracy.models.checkpoint import locate
 from numeracy.testbed.examples import BATCH_SIZE, BUILTIN, branch_data
-from numeracy.testbed.network import PAD, FastT5
 from numeracy.testbed.training import one_thread
 from numeracy.testbed.trunks import falling, open_trunk
 from numeracy.training.corpus import Corpus
@@ -38,7 +37,7 @@ from numeracy.training.loop import arguments_for, verdicts
 from numeracy.training.recipe import Recipe, fast_recipe
 from numeracy.training.sizing import READS_QUESTION
 from numeracy.training.stepping import Stepper
-from numeracy.training.stream import Stream, collate, encoded, padded
+from numeracy.training.stream import Stream, collate, encoded
 from numeracy.training.train import RECORD, read_record, train_on
 
 PADDED_AT_ONCE = 4  # a whole batch would not fit in memory
@@ -80,22 +79,15 @@ def default(recipe, learner, pairs, work, to_full=False):
 
 
 def ours(recipe, learner, pairs, work):
-    collator = partial(padded, codec=learner.codec)
-    trainer = Stepper(
-        recipe,
-        None,
-        model=learner.model,
-        args=replace(arguments_for(recipe, Path(work)), eval_strategy="no", save_strategy="no"),
-        train_dataset=Stream(pairs, recipe, None),
-        data_collator=collator,
-    )
+    arguments = arguments_for(recipe, Path(work), eval_strategy="no", save_strategy="no")
+    trainer = Stepper(learner, recipe, args=arguments, train_dataset=Stream(pairs, recipe, None))
     return trainer, partial(collate, codec=learner.codec)
 
 
 def timed(way, recipe):
     """Examples a second, and the loss of one batch before training, without dropout."""
-    learner, codec, _, examples = prepare(Corpus.open(recipe, None, False), locate(recipe.model))
-    pairs, clock = encoded(examples, codec), Clock()
+    learner, _, examples = prepare(Corpus.open(recipe, None, False), locate(recipe.model))
+    pairs, clock = encoded(examples, learner.codec), Clock()
     with tempfile.TemporaryDirectory() as work:
         trainer, collator = way(recipe, learner, pairs, work)
         batch = {k: v.to(trainer.args.device) for k, v in collator(pairs[:PADDED_AT_ONCE]).items()}
@@ -108,32 +100,26 @@ def timed(way, recipe):
 def matrix_rate():
     """The core's GFLOP/s on one large product: the best of a few."""
     square = torch.randn(1024, 1024)
-    return 2 * 1024**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=10)) / 1e9
+    seconds = timeit.repeat(lambda: square @ square, timer=time.process_time, number=1, repeat=10)
+    return 2 * 1024**3 / min(seconds) / 1e9
 
 
 def testbed(steps):
     examples = branch_data(BUILTIN, 1, "dev", steps * BATCH_SIZE, None, None).examples
 
-    def branch(forward):
+    def branch():
         miniature = open_trunk(1, [], METHODS[PLAIN])
-        miniature.model.forward = partial(forward, miniature.model)
-        clock = time.perf_counter()
+        clock = time.process_time()
         miniature.train(examples, [1], falling(steps))
-        return (time.perf_counter() - clock) / steps
-
-    def plain(model, **batch):
-        mask = batch["input_ids"] != PAD
-        return transformers.T5ForConditionalGeneration.forward(model, **batch, attention_mask=mask)
+        return (time.process_time() - clock) / steps
 
     with one_thread():
         with FlopCounterMode(display=False) as counter:
-            branch(FastT5.forward)
-        work, rate = counter.get_total_flops() / steps / 1e9, matrix_rate()
-        print(f"A step needs {work:.2f} GFLOP, and one core multiplies at {rate:.0f} GFLOP/s.")
-        found = {"transformers": branch(plain), "numeracy": branch(FastT5.forward)}
-    for name, seconds in found.items():
-        print(f"{name:14}{1000 * seconds:4.0f} ms a step, {work / seconds / rate:.0%} of that rate")
-    return {name: BATCH_SIZE / seconds for name, seconds in found.items()}
+            branch()
+        work, rate, seconds = counter.get_total_flops() / steps / 1e9, matrix_rate(), branch()
+    print(f"A step needs {work:.2f} GFLOP, and one core multiplies at {rate:.0f} GFLOP/s.")
+    print(f"It takes {1000 * seconds:.0f} ms, which is {work / seconds / rate:.0%} of that rate.")
+    return {"numeracy": BATCH_SIZE / seconds}
 
 
 class Deadline(transformers.TrainerCallback):
@@ -165,8 +151,8 @@ def fast(recipe, out):
     for row in read_record(out / RECORD)["curve"]:
         if "dev_accuracy" in row:
             print(f"{times[row['step'] - 1] / 60:5.1f} core-minutes: {row['dev_accuracy']:.1f}%")
-    learner, codec, _, examples = prepare(corpus, start)
-    share = operations(learner.model, encoded(examples, codec)) / times[-1] / rate / 1e9
+    learner, _, examples = prepare(corpus, start)
+    share = operations(learner.model, encoded(examples, learner.codec)) / times[-1] / rate / 1e9
     print(f"With its checks, it reached {share:.0%} of the core's {rate:.0f} GFLOP/s.")
     return done.accuracy(), times[-1] / 60
 
@@ -174,14 +160,14 @@ def fast(recipe, out):
 def peer(recipe, minutes):
     """A default Trainer's accuracy on the same development data, after so many core-minutes."""
     usual = Recipe(recipe.model, recipe.examples, recipe.mix, epochs=1, batch_size=32)
-    learner, codec, _, examples = prepare(Corpus.open(usual, None, False), locate(recipe.model))
+    learner, _, examples = prepare(Corpus.open(usual, None, False), locate(recipe.model))
     with tempfile.TemporaryDirectory() as work:
-        trainer, _ = default(usual, learner, encoded(examples, codec), work)
+        trainer, _ = default(usual, learner, encoded(examples, learner.codec), work)
         trainer.add_callback(Deadline(60 * minutes))
         trainer.train()
     print(f"The default Trainer took {trainer.state.global_step} of its {usual.steps} steps.")
     dev = Corpus.open(recipe, None, False).development()["combinations"]
-    return 100 * fmean(verdicts(learner, encoded(dev, codec), 32))
+    return 100 * fmean(verdicts(learner, encoded(dev, learner.codec), 32))
 
 
 def race(recipe, out, minutes, has_peer):

@@ -11,6 +11,8 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Cache, NoRepeatNGramLogitsProcessor
 
+from numeracy.digits.attaching import EMBEDDING
+from numeracy.digits.places import PlacesInAnswers
 from numeracy.digits.tokenization import changes_inputs
 from numeracy.errors import NumeracyError
 from numeracy.models.catalogue import CAUSAL_FAMILIES
@@ -86,6 +88,7 @@ class TorchEngine:
         # A number method must read a question whole, and a sliding window would count the padding.
         has_hooks = changes_inputs(getattr(config, "numeracy", {}))
         self._shares = self._is_full_attention and not has_hooks
+        self._caches = not isinstance(getattr(model, EMBEDDING, None), PlacesInAnswers)
 
     def generate(
         self, prompts: list[list[int]], decoding: Decoding, choose: Choice = _likeliest
@@ -126,7 +129,7 @@ class TorchEngine:
 
     def _step(self, batch: _Batch) -> torch.Tensor:
         """Each row's logits for its next token."""
-        output = self.model(**batch.inputs(), **self._last_only, use_cache=True)
+        output = self.model(**batch.inputs(), **self._last_only, use_cache=self._caches)
         batch.remember(output)
         logits: torch.Tensor = output.logits[:, -1]
         return logits
@@ -152,6 +155,27 @@ class TorchEngine:
     def _padded(self, rows: list[tuple[int, ...]], side: str) -> tuple[torch.Tensor, torch.Tensor]:
         tokens = pad_sequence([torch.tensor(row) for row in rows], True, -1, side).to(self.device)
         return tokens.clamp(min=0), (tokens >= 0).long()
+
+
+class BeamEngine(TorchEngine):
+    """Generates with transformers' beam search, for a seq2seq model."""
+
+    def __init__(self, model: Any, beams: int) -> None:
+        super().__init__(model)
+        self.beams = beams
+        model.generation_config.forced_eos_token_id = None  # it would hide a cut-off output
+
+    def _write(
+        self, prompts: dict[int, list[int]], decoding: Decoding, choose: Choice
+    ) -> dict[int, list[int]]:
+        tokens, mask = self._padded(list(map(tuple, prompts.values())), "right")
+        start, outputs = len(decoding.start), {}
+        search = {"num_beams": self.beams, "do_sample": False, "max_length": start + decoding.steps}
+        written = self.model.generate(input_ids=tokens, attention_mask=mask, **search)
+        for i, row in zip(prompts, written[:, start:].tolist(), strict=True):
+            ends = (n for n, token in enumerate(row, 1) if token in decoding.stop)
+            outputs[i] = row[: next(ends, None)]
+        return outputs
 
 
 def _closing_gaps(rows: dict[int, int]) -> list[int]:
