@@ -79,7 +79,7 @@ def test_the_recorded_methods_stand_beside_a_users(data, tmp_path, monkeypatch):
         ({"examples": 10}, "at least one batch"),
         ({"examples": 10**9}, "from 1 to 2000000"),
         ({"workers": 0}, "number of workers"),
-        ({"out": "."}, "not something that this command wrote"),
+        ({"out": "."}, "is not known to be this command"),
     ],
 )
 def test_bad_input_is_refused_before_any_run(given, message, data, tmp_path, monkeypatch):
