@@ -3,10 +3,11 @@ PYTHON ?= python3
 CONSTRAINTS ?= constraints.txt
 BIN := .venv/bin
 READY := .venv/.installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 # A program that fails, with the remedy, in a Python that is too old.
 NEW_ENOUGH := 'import sys; sys.version_info >= (3, 11) or sys.exit("numeracy needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 
-.PHONY: book lab test lint notebooks install
+.PHONY: book lab test test-all lint notebooks install
 
 book: $(READY)
 	$(BIN)/numeracy book
@@ -16,7 +17,10 @@ lab: $(READY)
 	$(BIN)/jupyter-lab notebooks
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-all: $(READY)
+	$(PYTEST)
 
 lint: $(READY)
 	$(BIN)/ruff check .

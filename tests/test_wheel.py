@@ -5,7 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_evaluate_works_from_the_wheel(install, flan, tmp_path):
     _, numeracy = install()
     options = ["--model", flan, "--limit", "9", "--views", "Original"]

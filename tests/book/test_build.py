@@ -54,6 +54,7 @@ def small_book(root, tmp_path):
     ],
     ids=["a failing cell", "a Sphinx warning"],
 )
+@pytest.mark.slow
 def test_a_fault_fails_the_build(small_book, tmp_path, cell, message):
     with pytest.raises(NumeracyError, match=message):
         build(small_book(cell), {}, tmp_path / "out")
@@ -75,6 +76,7 @@ def fresh(root, tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(
     fresh, run, flan, data, monkeypatch
 ):
@@ -100,6 +102,7 @@ def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(
         assert (fresh / notebook).is_file()
 
 
+@pytest.mark.slow
 def test_papermill_runs_a_notebook_on_a_model_of_ones_own(fresh, run, checkpoint, data):
     """A real tokeniser on small random weights, which test plumbing alone."""
     name, model = checkpoint("distilbert/distilgpt2").name, fresh / "mine"
@@ -120,6 +123,7 @@ def test_papermill_fails_on_a_misspelt_parameter(fresh, run):
     assert "Unknown parameter 'modle'. Did you mean 'model'?" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_notebook_cannot_use_a_variable_of_the_one_before(small_book, tmp_path):
     root = small_book("# %%\nleft = 1")
     for suffix in ("py", "ipynb"):
@@ -128,6 +132,7 @@ def test_a_notebook_cannot_use_a_variable_of_the_one_before(small_book, tmp_path
         build(small_book("# %%\nleft"), {}, tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_the_manuals_recipe_regenerates_a_table_and_shows_it_in_the_book(
     root, fresh, run, flan, data
 ):

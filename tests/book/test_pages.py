@@ -20,6 +20,8 @@ from numeracy.experiments.knn import TITLES
 from numeracy.models.catalogue import model_title
 from numeracy.runs.store import Store
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = "</script><script>document.title = 'run'</script> costs $5 or $6"
 
 

@@ -31,6 +31,7 @@ def to_do(plan):
     return sum(needs.to_do for needs in forecast.needs.values()), "\n".join(forecast.lines())
 
 
+@pytest.mark.slow
 def test_two_workers_do_what_the_dry_run_listed(miniatures, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     count, said = to_do(miniatures())

@@ -54,6 +54,7 @@ def start(folder, grid, **options):
     return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True, **options)
 
 
+@pytest.mark.slow
 def test_a_sweep_survives_a_full_disk_a_kill_a_race_a_failure_and_a_corrupt_file(folder):
     def small_disk():  # a checkpoint does not fit
         resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
@@ -104,6 +105,7 @@ numeracy.evaluate(model, "builtin", views="Original", limit=2, max_tokens=3, out
 """
 
 
+@pytest.mark.slow
 def test_a_job_is_run_again_when_its_model_changes(folder, shrunk, monkeypatch):
     """The notebook's kernel is not installed. Random weights test plumbing alone."""
     notebook = jupytext.reads(EVALUATING, "py:percent")

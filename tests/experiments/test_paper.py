@@ -85,6 +85,7 @@ def test_no_experiment_is_left_out():
 
 
 @pytest.mark.parametrize("experiments", FAMILIES, ids="-".join)
+@pytest.mark.slow
 def test_every_run_trains_and_answers(experiments, data, shrunk, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMERACY_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("numeracy.training.job.learning_curves", lambda *_: None)  # for speed

@@ -84,6 +84,7 @@ def test_the_headline_runs_are_full_size(plan):
         assert sum(sizes[name].values()) == 18 * 1111 + 611
 
 
+@pytest.mark.slow
 def test_all_that_is_derived_follows_from_the_data(plan, data, checkpoint):
     """Of a long run, a seeded sample of its rows."""
     checkpoint("facebook/bart-base")  # the echo needs its tokeniser

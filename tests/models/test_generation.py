@@ -49,6 +49,7 @@ def reference(model, generator, prompt):
         "HuggingFaceTB/SmolLM2-135M-Instruct",
     ],
 )
+@pytest.mark.slow
 def test_both_engines_in_batches_write_what_generate_writes_alone(checkpoint, name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(generation, "is_full_attention_causal", lambda _: False)
