@@ -245,7 +245,8 @@ def gain_from_overlap(items, matched_on):
     both = items.assign(exact=items["dependency"] == "Exact", right=100 * items["correct_fermat"])
     pair = ["exact", "right"]
     centred = both[pair] - both.groupby(matched_on)[pair].transform("mean")
-    return centred["exact"].cov(centred["right"]) / centred["exact"].var()
+    spread = centred["exact"].var()  # which is zero if no group holds both kinds of item
+    return centred["exact"].cov(centred["right"]) / spread if spread else np.nan
 
 
 tuned = rows[~rows["model"].str.startswith("miniature")]
