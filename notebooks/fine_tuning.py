@@ -235,7 +235,7 @@ numeracy.show(
 # ### Why match on length?
 #
 # A model that was never fine-tuned has met none of our training numbers, so overlap cannot help it.
-# We take the recorded zero-shot answers of FLAN large as such a control, and class each item as it
+# We take the zero-shot answers of FLAN large as such a control, and class each item as it
 # is classed for the first model below. Any gain that the control shows comes from easier problems.
 
 
@@ -251,7 +251,7 @@ def gain_from_overlap(items, matched_on):
 
 tuned = rows[~rows["model"].str.startswith("miniature")]
 tuned = tuned[tuned["seed"] == tuned.groupby("model")["seed"].transform("min")]
-control = numeracy.predictions("zero_shot", model="google/flan-t5-large", method="talk")
+control = numeracy.predictions("zero_shot", model="google/flan-t5-large", store=runs)
 first = tuned.drop_duplicates(["view", "index"])[["view", "index", "dependency", "lengths"]]
 control = control.merge(first).assign(model="FLAN large, zero-shot (control)")
 groups = {

@@ -274,6 +274,8 @@ def plan(selection: Selection) -> Iterator[RunSpec]:
             if not setup.recipe.is_miniature:  # to show what fine-tuning changed
                 yield zero_shot.headline(selection, run.model)
     yield from on_builtin(selection)
+    if selection.profile == "cpu" and not selection.model:  # the control for overlap
+        yield zero_shot.headline(selection, FLAN_LARGE)
 
 
 def scale_of(model: str, profile: str) -> Scale:
