@@ -89,6 +89,12 @@ class FineTuned(TrainedEvaluation):
         return super().test_sets(run, counts) | {(_DEPENDENCY, n): part for n, part in classes}
 
 
+class OnBuiltin(TrainedEvaluation):
+    """A fine-tuned model on the built-in problems, which the book may show, unlike FERMAT's."""
+
+    experiment = "fine_tuned_builtin"
+
+
 class HeldOut(TrainedRun):
     """A miniature on the examples that its training held out: unseen combinations of operands,
     unseen numbers and unseen templates."""
@@ -257,12 +263,11 @@ def _with_held_out(miniature: Setup, selection: Selection) -> Iterator[RunSpec]:
         yield from (run, HeldOut(run.trained, BASE))
 
 
-def on_builtin(selection: Selection) -> Iterator[TrainedEvaluation]:
-    """The first seed of each fast training that has no trunk, on the built-in problems. Unlike
-    FERMAT's, these can be shown with the model's answers."""
+def on_builtin(selection: Selection) -> Iterator[OnBuiltin]:
+    """The first seed of each fast training that has no trunk."""
     for setup in SIZES[selection.profile].others:
         for run in setup.runs(selection)[:1] if setup.recipe.fast and not setup.trunk else ():
-            yield TrainedEvaluation(run.trained, BASE, run.limits, "builtin")
+            yield OnBuiltin(run.trained, BASE, run.limits, "builtin")
 
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
@@ -306,7 +311,7 @@ EXPERIMENT = Experiment(
     plan,
     profiles=list(SIZES),
     from_gpu=partial(_with_held_out, _LARGE_MINIATURE),
-    stores={FineTuned.experiment: FineTuned, HeldOut.experiment: HeldOut},
+    stores={kind.experiment: kind for kind in (FineTuned, OnBuiltin, HeldOut)},
     titles={TALK: "Zero-shot", BASE: "Fine-tuned"},
     claims=[
         Claim(

@@ -211,7 +211,8 @@ class ViewsRun(ModelRun):
                 counts = {row: n for row, n in counts.items() if row.index in common}
             parts |= split(counts, "operation", in_order_of_operations(r.operation for r in counts))
         # A bare view or operation is always FERMAT's.
-        prefix = f"{problems_of(run.manifest)}: " if run.experiment == ON_OTHERS else ""
+        problems = problems_of(run.manifest)
+        prefix = "" if problems == Fermat.name else f"{problems}: "
         return {(run.experiment, prefix + name): part for name, part in parts.items()}
 
 
