@@ -89,6 +89,12 @@ class FineTuned(TrainedEvaluation):
         return super().test_sets(run, counts) | {(_DEPENDENCY, n): part for n, part in classes}
 
 
+class OnBuiltin(TrainedEvaluation):
+    """A fine-tuned model on the built-in problems, which the book may show, unlike FERMAT's."""
+
+    experiment = "fine_tuned_builtin"
+
+
 class HeldOut(TrainedRun):
     """A miniature on the examples that its training held out: unseen combinations of operands,
     unseen numbers and unseen templates."""
@@ -253,12 +259,11 @@ SIZES = {
 }
 
 
-def on_builtin(selection: Selection) -> Iterator[TrainedEvaluation]:
-    """The first seed of each fast training that has no trunk, on the built-in problems. Unlike
-    FERMAT's, these can be shown with the model's answers."""
+def on_builtin(selection: Selection) -> Iterator[OnBuiltin]:
+    """The first seed of each fast training that has no trunk."""
     for setup in SIZES[selection.profile].others:
         for run in setup.runs(selection)[:1] if setup.recipe.fast and not setup.trunk else ():
-            yield TrainedEvaluation(run.trained, BASE, run.limits, "builtin")
+            yield OnBuiltin(run.trained, BASE, run.limits, "builtin")
 
 
 def plan(selection: Selection) -> Iterator[RunSpec]:
@@ -302,7 +307,7 @@ def _first_seeds(selection: Selection) -> Iterator[tuple[RunSpec, Scale]]:
 EXPERIMENT = Experiment(
     plan,
     profiles=list(SIZES),
-    stores={FineTuned.experiment: FineTuned, HeldOut.experiment: HeldOut},
+    stores={kind.experiment: kind for kind in (FineTuned, OnBuiltin, HeldOut)},
     titles={TALK: "Zero-shot", BASE: "Fine-tuned"},
     claims=[
         Claim(
