@@ -69,6 +69,8 @@ numeracy.show(
 #
 # A command in the last column computes a model's missing cells, and shows them in this book beside
 # ours. Those with the `paper` profile take many hours of a GPU. Add `--dry-run` to see how many.
+# The `cpu` profile leaves out training FLAN large, since even a reduced run takes it many hours of
+# a CPU.
 
 # %%
 commands = {
