@@ -173,7 +173,7 @@ numeracy.show(
 # another seed might respond to a method differently.
 #
 # FLAN small's fifth seed branches from a second training of its trunk, with the same examples on
-# another processor. A method is always compared with Digits from the very same weights.
+# another CPU. A method is always compared with Digits from the very same weights.
 
 # %%
 talk_views = numeracy.reported("aggregation").query("problems == 'fermat'")["view"].dropna()

@@ -116,7 +116,7 @@ numeracy.say(
 #
 # We trained the miniature twice from scratch, on the same 200,000 examples with the same recipe and
 # seed 2. On 1,000 problems with unseen combinations of numbers, it scored 56.8% when trained on an
-# AMD processor, and 42.6% on an Intel one. Only the processors' floating-point rounding differed.
+# AMD CPU, and 42.6% on an Intel one. Only the CPUs' floating-point rounding differed.
 # Those two measured runs are in the results of the first release, commit f954c29, under `held_out`.
 #
 # A gain of a point or two between models that were trained apart therefore shows little. That is

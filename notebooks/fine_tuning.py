@@ -79,7 +79,7 @@ runs
 #
 # ## The talk's tables
 #
-# Two processor cores cannot repeat the talk's fine-tuning, which shows a model up to six million
+# Two CPU cores cannot repeat the talk's fine-tuning, which shows a model up to six million
 # examples over 30 epochs. A pretrained model here sees about a hundredth of that, or less, by [a
 # recipe of ours](#how-the-pretrained-models-were-trained). So a measured row shows what such a
 # model can learn, and cannot be compared with a reported one. It is one training, and its intervals

@@ -302,7 +302,7 @@ plot_stage("infotabs", "fine-tuning")
 # %% [markdown]
 # ### The other tasks
 #
-# Two processor cores cannot give these any power. In the `cpu` profile they run once, on small
+# Two CPU cores cannot give these any power. In the `cpu` profile they run once, on small
 # subsets, to show that the path works. No verdict is drawn from such a demonstration.
 
 # %%

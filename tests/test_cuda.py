@@ -1,4 +1,4 @@
-"""A GPU gives what a processor gives. The weights are random, and test plumbing alone."""
+"""A GPU gives what a CPU gives. The weights are random, and test plumbing alone."""
 
 import copy
 import json

@@ -41,7 +41,7 @@ def test_a_card_that_torch_has_no_code_for_is_a_fault(monkeypatch):
 
 
 def test_a_device_that_computes_wrongly_is_a_fault(monkeypatch):
-    """The second place is the processor again, with every loss a tenth too large."""
+    """The second place is the CPU again, with every loss a tenth too large."""
     calls, backward = [], doctor._backward
 
     def drifting(*arguments):

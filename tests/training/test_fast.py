@@ -186,7 +186,7 @@ def test_a_recipe_that_does_not_fit_is_refused(tmp_path, model, options, message
         numeracy.train(model, tmp_path, **options)
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="it is said only on a processor")
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it is said only on a CPU")
 def test_the_talks_recipe_first_says_how_long_it_will_take(flan, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("numeracy.training.sizing.product_rate", lambda _: 100e9)
     monkeypatch.setattr("numeracy.training.train.train_on", lambda *_: None)

@@ -1,4 +1,4 @@
-"""A step never waits for its device. The processor stands in for one, and the waits are counted."""
+"""A step never waits for its device. The CPU stands in for one, and the waits are counted."""
 
 import traceback
 from collections import Counter
@@ -17,7 +17,7 @@ from numeracy.training.learner import pretrained
 from numeracy.training.recipe import Recipe
 from numeracy.training.stream import Stream, encoded
 
-# These need a tensor's values on the processor, or copy to the device and wait for that.
+# These need a tensor's values on the CPU, or copy to the device and wait for that.
 WAITING = {"item", "tolist", "numpy", "cpu", "nonzero", "unique", "new_tensor", "masked_select"}
 WAITING |= {"__bool__", "__int__", "__float__", "__index__", "__array__", "equal"}
 EXAMPLES = [Example("Add 247 and 5.", "252"), Example("What is half of 1,200.5 here?", "600.25")]

@@ -137,8 +137,8 @@ def _minutes(training: Mapping[str, Any]) -> float:
 
 
 def _machine(sitting: Mapping[str, Any]) -> str:
-    processor, device = "{cpu} ({cores} cores)".format(**sitting["hardware"]), sitting.get("device")
-    return processor if device in (None, "cpu") else f"{processor} with {device}"
+    cpu, device = "{cpu} ({cores} cores)".format(**sitting["hardware"]), sitting.get("device")
+    return cpu if device in (None, "cpu") else f"{cpu} with {device}"
 
 
 def _distinct(texts: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
-"""Moving arrays to a GPU so that the processor never has to wait for it.
+"""Moving arrays to a GPU so that the CPU never has to wait for it.
 
-Where a batch's numbers stand is found on the processor, from the copy that it keeps of the batch.
+Where a batch's numbers stand is found on the CPU, from the copy that it keeps of the batch.
 All that depends on the weights is computed on the device.
 """
 

@@ -219,7 +219,7 @@ BRANCHED = (
     from_one_trunk(FLAN_SMALL, sums=48_000, stories=19_200, seeds=SEEDS),
 )
 _MINIATURE = Setup(MINIATURE_RECIPE, EVERYTHING, SEEDS, likelihood=False)
-# Batches of 64 would leave a card idle. docs/training.md has the trials behind this size and rate.
+# Batches of 64 would leave a GPU idle. docs/training.md has the trials behind this size and rate.
 _LARGE_MINIATURE = replace(
     _MINIATURE, recipe=replace(LARGE_RECIPE, batch_size=1000, learning_rate=0.01)
 )
