@@ -91,7 +91,7 @@ def test_the_smoke_book_is_computed_afresh_beside_the_recorded_runs(
 
     # Each chapter's own command then finds its runs. The recipe's test below builds such a book.
     monkeypatch.chdir(fresh)
-    monkeypatch.setattr("numeracy.book.command._built", lambda root, given, out: given["add"])
+    monkeypatch.setattr("numeracy.book.command._built", lambda given, out: given["add"])
     pages = "".join(page.read_text("utf-8") for page in fresh.glob("_build/html/notebooks/*.html"))
     commands = re.findall(r"<pre>numeracy (book .*?)</pre>", pages)
     assert len(commands) == 12
