@@ -47,16 +47,15 @@ class Effect(NamedTuple):
     scale: Scale
     model: str
     tested_on: str
-    problems: int | None = None  # that the estimate's items come from
+    problems: int | None = None  # how many; each is one of the estimate's items in every view
     seeds: int | None = None  # None if it describes one model as it is, and not a way to train
     parts: str = ""  # the figures that it is made of, in words
     note: str = ""  # what a reader must know to weigh it
-    # A test can support a claim unless it could make the effect up, and can count against it unless
-    # it could miss a true one. If either is false, the note says why.
-    can_support: bool = True
-    can_refute: bool = True
+    # If either of these is false, the note says why.
+    can_support: bool = True  # false if a flaw of the test could produce the claimed effect
+    can_refute: bool = True  # false if a flaw of the test could hide it
     reported: float | None = None  # the talk's own figure for this model, if it has one
-    baseline: float | None = None  # the level that a remedy was to raise
+    baseline: float | None = None  # for a remedy, the score without it, in percent
     claimed_gain: float = USUAL_GAIN  # the talk's, as a share of its baseline
 
     @property
@@ -84,7 +83,7 @@ class Claim(NamedTuple):
     """A claim of the talk, with the one contrast that judges it."""
 
     name: str
-    subject: str  # what a sentence calls it
+    subject: str  # its name within a sentence, such as "the auxiliary loss"
     statement: str
     contrast: str
     sign: int  # of the contrast, if the claim holds

@@ -173,10 +173,10 @@ def pooled_change(before: pd.Series, after: pd.Series, problems: pd.Series) -> E
         return resampled_mean(gains, problems)
     codes, _ = problems.factorize()
     sums, sizes = np.bincount(codes, gains.to_numpy()), np.bincount(codes)
-    usual = sizes.mean()
-    total = len(gains) + 2 * usual
+    mean_size = sizes.mean()
+    total = len(gains) + 2 * mean_size
     centre = sums.sum() / total
-    squares = ((sums - centre * sizes) ** 2).sum() + usual**2 * (1 + 2 * centre**2)
+    squares = ((sums - centre * sizes) ** 2).sum() + mean_size**2 * (1 + 2 * centre**2)
     reach = _Z * math.sqrt(squares) / total
     low, high = float(max(centre - reach, -1)), float(min(centre + reach, 1))
     return Estimate(100 * float(sums.sum()) / len(gains), 100 * low, 100 * high, len(gains))

@@ -22,7 +22,7 @@ from numeracy.models.catalogue import (
 )
 from numeracy.numbers.equations import operands
 from numeracy.runs.answering import Tally, accuracies, key_of, split, tally
-from numeracy.runs.evaluation import TALK, items_behind
+from numeracy.runs.evaluation import TALK, items_behind, problems_of, scored
 from numeracy.runs.plan import Plan, Selection
 from numeracy.runs.spec import Figure, RunSpec
 from numeracy.runs.store import Row, Run
@@ -70,8 +70,9 @@ class FineTuned(TrainedEvaluation):
 
     @classmethod
     def rescored(cls, run: Run) -> list[Row]:
-        rows = super().rescored(run)
-        pairs = zip(rows, items_behind(run, rows), strict=True)
+        """Also adds `lengths`, which the runs of earlier releases lack."""
+        items = items_behind(run, rows := run.rows())
+        pairs = zip(scored(problems_of(run.manifest), rows, items), items, strict=True)
         return [row | {"lengths": operand_lengths(item.equation)} for row, item in pairs]
 
     def seen_by(self, step: int) -> TrainingIndex:
@@ -260,7 +261,8 @@ SIZES = {
 
 
 def on_builtin(selection: Selection) -> Iterator[OnBuiltin]:
-    """The first seed of each fast training that has no trunk."""
+    """The runs that the explorer shows: the first seed of each model that takes the fast recipe
+    with no trunk, on the built-in problems."""
     for setup in SIZES[selection.profile].others:
         for run in setup.runs(selection)[:1] if setup.recipe.fast and not setup.trunk else ():
             yield OnBuiltin(run.trained, BASE, run.limits, "builtin")

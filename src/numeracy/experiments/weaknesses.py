@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # For each claim about numbers, its baseline view and then the views that are compared with it.
 FORMATTING_VIEWS = ("Original", "Fixed 1dp", "Fixed 2dp", "Worded")
 MAGNITUDE_VIEWS = ("2 digit", "1000+ random")
-# A model that is right on less than this percentage of every side has little to lose.
+# A model is at the floor if every accuracy that a claim compares is below this percentage.
 _FLOOR = 5
 _AT_THE_FLOOR = "The model is at the floor, with little to lose."
 
@@ -52,6 +52,7 @@ def _change_of_steps(rows: "pd.DataFrame") -> Contrast:
 
 
 def _why_unfair(rows: "pd.DataFrame", unanswered: Sequence[str]) -> str:
+    """Why these rows cannot test a weakness, or "" if they can."""
     if unanswered:
         return f"Most of its outputs hold no answer in {listed(unanswered)}."
     return "" if rows["correct_strict"].any() else "The model is never right on these items."

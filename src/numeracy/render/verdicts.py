@@ -85,7 +85,7 @@ def _finding(first: Row, claims: pd.DataFrame) -> str:
     is_reduced = first["scale"] in (Scale.FAST, Scale.SHORT)
     said = f"I{_where(first)[1:]}" + (f" after {first['scale']}, " if is_reduced else ", ")
     said += f"{_MEANINGS[first['verdict']]}. We measured {first['contrast']}."
-    is_shared = len({row["note"] for row in rows}) == 1  # and is then said once
+    is_shared = len({row["note"] for row in rows}) == 1  # a note on every test is said only once
     said += f" {first['note']}" if is_shared else ""
     tests = [_evidence(row) + ("" if is_shared else f" {row['note']}") for row in rows]
     return f"<p>{claim} {escape(said)}</p>{markup.bullets(tests).source}"
@@ -159,8 +159,8 @@ def table(claims: pd.DataFrame, folder: str) -> Html:
 
 
 def _leading(claims: pd.DataFrame) -> list[Row]:
-    """For each claim, the row nearest to the talk's scale: among those that found an effect, or
-    else among the fair tests. So a null result never outranks a test in the talk's own model."""
+    """The one test that stands for each claim: the nearest to the talk's scale of those that found
+    an effect, or else of those that give a verdict. A tie goes to the earlier row."""
 
     def rank(row: Row) -> tuple[bool, bool, int]:
         scale: int = list(Scale).index(row["scale"]) if pd.notna(row["scale"]) else len(Scale)

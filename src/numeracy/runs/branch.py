@@ -100,7 +100,7 @@ class Branch(RunSpec):
     arm: Arm
     seed: int
     design: Design
-    generator: int | None = None  # the version that makes the views, if not today's
+    generator: int | None = None  # the view generator's version; None is this release's
 
     experiment = "testbed"
     model = MINIATURE

@@ -189,13 +189,14 @@ class ViewsRun(ModelRun):
     def figures(cls, run: Run) -> Iterator[Figure]:
         is_uneven = bool(_smallest_views(run))
         counts = tally(run, *cls.grouped_by, *(["index"] if is_uneven else []))
-        test_sets, unanswered = cls.test_sets(run, counts), unanswered_views(run)
-        for (experiment, name), part in list(test_sets.items()) if unanswered else ():
-            if shares := [unanswered[v] for v in {row.view for row in part} if v in unanswered]:
-                del test_sets[experiment, name]
-                if name.rpartition(": ")[2] in VIEWS:
-                    yield Figure(experiment, name, sum(part.values()), "unanswered", shares[0])
-        yield from accuracies(test_sets)
+        unanswered, judged = unanswered_views(run), {}
+        for (experiment, name), part in cls.test_sets(run, counts).items():
+            view = name.rpartition(": ")[2]  # as in "builtin: Worded"; it may be an operation
+            if view in unanswered:
+                yield Figure(experiment, name, sum(part.values()), "unanswered", unanswered[view])
+            elif not unanswered or not any(row.view in unanswered for row in part):
+                judged[experiment, name] = part
+        yield from accuracies(judged)
         yield from super().figures(run)
 
     @classmethod
@@ -220,20 +221,19 @@ def unanswered_views(run: Run) -> dict[str, float]:
     fair if the model was trained to it, or if it is the talk's and the model is no chat model.
     """
     is_chat = any(
-        sitting.get("chat_template") or sitting.get("engine") == "endpoint"
-        for sitting in run.manifest.get("provenance", ())
+        entry.get("chat_template") or entry.get("engine") == "endpoint"
+        for entry in run.manifest.get("provenance", ())
     )
-    if "training" in run.settings or (
-        run.settings.get("max_tokens") == TALK_TOKENS and not is_chat
-    ):
+    has_talks_limit = run.settings.get("max_tokens") == TALK_TOKENS and not is_chat
+    if has_talks_limit or "training" in run.settings:
         return {}
     asked, lost = Counter[str](), Counter[str]()
     for part in run.parts():
-        for row, n in Counter(
-            part.records(["view", "truncated", "fault", "correct_strict"])
-        ).items():
-            asked[row.view] += n
-            lost[row.view] += n * bool((row.truncated or row.fault) and not row.correct_strict)
+        rows = part.records(["view", "truncated", "fault", "correct_strict"])
+        asked.update(row.view for row in rows)
+        lost.update(
+            row.view for row in rows if (row.truncated or row.fault) and not row.correct_strict
+        )
     return {view: 100 * lost[view] / n for view, n in asked.items() if lost[view] > n / 2}
 
 
